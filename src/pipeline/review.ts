@@ -1,0 +1,61 @@
+import { posix } from 'node:path';
+
+const MAX_UNREVIEWED_FILES = 20;
+
+// Matched against `words`. A bare "token", "hash", "key" or "session" is too common in other code to count.
+const SECURITY_TOPICS: [topic: string, pattern: RegExp][] = [
+  ['auth', /\b(o?auth[nz]?|(un)?authenticat\w*|(un)?authori[sz]\w*|login|logout|signin|jwt|oidc|saml|sso|csrf|rbac)\b/],
+  ['auth', /\b(access|refresh|bearer|session) (tokens?|cookies?)\b/],
+  ['crypto', /\b(crypto(graph\w*)?|(en|de)crypt\w*|(de)?cipher\w*|[bs]crypt|argon2\w*|pbkdf2|hmac|tls|x509|hashlib)\b/],
+  ['secrets', /\b(secrets?|passwords?|passwd|passphrases?|credentials?|(api|private|signing) ?keys?)\b/],
+];
+const SECRET_FILE = /(^|\/)\.env(\.[^/]*)?$|\.(pem|key|p12|pfx|jks)$/i;
+
+/** Why the code and security reviewers must join the verifier; undefined when they need not. */
+export function needsReviewers(paths: string[], patch: string): string | undefined {
+  for (const path of paths) {
+    const topic = SECRET_FILE.test(path) ? 'secrets' : securityTopic(path);
+    if (topic) return `The change touches ${topic}: ${path}`;
+  }
+  if (paths.length > MAX_UNREVIEWED_FILES) return `The change touches ${paths.length} files`;
+  const changedLines = patch.split('\n').filter((line) => /^[+-]/.test(line));
+  const topic = securityTopic(changedLines.join('\n'));
+  return topic && `The changed lines deal with ${topic}`;
+}
+
+function securityTopic(text: string): string | undefined {
+  const haystack = words(text);
+  return SECURITY_TOPICS.find(([, pattern]) => pattern.test(haystack))?.[0];
+}
+
+/** Splits identifiers, so that `requireAuth` and `API_KEY` are found and `author` is not. */
+function words(text: string): string {
+  return text.replace(/(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_-]|(?<=auth)(?=\d)/g, ' ').toLowerCase();
+}
+
+const CI =
+  /^\.(github\/(workflows|actions)|(gitea|forgejo)\/workflows|circleci|buildkite|woodpecker|gitlab\/ci|ci)\/|(^|\/)(jenkinsfile|(\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml)$/i;
+const AGENT_GUIDE = /(^|\/)(\.claude\/|\.agents\/|(agents|claude(\.local)?)\.md$)/i;
+const CHECK_SETTINGS =
+  /(^|\/)(package\.json|\.npmrc|(gnu)?makefile|justfile|pyproject\.toml|setup\.(cfg|py)|(tox|pytest)\.ini|(conftest|noxfile)\.py|cargo\.toml|go\.mod|pom\.xml|build\.gradle(\.kts)?|rakefile|tsconfig[\w.-]*\.json|biome\.jsonc?|\.(mocha|eslint)rc[\w.]*|(vitest|vite|jest|playwright|cypress|eslint)\.(config|workspace|setup)\.\w+)$/i;
+const TEST = /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)\/|(^|\/)test_[^/]*$|[._](test|spec)\.\w+$/i;
+
+type Change = { path: string; status: string; from?: string };
+
+/** The changes that an approver should look at first: they steer later runs, or can make a check pass. */
+export function sensitiveChanges(changes: Change[], checks: string[]): { path: string; why: string }[] {
+  const namedByChecks = new Set(checks.flatMap((check) => check.split(/[\s'"=:;&|<>()]+/)).map(posix.normalize));
+  const concern = (path: string, status: string): string | undefined => {
+    if (CI.test(path)) return 'CI runs it';
+    if (AGENT_GUIDE.test(path)) return 'it instructs agents';
+    if (checks.length === 0) return undefined;
+    if (namedByChecks.has(path)) return 'a check runs it';
+    if (CHECK_SETTINGS.test(path)) return 'it decides what the checks run';
+    // A new test cannot weaken those that were there.
+    return status !== 'added' && TEST.test(path) ? `an existing test was ${status}` : undefined;
+  };
+  return changes.flatMap(({ path, status, from }) => {
+    const why = concern(path, status) ?? (from === undefined ? undefined : concern(from, status));
+    return why ? [{ path, why }] : [];
+  });
+}

@@ -1,0 +1,95 @@
+import { type Selectable, sql } from 'kysely';
+import type { PhaseSpec } from '../plan/spec.ts';
+import { now } from './clock.ts';
+import type { Db, Tables } from './schema.ts';
+import type { Tx } from './store.ts';
+import type { Outcome } from './work.ts';
+
+/** The `card` is a run's channel message; all others go into its thread. Every text here is plain and untrusted. */
+export type Content =
+  | { kind: 'card' }
+  | { kind: 'checkpoint'; id: string }
+  | { kind: 'dispatch'; agent: string; spec: PhaseSpec; outcome?: Outcome }
+  | { kind: 'notice'; text: string; notify: boolean }
+  | { kind: 'file'; name: string; title: string; text: string };
+
+export type Post = {
+  runId: string;
+  key: string;
+  channel: string;
+  content: Content;
+  version: number;
+  urgent: boolean;
+  /** Set when a send has begun. With no `ts`, the message may be in the channel already. */
+  attemptedAt?: number;
+  ts?: string;
+};
+
+type RunRef = { id: string; channel: string };
+
+export const CARD_KEY = 'card';
+
+function toPost(row: Selectable<Tables['posts']>): Post {
+  return {
+    runId: row.run_id,
+    key: row.key,
+    channel: row.channel,
+    content: JSON.parse(row.content),
+    version: row.wanted,
+    urgent: row.urgent > row.sent,
+    attemptedAt: row.attempted_at ?? undefined,
+    ts: row.ts ?? undefined,
+  };
+}
+
+function insert(tx: Tx, run: RunRef, key: string, content: Content) {
+  tx.enqueue('deliver', run.channel);
+  const values = { run_id: run.id, key, channel: run.channel, content: JSON.stringify(content) };
+  return tx.db.insertInto('posts').values({ ...values, wanted: 1, sent: 0, urgent: 1, created_at: now() });
+}
+
+/** Posts it, unless this key has been posted. */
+export async function postOnce(tx: Tx, run: RunRef, key: string, content: Content): Promise<void> {
+  await insert(tx, run, key, content)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+/** Posts it, or draws the message with this key again. */
+export async function post(tx: Tx, run: RunRef, key: string, content: Content, pace: 'urgent' | 'progress') {
+  const next = sql<number>`posts.wanted + 1`;
+  const changes = { content: JSON.stringify(content), wanted: next, ...(pace === 'urgent' && { urgent: next }) };
+  await insert(tx, run, key, content)
+    .onConflict((conflict) => conflict.columns(['run_id', 'key']).doUpdateSet(changes))
+    .execute();
+}
+
+export function touchCard(tx: Tx, run: RunRef, pace: 'urgent' | 'progress'): Promise<void> {
+  return post(tx, run, CARD_KEY, { kind: 'card' }, pace);
+}
+
+/** Oldest first. */
+export async function unsentPosts(db: Db, channel: string): Promise<Post[]> {
+  const query = db.selectFrom('posts').selectAll().where('channel', '=', channel).whereRef('wanted', '>', 'sent');
+  return (await query.orderBy('created_at').execute()).map(toPost);
+}
+
+export async function getPost(db: Db, runId: string, key: string): Promise<Post | undefined> {
+  const query = db.selectFrom('posts').selectAll().where('run_id', '=', runId).where('key', '=', key);
+  const row = await query.executeTakeFirst();
+  return row && toPost(row);
+}
+
+export async function postAt(db: Db, channel: string, ts: string): Promise<Post | undefined> {
+  const query = db.selectFrom('posts').selectAll().where('channel', '=', channel).where('ts', '=', ts);
+  const row = await query.executeTakeFirst();
+  return row && toPost(row);
+}
+
+export async function markPost(
+  db: Db,
+  { runId, key }: Post,
+  values: { attempted_at?: number | null; ts?: string | null; sent?: number },
+): Promise<void> {
+  await db.updateTable('posts').set(values).where('run_id', '=', runId).where('key', '=', key).execute();
+}

@@ -1,0 +1,19 @@
+import type { Db } from './schema.ts';
+
+/**
+ * take: the inbox of a lane. advance: a run. work: a dispatch. publish: a run's records. deliver: a channel's posts.
+ */
+export type JobKind = 'take' | 'advance' | 'work' | 'publish' | 'deliver';
+export type Job = { kind: JobKind; key: string; delayMs?: number };
+
+/** Must be safe to repeat. One that throws is run again later. */
+export type Handler = (key: string, signal: AbortSignal) => Promise<void>;
+
+/** Runs one job at a time for each kind and key. A job sent while its twin runs is run afterwards. */
+export type Queue = {
+  /** Called inside the transaction that made the jobs necessary; the result is called once that has committed. */
+  send(jobs: Job[], db: Db): Promise<() => void>;
+  work(kind: JobKind, concurrency: number, handler: Handler): Promise<void>;
+  /** Aborts running jobs and waits for them. */
+  stop(): Promise<void>;
+};

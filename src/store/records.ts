@@ -1,0 +1,32 @@
+import type { ProgressRecord } from '../plan/progress.ts';
+import { now } from './clock.ts';
+import type { Db } from './schema.ts';
+import type { Tx } from './store.ts';
+
+/** Something that the bot writes into the repository: a whole file, or an addition to the run's progress.md. */
+export type RunRecord = { key: string; path: string; text: string } | ProgressRecord;
+
+/** Stores each key once, and has the new ones pushed. */
+export async function addRecords(tx: Tx, runId: string, records: RunRecord[]): Promise<void> {
+  for (const record of records) {
+    await tx.db
+      .insertInto('records')
+      .values({ run_id: runId, key: record.key, body: JSON.stringify(record), pushed: 0, created_at: now() })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+  tx.enqueue('publish', runId);
+}
+
+/** Oldest first. */
+export async function recordsOf(db: Db, runId: string): Promise<{ record: RunRecord; pushed: boolean }[]> {
+  const query = db.selectFrom('records').select(['body', 'pushed']).where('run_id', '=', runId);
+  const rows = await query.orderBy('created_at').execute();
+  return rows.map((row) => ({ record: JSON.parse(row.body), pushed: row.pushed > 0 }));
+}
+
+export async function markPushed(db: Db, runId: string, records: RunRecord[]): Promise<void> {
+  if (records.length === 0) return;
+  const keys = records.map((record) => record.key);
+  await db.updateTable('records').set({ pushed: 1 }).where('run_id', '=', runId).where('key', 'in', keys).execute();
+}

@@ -1,0 +1,187 @@
+import { type Selectable, sql } from 'kysely';
+import type { TeamState } from '../pipeline/state.ts';
+import type { Task } from '../plan/return.ts';
+import { now } from './clock.ts';
+import { touchCard } from './posts.ts';
+import type { Db, Tables } from './schema.ts';
+import type { Tx } from './store.ts';
+import type { CheckResult, Person, Proposal } from './work.ts';
+
+export type Request = { base?: string; autoApprove: boolean } & (
+  | { kind: 'dispatch'; query: string; agent?: string; plan?: string }
+  | { kind: 'run'; task: string; agent?: string; workers: number }
+  | { kind: 'draft-plan'; goal: string }
+);
+
+/** What never changes about a run. */
+export type Origin = {
+  requester: Person;
+  repository: string;
+  request: Request;
+  title: string;
+  branch: string;
+  baseBranch: string;
+  planPath: string;
+  progressPath: string;
+  /** Files, and folders ending in a slash, that only the bot writes. */
+  records: string[];
+  setup: string[];
+  checks: string[];
+};
+
+export type Defect = { title: string; files?: string[]; check?: string; task?: string };
+
+/** Phases of a plan, one after another. */
+export type Phases = {
+  kind: 'phases';
+  proposals: (Proposal & { drafts?: 'spec' | 'plan' })[];
+  /** The index of the one in hand; past the end when all are done. */
+  current: number;
+  /** The open phase that a finished run offers. */
+  next?: { id: string; title: string };
+};
+
+/** The five stages. */
+export type Pipeline = {
+  kind: 'pipeline';
+  team: TeamState;
+  tasks: Task[];
+  /** By task id, fixed when the graph is shown. */
+  workers: Record<string, Proposal>;
+  acceptance: string[];
+  /** `mended`: it failed and a fix round has passed since. `skipped`: it never started, as a dependency failed. */
+  ended: Record<string, 'completed' | 'failed' | 'mended' | 'skipped'>;
+  handoffs: string[];
+  verify?: { round: number; head: string; attempt: number; checks: CheckResult[]; defects?: Defect[] };
+};
+
+export type Cancellation = { reason: string; discard: boolean };
+
+export type RunState = {
+  flow: Phases | Pipeline;
+  /** The commit that the work builds on, and the private commit that holds the work merged so far. */
+  start: { commit: string; parents: string[]; base: string; conflicts: string[] };
+  head: string;
+  /** Phase ids whose work is in `head`, with the return that was merged. */
+  merged: Record<string, number>;
+  /** Set while `head` holds markers from a branch that moved under an approved push. */
+  conflict?: { phaseId: string; files: string[] };
+  /** A push of code has begun, so a cancel has to wait for it. */
+  pushing?: boolean;
+  pushed?: { commit: string };
+  /** What the bot itself is busy with, such as a check. */
+  activity?: { text: string; since: number };
+  /** Why the run is no longer live. */
+  reason?: string;
+  resumedAt: number;
+};
+
+/** `rejected`: a dispatch whose first card was. `discarded`: cancelled for good. */
+export type RunStatus = 'live' | 'complete' | 'failed' | 'rejected' | 'cancelled' | 'discarded';
+
+export type Run = {
+  id: string;
+  channel: string;
+  status: RunStatus;
+  epoch: number;
+  origin: Origin;
+  state: RunState;
+  cancelWanted?: Cancellation;
+  createdAt: number;
+  updatedAt: number;
+};
+
+function toRun(row: Selectable<Tables['runs']>): Run {
+  return {
+    id: row.id,
+    channel: row.channel,
+    status: row.status as RunStatus,
+    epoch: row.epoch,
+    origin: JSON.parse(row.origin),
+    state: JSON.parse(row.state),
+    cancelWanted: row.cancel_wanted ? JSON.parse(row.cancel_wanted) : undefined,
+    createdAt: row.created_at,
+    updatedAt: row.updated_at,
+  };
+}
+
+export async function insertRun(tx: Tx, run: Pick<Run, 'id' | 'channel' | 'origin' | 'state'>): Promise<void> {
+  const at = now();
+  await tx.db
+    .insertInto('runs')
+    .values({
+      id: run.id,
+      channel: run.channel,
+      requester_id: run.origin.requester.id,
+      status: 'live',
+      epoch: 0,
+      due: 0,
+      pack_count: 0,
+      origin: JSON.stringify(run.origin),
+      state: JSON.stringify(run.state),
+      created_at: at,
+      updated_at: at,
+    })
+    .execute();
+  await wake(tx, run.id);
+}
+
+export async function getRun(db: Db, id: string): Promise<Run | undefined> {
+  const row = await db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirst();
+  return row && toRun(row);
+}
+
+/** Newest first. */
+export async function findRuns(
+  db: Db,
+  filter: { channel: string; statuses?: RunStatus[]; requesterId?: string; limit: number },
+): Promise<Run[]> {
+  let query = db.selectFrom('runs').selectAll().where('channel', '=', filter.channel);
+  if (filter.statuses) query = query.where('status', 'in', filter.statuses);
+  if (filter.requesterId) query = query.where('requester_id', '=', filter.requesterId);
+  return (await query.orderBy('created_at', 'desc').limit(filter.limit).execute()).map(toRun);
+}
+
+export async function countLiveRuns(db: Db): Promise<number> {
+  const query = db.selectFrom('runs').select(db.fn.countAll().as('count')).where('status', '=', 'live');
+  return Number((await query.executeTakeFirstOrThrow()).count);
+}
+
+/** Has the run advanced. It also locks the row, so call it before other writes to the run. */
+export async function wake(tx: Tx, id: string): Promise<Run | undefined> {
+  const query = tx.db.updateTable('runs').set({ due: sql`due + 1` });
+  const row = await query.where('id', '=', id).returningAll().executeTakeFirst();
+  tx.enqueue('advance', id);
+  return row && toRun(row);
+}
+
+/** Raises the epoch, which shuts out whoever held the run before. */
+export async function claimRun(db: Db, id: string): Promise<{ run: Run; due: number } | undefined> {
+  const query = db.updateTable('runs').set({ epoch: sql`epoch + 1` });
+  const row = await query.where('id', '=', id).returningAll().executeTakeFirst();
+  return row && { run: toRun(row), due: row.due };
+}
+
+/** Notes that the wake-ups counted at the claim have been served. */
+export async function restRun(db: Db, id: string, due: number): Promise<void> {
+  await db.updateTable('runs').set({ due: 0 }).where('id', '=', id).where('due', '=', due).execute();
+}
+
+/** False when the epoch has moved on. */
+export async function holdsRun(tx: Tx, run: Run): Promise<boolean> {
+  const query = tx.db.updateTable('runs').set({ updated_at: now() });
+  const result = await query.where('id', '=', run.id).where('epoch', '=', run.epoch).executeTakeFirst();
+  return result.numUpdatedRows > 0n;
+}
+
+/** The caller holds the row. */
+export async function saveRun(tx: Tx, run: Run): Promise<void> {
+  const values = { status: run.status, state: JSON.stringify(run.state), updated_at: now() };
+  await tx.db.updateTable('runs').set(values).where('id', '=', run.id).execute();
+  await touchCard(tx, run, 'urgent');
+}
+
+export async function wantCancel(tx: Tx, id: string, cancellation: Cancellation | undefined): Promise<void> {
+  const cancel_wanted = cancellation ? JSON.stringify(cancellation) : null;
+  await tx.db.updateTable('runs').set({ cancel_wanted }).where('id', '=', id).execute();
+}

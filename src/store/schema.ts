@@ -1,0 +1,67 @@
+import type { Kysely } from 'kysely';
+
+/** Times are milliseconds since 1970. Columns marked JSON hold the types of the file that queries them. */
+type Json = string;
+
+export type Tables = {
+  inbox: { key: string; lane: string; payload: Json | null; received_at: number };
+  runs: {
+    id: string;
+    channel: string;
+    requester_id: string;
+    status: string;
+    epoch: number;
+    origin: Json;
+    state: Json;
+    /** 1 while a job has something to do for this run, so that a start skips the runs that only wait. */
+    due: number;
+    pack_count: number;
+    cancel_wanted: Json | null;
+    created_at: number;
+    updated_at: number;
+  };
+  dispatches: {
+    id: string;
+    run_id: string;
+    step: string;
+    epoch: number;
+    usd: number;
+    assignment: Json;
+    state: Json;
+    meter: Json;
+    created_at: number;
+  };
+  journal: { dispatch_id: string; seq: number; entry: Json };
+  checkpoints: {
+    id: string;
+    run_id: string;
+    key: string | null;
+    status: string;
+    hash: string;
+    ask: Json;
+    decision: Json | null;
+    created_at: number;
+  };
+  records: { run_id: string; key: string; body: Json; pushed: number; created_at: number };
+  packs: { run_id: string; seq: number; pack: Uint8Array };
+  posts: {
+    run_id: string;
+    key: string;
+    channel: string;
+    content: Json;
+    /** Raised at each change; the post is current once `sent` has caught up. */
+    wanted: number;
+    sent: number;
+    /** The version that people wait for. Later ones are only progress, and may be paced. */
+    urgent: number;
+    attempted_at: number | null;
+    ts: string | null;
+    created_at: number;
+  };
+  check_results: { key: string; run_id: string; result: Json };
+  spending: { day: string; usd: number };
+  channel_repositories: { channel: string; repository: string };
+  allowed_hosts: { repository: string; host: string; allowed_by: string };
+};
+
+export type Db = Kysely<Tables>;

@@ -1,0 +1,25 @@
+import { sql } from 'kysely';
+import type { Db } from './schema.ts';
+import type { Tx } from './store.ts';
+
+/** Days are counted in UTC. */
+const today = () => new Date().toISOString().slice(0, 10);
+
+export async function addSpending(tx: Tx, usd: number): Promise<void> {
+  await tx.db
+    .insertInto('spending')
+    .values({ day: today(), usd })
+    .onConflict((conflict) => conflict.column('day').doUpdateSet({ usd: sql`spending.usd + excluded.usd` }))
+    .execute();
+}
+
+export async function spent(db: Db, runId: string): Promise<{ day: string; dayUsd: number; runUsd: number }> {
+  const day = today();
+  const row = await db
+    .selectNoFrom([
+      db.selectFrom('spending').select('usd').where('day', '=', day).as('day'),
+      db.selectFrom('dispatches').select(db.fn.sum<number>('usd').as('usd')).where('run_id', '=', runId).as('run'),
+    ])
+    .executeTakeFirstOrThrow();
+  return { day, dayUsd: row.day ?? 0, runUsd: row.run ?? 0 };
+}

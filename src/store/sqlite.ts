@@ -1,0 +1,26 @@
+import Database from 'better-sqlite3';
+import { Kysely, SqliteDialect } from 'kysely';
+import type { Logger } from 'pino';
+import { localQueue } from './local-queue.ts';
+import type { Tables } from './schema.ts';
+import { createStore, type Store, StoreError } from './store.ts';
+
+export function openSqlite(file: string, log: Logger): Promise<Store> {
+  const database = new Database(file, { timeout: 1000 });
+  try {
+    // The lock is the operating system's, so it goes with a killed process.
+    database.pragma('locking_mode = EXCLUSIVE');
+    database.pragma('journal_mode = WAL');
+    database.pragma('synchronous = FULL');
+    database.exec('begin exclusive; commit');
+  } catch (error) {
+    database.close();
+    if (!(error instanceof Database.SqliteError)) throw error;
+    throw new StoreError(
+      error.code === 'SQLITE_BUSY'
+        ? `Another team-dispatch is using ${file}. Stop it, or give this one its own TEAM_DATA_DIR.`
+        : `${file} cannot be opened: ${error.message}. Check TEAM_DATA_DIR.`,
+    );
+  }
+  return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log));
+}

@@ -1,0 +1,68 @@
+import { Migrator } from 'kysely/migration';
+import { migrations } from './migrations.ts';
+import type { Job, JobKind, Queue } from './queue.ts';
+import type { Db } from './schema.ts';
+
+/** A transaction. Inside one, use only its `db`: SQLite has a single connection, so the store's would wait for ever. */
+export type Tx = { db: Db; enqueue(kind: JobKind, key: string, delayMs?: number): void };
+
+export type Store = {
+  db: Db;
+  queue: Queue;
+  transaction<T>(body: (tx: Tx) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+};
+
+/** The database cannot be used; the message says why and what to do. */
+export class StoreError extends Error {}
+
+export async function createStore(db: Db, queue: Queue): Promise<Store> {
+  await migrate(db);
+  return {
+    db,
+    queue,
+    async transaction(body) {
+      const jobs: Job[] = [];
+      const { result, start } = await db.transaction().execute(async (inner) => {
+        const result = await body({ db: inner, enqueue: (kind, key, delayMs) => jobs.push({ kind, key, delayMs }) });
+        return { result, start: await queue.send(jobs, inner) };
+      });
+      start();
+      return result;
+    },
+    async close() {
+      await queue.stop();
+      await db.destroy();
+    },
+  };
+}
+
+async function migrate(db: Db) {
+  const migrator = new Migrator({ db, provider: { getMigrations: async () => migrations } });
+  const { error } = await migrator.migrateToLatest();
+  if (error instanceof Error && error.message.includes('is missing')) {
+    throw new StoreError('The database was written by a newer team-dispatch and was left untouched. Upgrade this one.');
+  }
+  if (error) throw error;
+}
+
+/** Queues a job for every row that has work outstanding. */
+export async function refill(store: Store): Promise<void> {
+  await store.transaction(async ({ db, enqueue }) => {
+    const outstanding = {
+      take: db.selectFrom('inbox').select('lane as key').where('payload', 'is not', null).distinct(),
+      advance: db.selectFrom('runs').select('id as key').where('due', '>', 0),
+      work: db
+        .selectFrom('dispatches')
+        .innerJoin('runs', 'runs.id', 'dispatches.run_id')
+        .select('dispatches.id as key')
+        .where('step', '=', 'working')
+        .where('runs.status', '=', 'live'),
+      publish: db.selectFrom('records').select('run_id as key').where('pushed', '=', 0).distinct(),
+      deliver: db.selectFrom('posts').select('channel as key').whereRef('wanted', '>', 'sent').distinct(),
+    };
+    for (const kind of Object.keys(outstanding) as JobKind[]) {
+      for (const { key } of await outstanding[kind].execute()) enqueue(kind, key);
+    }
+  });
+}

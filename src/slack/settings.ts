@@ -1,0 +1,19 @@
+export type SlackSettings = {
+  botToken: string;
+  transport: { kind: 'socket'; appToken: string } | { kind: 'http'; signingSecret: string; port: number };
+  apiUrl?: string;
+  /** With its slash: `/team`. */
+  command: string;
+  /** When given, the bot works only in these channels. By id, each with its default repository if it has one. */
+  channels?: Map<string, string | undefined>;
+  /** The channels shared with other organisations in which the bot may work. */
+  sharedChannels: string[];
+  approvers: {
+    /** With neither users nor groups, every full member of the workspace is an approver. */
+    users: string[];
+    groups: string[];
+    otherThanRequester: boolean;
+    /** Who may allow a host for a repository for good. */
+    alwaysAllow: string[];
+  };
+};

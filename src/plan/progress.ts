@@ -1,0 +1,157 @@
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { bullet, safeLine, safeLines } from './markdown.ts';
+import { keyLine, scanProgress } from './progress-entries.ts';
+import type { AgentReturn } from './return.ts';
+import { decodeText, oneLine, splitLines } from './text.ts';
+
+export type Part = { title: string; lines: string[] };
+export type Result = {
+  phaseId: string;
+  agent: string;
+  status: AgentReturn['status'];
+  wallSeconds: number;
+  toolCalls: number;
+  summary: string;
+  artifacts: string[];
+  openQuestions: string[];
+  nextPhaseHint: string;
+  parts: Part[];
+};
+export type ProgressRecord = { key: string; result: Result } | { key: string; entryKey: string; part: Part };
+
+/** An entry, or with `entryKey` a part of one, ready to be written. */
+type Addition = { key: string; entryKey?: string; lines: string[] };
+
+/** Adds the records whose keys the file lacks. It only adds lines: every byte that was there stays. */
+export function addToProgress(existing: Uint8Array | undefined, records: ProgressRecord[]): Uint8Array {
+  return add(
+    existing ?? new Uint8Array(),
+    records.map((record) => {
+      const key = safeKey(record.key);
+      return 'result' in record
+        ? { key, lines: resultLines(record.result, key) }
+        : { key, entryKey: safeKey(record.entryKey), lines: partLines(record.part, key) };
+    }),
+  );
+}
+
+/** Theirs, byte for byte, with the keyed entries and parts of ours that it lacks. */
+export function mergeProgress(theirs: Uint8Array, ours: Uint8Array): Uint8Array {
+  const text = decodeText(ours);
+  const lines = (start: number, end: number) => splitLines(text.slice(start, end).trimEnd());
+  const additions = scanProgress(text).entries.flatMap(({ key, start, end, parts }): Addition[] =>
+    key === undefined
+      ? []
+      : [
+          { key, lines: lines(start, parts[0]?.start ?? end) },
+          ...parts.map((part, index) => ({
+            key: part.key,
+            entryKey: key,
+            lines: lines(part.start, parts[index + 1]?.start ?? end),
+          })),
+        ],
+  );
+  return add(theirs, additions);
+}
+
+/** The status in each phase's latest entry, by its id in lower case. */
+export function phaseStates(progress: string): Map<string, AgentReturn['status']> {
+  const states = new Map<string, AgentReturn['status']>();
+  for (const entry of scanProgress(progress).entries) {
+    const status = entry.status?.toLowerCase();
+    if (status === 'complete' || status === 'partial' || status === 'blocked') {
+      states.set(entry.phaseId.toLowerCase(), status);
+    }
+  }
+  return states;
+}
+
+function add(existing: Uint8Array, additions: Addition[]): Uint8Array {
+  const { text, unitBytes, encode } = losslessView(existing);
+  const { entries, closer } = scanProgress(text);
+  const keys = new Set(entries.flatMap(({ key, parts }) => [key, ...parts.map((part) => part.key)]));
+  const written = new Map(entries.map(({ key, end }) => [key, { end, blocks: [] as string[][] }]));
+  const appended = new Map<string, string[][]>();
+  for (const { key, lines } of additions.filter(({ entryKey }) => entryKey === undefined)) {
+    if (!keys.has(key)) appended.set(key, [lines]);
+    keys.add(key);
+  }
+  for (const { key, entryKey, lines } of additions) {
+    const blocks = entryKey === undefined ? undefined : (written.get(entryKey)?.blocks ?? appended.get(entryKey));
+    if (!blocks || keys.has(key)) continue;
+    blocks.push(lines);
+    keys.add(key);
+  }
+
+  const eol = /\r\n|\r|\n/.exec(text)?.[0] ?? '\n';
+  const join = (blocks: string[][]) => blocks.map((lines) => lines.join(eol)).join(eol + eol);
+  const insertions = [...written.values()]
+    .filter(({ blocks }) => blocks.length > 0)
+    .map(({ end, blocks }) => ({ at: end, text: eol + eol + join(blocks) }))
+    .sort((a, b) => a.at - b.at);
+  const lastEnd = entries.at(-1)?.end;
+  const last = insertions.at(-1);
+  // What the file leaves open is closed before the first new line that would fall inside it.
+  const closedEarly = closer !== undefined && last !== undefined && last.at === lastEnd && !text.slice(lastEnd).trim();
+  if (closedEarly) last.text = eol + closer + last.text;
+  if (appended.size > 0) {
+    const isEmpty = /^(?:\uFEFF|ï»¿)?$/.test(text);
+    const ended = isEmpty || /[\r\n]/.test(text.at(-1) ?? '') ? '' : eol;
+    const closed = closer && !closedEarly ? closer + eol : '';
+    const gap = isEmpty || (!closed && text.endsWith(eol + eol)) ? '' : eol;
+    insertions.push({ at: text.length, text: ended + closed + gap + join([...appended.values()].flat()) + eol });
+  }
+
+  let from = 0;
+  const chunks = insertions.flatMap(({ at, text: added }) => {
+    const kept = existing.subarray(from, at * unitBytes);
+    from = at * unitBytes;
+    return [kept, encode(added)];
+  });
+  return Buffer.concat([...chunks, existing.subarray(from)]);
+}
+
+/** The file as a string whose offsets map onto its bytes, even where they are not valid text. */
+function losslessView(bytes: Uint8Array): { text: string; unitBytes: number; encode: (text: string) => Uint8Array } {
+  const encoding = getBOMEncoding(bytes);
+  if (encoding !== 'utf-16le' && encoding !== 'utf-16be') {
+    return { text: Buffer.from(bytes).toString('latin1'), unitBytes: 1, encode: (text) => Buffer.from(text) };
+  }
+  const ordered = (buffer: Buffer) => (encoding === 'utf-16be' ? buffer.swap16() : buffer);
+  return {
+    text: ordered(Buffer.from(bytes.subarray(0, bytes.length - (bytes.length % 2)))).toString('utf16le'),
+    unitBytes: 2,
+    encode: (text) => ordered(Buffer.from(text, 'utf16le')),
+  };
+}
+
+function safeKey(key: string): string {
+  return key.replace(/[^\w.:/-]/g, (char) => `%${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+function resultLines(result: Result, key: string): string[] {
+  const section = (title: string, lines: string[]) => ['', `#### ${title}`, '', ...(lines.length ? lines : ['None'])];
+  return [
+    `### Phase ${safeLine(oneLine(result.phaseId))} Result`,
+    keyLine(key),
+    '',
+    `**Subagent:** ${safeLine(oneLine(result.agent))}`,
+    `**Status:** ${result.status}`,
+    `**Wall time:** ${Math.round(result.wallSeconds)}`,
+    `**Tool calls used:** ${result.toolCalls}`,
+    ...section('Summary', safeLines(result.summary)),
+    ...section('Artifacts', result.artifacts.map(bullet)),
+    ...section('Open questions', result.openQuestions.map(bullet)),
+    ...section('Next phase hint', safeLines(result.nextPhaseHint)),
+    ...result.parts.flatMap((part) => ['', ...partLines(part)]),
+  ];
+}
+
+function partLines({ title, lines }: Part, key?: string): string[] {
+  const body = safeLines(lines.join('\n'));
+  return [
+    `#### ${safeLine(oneLine(title))}`,
+    ...(key === undefined ? [] : [keyLine(key)]),
+    ...(body.length ? ['', ...body] : []),
+  ];
+}

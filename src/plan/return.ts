@@ -1,0 +1,192 @@
+import { z } from 'zod';
+import { readFrontMatter } from './front-matter.ts';
+import { closesFence, fenceOpenedBy } from './markdown.ts';
+import { readSections } from './return-sections.ts';
+import { oneLine, saysNothing, shorten, splitLines } from './text.ts';
+
+const MAX_RETURN_CHARS = 200_000;
+const QUOTING = 'Put double quotes around any value that begins with a backtick or holds ": " or " #".';
+
+const text = z
+  .string({ error: ({ input }) => (input === undefined ? 'is missing' : `must be one string. ${QUOTING}`) })
+  .trim();
+const filled = text.min(1, 'must not be empty');
+const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
+  text.toLowerCase().pipe(z.enum(words, `must be one of: ${words.join(', ')}`));
+const isEmpty = (value: unknown) => value == null || (typeof value === 'string' && saysNothing(value));
+/** One value stands for a list of it, and "none" for an empty one. */
+const list = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => [value].flat().filter((entry) => !isEmpty(entry)), z.array(item));
+const optional = <Value extends z.ZodType>(value: Value) =>
+  z.preprocess((input) => (isEmpty(input) ? undefined : input), value.optional()).optional();
+const strings = list(text).default(() => []);
+
+export const taskSchema = z.object({
+  id: filled,
+  title: filled,
+  done_when: strings,
+  files: strings,
+  depends_on: strings,
+  agent: optional(filled),
+});
+
+const defect = z.preprocess(
+  (value) => (typeof value === 'string' ? { title: value } : value),
+  z.object({ title: filled, files: list(text).optional() }),
+);
+
+const frontMatterSchema = z.object({
+  phase_id: filled,
+  status: word(['complete', 'partial', 'blocked']),
+  decided: strings,
+  rejected: strings,
+  risks: strings,
+  tasks: list(taskSchema).optional(),
+  acceptance: list(text).optional(),
+  out_of_scope: list(text).optional(),
+  verdict: optional(word(['pass', 'fix', 'fail'])),
+  defects: list(defect).optional(),
+  evidence: list(
+    z.object({ criterion: filled, met: z.stringbool('must be true or false'), evidence: text }),
+  ).optional(),
+  decision: optional(word(['approve', 'reject', 'escalate'])),
+  reason: optional(text),
+  memories: list(z.object({ key: filled, quote: filled, source: filled })).optional(),
+});
+
+/** The spec names the four sections as fields, so some agents write them into the front matter. */
+const sectionsSchema = z.object({
+  summary: optional(text),
+  artifacts: strings,
+  open_questions: strings,
+  next_phase_hint: optional(text),
+});
+
+type Fields = z.infer<typeof frontMatterSchema>;
+export type Task = z.infer<typeof taskSchema>;
+export type AgentReturn = Fields & {
+  summary: string;
+  artifacts: string[];
+  open_questions: string[];
+  next_phase_hint: string;
+};
+type Parsed = { ok: true; value: AgentReturn } | { ok: false; reason: string };
+
+const REQUIRED = new Map<string, (keyof Fields)[]>([
+  ['planner', ['tasks']],
+  ['analyst', ['acceptance']],
+  ['verifier', ['verdict']],
+  ['code-reviewer', ['verdict']],
+  ['security-reviewer', ['verdict']],
+  ['reviewer', ['decision', 'reason']],
+  ['memory-keeper', ['memories']],
+]);
+
+/** A refusal's reason is written for the agent, which gets one turn to repair its return. */
+export function parseReturn(message: string, expected: { phaseId: string; agent: string }): Parsed {
+  const refuse = (reason: string): Parsed => ({ ok: false, reason });
+  if (message.length > MAX_RETURN_CHARS)
+    return refuse(`The return is over ${MAX_RETURN_CHARS} characters. Shorten it.`);
+  const lines = splitLines(message.replace(/^\uFEFF/, ''));
+  const starts = frontMatterStarts(lines);
+  const own = starts.filter(({ id }) => id !== undefined && isPhase(id, expected.phaseId));
+  if (own.length > 1) return refuse('The message holds more than one return for this phase. Send exactly one.');
+  const start = own[0] ?? starts[0];
+  if (!start) {
+    return refuse(
+      `There is no front matter. Begin with a line "---", then phase_id: "${expected.phaseId}" and status, then a line "---".`,
+    );
+  }
+
+  const read = readFrontMatter(unfenced(lines, start.from, start.to).join('\n'), { asText: true });
+  if (!read.ok) return refuse(`${read.reason}\n${QUOTING}`);
+  const parsed = frontMatterSchema.extend(sectionsSchema.shape).safeParse(read.data);
+  if (!parsed.success) {
+    const problems = parsed.error.issues
+      .slice(0, 8)
+      .map(({ path, message }) => `${z.core.toDotPath(path)}: ${message}`);
+    return refuse(`The front matter is wrong.\n${problems.join('\n')}`);
+  }
+
+  const fields = parsed.data;
+  if (!isPhase(fields.phase_id, expected.phaseId)) {
+    return refuse(`phase_id is "${shorten(oneLine(fields.phase_id), 80)}", but this phase is "${expected.phaseId}".`);
+  }
+  const sections = readSections(read.body);
+  const value: AgentReturn = {
+    ...fields,
+    phase_id: expected.phaseId,
+    summary: sections.summary || fields.summary || '',
+    artifacts: sections.artifacts.length > 0 ? sections.artifacts : fields.artifacts,
+    open_questions: sections.openQuestions.length > 0 ? sections.openQuestions : fields.open_questions,
+    next_phase_hint: sections.nextPhaseHint || fields.next_phase_hint || '',
+  };
+  const problem = contentProblem(value, expected.agent.toLowerCase());
+  return problem ? refuse(problem) : { ok: true, value };
+}
+
+function contentProblem(value: AgentReturn, agent: string): string | undefined {
+  if (!value.summary) return 'The "## Summary" section is missing or empty.';
+  if (value.status !== 'complete') return undefined;
+  const missing = (REQUIRED.get(agent) ?? []).filter((field) => value[field] === undefined);
+  if (missing.length > 0)
+    return `A complete return of the ${agent} needs ${missing.join(' and ')} in its front matter.`;
+  if (agent === 'analyst' && !value.acceptance?.length) return 'acceptance needs at least one criterion.';
+  if (value.verdict === 'fix' && !value.defects?.length) return 'The verdict "fix" needs defects: say what to fix.';
+  return undefined;
+}
+
+function isPhase(typed: string, id: string): boolean {
+  return [typed, typed.replace(/^phase[ -]?/i, '')].some((form) => form.toLowerCase() === id.toLowerCase());
+}
+
+/** Every stretch between two lines of dashes that has a return's keys. Prose before it may hold rules of its own. */
+function frontMatterStarts(lines: string[]): { from: number; to: number; id: string | undefined }[] {
+  const rules = lines.flatMap((line, index) => (line.trimEnd() === '---' ? [index] : []));
+  return rules.flatMap((from, index) => {
+    const to = rules[index + 1];
+    const block = to === undefined ? [] : lines.slice(from + 1, to);
+    const first = block.find((line) => line.trim()) ?? '';
+    if (to === undefined || !/^\w+:/.test(first) || !block.some((line) => /^(?:phase_id|status):/.test(line)))
+      return [];
+    const id = block.map((line) => /^phase_id:\s*["']?([^"'#]*)/.exec(line)?.[1]).find((found) => found);
+    return [{ from, to, id: id?.trim() }];
+  });
+}
+
+/** The return without a fence that was put around all of it, or around its front matter. */
+function unfenced(lines: string[], from: number, to: number): string[] {
+  const head = ['---', ...lines.slice(from + 1, to), '---'];
+  const body = lines.slice(to + 1);
+  const fence = fencesOf(lines.slice(0, from)).open;
+  if (!fence) return [...head, ...body];
+  const first = body.findIndex((line) => line.trim());
+  if (closesFence(body[first] ?? '', fence)) return [...head, ...body.slice(first + 1)];
+  const last = body.findLastIndex((line) => closesFence(line, fence));
+  return [...head, ...(last < 0 ? body : body.slice(0, last))];
+}
+
+function fencesOf(lines: string[]): { outside: string[]; open: string | undefined } {
+  const outside: string[] = [];
+  let open: string | undefined;
+  for (const line of lines) {
+    if (open) open = closesFence(line, open) ? undefined : open;
+    else {
+      open = fenceOpenedBy(line);
+      if (!open) outside.push(line);
+    }
+  }
+  return { outside, open };
+}
+
+/** The name in the agent's own `HITL_CHECKPOINT: name` line. One in a fence, a quote or a sentence is only a mention. */
+export function printedCheckpoint(message: string): string | undefined {
+  for (const line of fencesOf(splitLines(message)).outside) {
+    const name =
+      /^ {0,3}[*`]{0,3}HITL_CHECKPOINT\*{0,2}:\*{0,2}[ \t]*[*`<]{0,3}([\p{L}\p{N}][\p{L}\p{N}_.:-]{0,99})(?:[*`>]{0,3})(?:\s|$)/u
+        .exec(line)?.[1]
+        ?.replace(/[.:]$/, '');
+    if (name && name !== 'name') return name;
+  }
+  return undefined;
+}

@@ -1,0 +1,125 @@
+import type { RootContent } from 'mdast';
+import { bullet, codeBlock, inlineOf, parseBlocks, safeLine, safeLines } from './markdown.ts';
+import type { Task } from './return.ts';
+import { oneLine, splitLines } from './text.ts';
+
+/**
+ * A value on one line, from which `readValue` gets it back exactly. One that Markdown would change, or take for
+ * structure, is written as a JSON string.
+ */
+function writeValue(value: string): string {
+  const isPlain = /^[\p{L}\p{N}`._/(]/u.test(value) && !/^\d+[.)](?: |$)|^_[_ ]*$|#$|\p{C}/u.test(value);
+  if (isPlain && value === oneLine(value) && value === safeLine(value)) return value;
+  return JSON.stringify(value).replace(
+    /[<\u2028\u2029\uFEFF]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function readValue(written: string): string {
+  if (!written.startsWith('"')) return written;
+  try {
+    return String(JSON.parse(written));
+  } catch {
+    return written;
+  }
+}
+
+const values = (list: string[]) => list.map((value) => `- ${writeValue(value)}`);
+const labelled = (label: string, list: string[]) => (list.length ? ['', `**${label}:**`, ...values(list)] : []);
+
+/** The task graph as an ordinary plan, with one phase a task. */
+export function renderTaskPlan(title: string, tasks: Task[]): string {
+  const phases = tasks.flatMap((task) => [
+    '',
+    `### Phase ${task.id}: ${writeValue(task.title)}`,
+    ...(task.agent ? ['', `**Agent:** ${writeValue(task.agent)}`] : []),
+    ...labelled('Depends on', task.depends_on),
+    ...labelled('Files', task.files),
+    ...labelled('Done when', task.done_when),
+  ]);
+  return [`# Task plan: ${safeLine(oneLine(title))}`, '', '## Phases', ...phases, ''].join('\n');
+}
+
+export function parseTaskPlan(text: string): Task[] {
+  const tasks: Task[] = [];
+  let task: Task | undefined;
+  let label: string | undefined;
+  for (const node of parseBlocks(text)) {
+    if (node.type === 'heading') {
+      const [, id, title] = /^Phase (\S+?): (.*)$/is.exec(inlineOf(node)) ?? [];
+      task = id && title ? { id, title: readValue(title), done_when: [], files: [], depends_on: [] } : undefined;
+      label = undefined;
+      if (task) tasks.push(task);
+    } else if (task && node.type === 'paragraph') {
+      const [, name, value] = /^\*\*([\w ]+):\*\* ?(.*)$/s.exec(inlineOf(node)) ?? [];
+      label = name?.toLowerCase().replace(' ', '_');
+      if (label === 'agent' && value) task.agent = readValue(value);
+    } else if (task && (label === 'done_when' || label === 'files' || label === 'depends_on')) {
+      task[label] = task[label].concat(listValues(node));
+    }
+  }
+  return tasks;
+}
+
+function listValues(node: RootContent): string[] {
+  return node.type === 'list' ? node.children.map((item) => readValue(inlineOf(item))) : [];
+}
+
+export function renderPrd(prd: { task: string; acceptance: string[]; outOfScope: string[] }): string {
+  const section = (title: string, lines: string[]) => ['', `## ${title}`, '', ...(lines.length ? lines : ['None'])];
+  return [
+    '# Requirements',
+    ...section('Task', safeLines(prd.task)),
+    ...section('Acceptance criteria', values(prd.acceptance)),
+    ...section('Out of scope', values(prd.outOfScope)),
+    '',
+  ].join('\n');
+}
+
+export function parsePrd(text: string): { acceptance: string[]; outOfScope: string[] } {
+  const sections = new Map<string, string[]>();
+  let title = '';
+  for (const node of parseBlocks(text)) {
+    if (node.type === 'heading') title = inlineOf(node).toLowerCase();
+    else sections.set(title, (sections.get(title) ?? []).concat(listValues(node)));
+  }
+  return { acceptance: sections.get('acceptance criteria') ?? [], outOfScope: sections.get('out of scope') ?? [] };
+}
+
+export type VerifyReport = {
+  round: number;
+  verdict: string;
+  checks: { command: string; passed: boolean; waived?: boolean; output: string }[];
+  criteria: { criterion: string; met: boolean | undefined; evidence: string }[];
+  defects: { title: string; files?: string[] }[];
+};
+
+export function renderVerifyReport(report: VerifyReport): string {
+  const checks = report.checks.flatMap(({ command, passed, waived, output }) => [
+    bullet(`**${passed ? 'Passed' : waived ? 'Failed, waived' : 'Failed'}:** \`${command}\``),
+    ...(passed || !output.trim() ? [] : codeBlock(splitLines(output.trimEnd()))),
+  ]);
+  const criteria = report.criteria.flatMap(({ criterion, met, evidence }) => [
+    bullet(`**${met === undefined ? 'Not judged' : met ? 'Met' : 'Not met'}:** ${criterion}`),
+    ...(evidence.trim() ? [`  ${bullet(evidence)}`] : []),
+  ]);
+  const defects = report.defects.map(({ title, files }) =>
+    bullet(files?.length ? `${title} (${files.join(', ')})` : title),
+  );
+  const section = (title: string, lines: string[], none: string) => [
+    '',
+    `## ${title}`,
+    '',
+    ...(lines.length ? lines : [none]),
+  ];
+  return [
+    `# Verification, round ${report.round}`,
+    '',
+    `**Verdict:** ${safeLine(oneLine(report.verdict))}`,
+    ...section('Checks', checks, 'No checks ran.'),
+    ...section('Criteria', criteria, 'None'),
+    ...section('Defects', defects, 'None'),
+    '',
+  ].join('\n');
+}

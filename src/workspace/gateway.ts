@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
+import type { Server as HttpServer } from 'node:http';
+import { connect, createServer, isIP, type Server, type Socket } from 'node:net';
+
+/** In the sandbox's own network, and above the ports that the system hands out. */
+export const PROXY_PORT = 61080;
+const MAX_DENIED_HOSTS = 20;
+const MAX_CONNECTIONS = 512;
+
+const proxyUrl = `http://127.0.0.1:${PROXY_PORT}`;
+const javaProxy = ['http', 'https'].map((s) => `-D${s}.proxyHost=127.0.0.1 -D${s}.proxyPort=${PROXY_PORT}`).join(' ');
+
+export const PROXY_ENV = {
+  HTTP_PROXY: proxyUrl,
+  HTTPS_PROXY: proxyUrl,
+  NO_PROXY: 'localhost,127.0.0.1,::1',
+  http_proxy: proxyUrl,
+  https_proxy: proxyUrl,
+  no_proxy: 'localhost,127.0.0.1,::1',
+  YARN_HTTP_PROXY: proxyUrl,
+  YARN_HTTPS_PROXY: proxyUrl,
+  GRADLE_OPTS: javaProxy,
+  MAVEN_OPTS: javaProxy,
+};
+
+export type Gateway = { denied: Set<string>; close(): void };
+
+/**
+ * One command's only way out: in `folder`, a Unix socket for each port that the sandbox listens on, named after it.
+ * The sockets are the command's own, so it cannot borrow another's approvals, and they end with this process.
+ */
+export async function openGateway(folder: string, hosts: string[], ports: number[]): Promise<Gateway> {
+  const denied = new Set<string>();
+  const sockets = new Set<Socket>();
+  const servers: Server[] = [];
+  // A socket's path has at most 107 bytes, and the data folder's may be longer.
+  const folderFd = openSync(folder, 'r');
+  const close = () => {
+    for (const server of servers) server.close();
+    for (const socket of sockets) socket.destroy();
+    closeSync(folderFd);
+  };
+  const listen = (port: number, serve: (socket: Socket) => void) => {
+    const server = createServer({ allowHalfOpen: true }, (socket) => {
+      sockets.add(socket);
+      socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket));
+      serve(socket);
+    });
+    server.maxConnections = MAX_CONNECTIONS;
+    servers.push(server);
+    return once(server.listen(`/proc/self/fd/${folderFd}/${port}`), 'listening');
+  };
+
+  let proxy: Promise<HttpServer> | undefined;
+  try {
+    await listen(PROXY_PORT, (socket) => {
+      proxy ??= createProxy(hosts, denied);
+      proxy.then(
+        (server) => server.emit('connection', socket),
+        () => socket.destroy(),
+      );
+    });
+    for (const port of ports) await listen(port, (socket) => forward(socket, port));
+  } catch (error) {
+    close();
+    throw error;
+  }
+  return { denied, close };
+}
+
+function forward(socket: Socket, port: number): void {
+  const service = connect({ host: 'localhost', port, allowHalfOpen: true, noDelay: true });
+  service.on('error', () => socket.destroy());
+  socket.on('close', () => service.destroy());
+  socket.pipe(service).pipe(socket);
+}
+
+/** Loaded at the first connection: most commands make none. */
+async function createProxy(hosts: string[], denied: Set<string>): Promise<HttpServer> {
+  const [{ createHttpProxyServer }, parent, { createResolvedAddressGuard }, patterns, { isLoopbackName }] =
+    await Promise.all([
+      import('@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js'),
+      import('@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js'),
+      import('@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js'),
+      import('@anthropic-ai/sandbox-runtime/dist/sandbox/domain-pattern.js'),
+      import('@anthropic-ai/sandbox-runtime/dist/sandbox/address.js'),
+    ]);
+  const guard = createResolvedAddressGuard();
+  return createHttpProxyServer({
+    parentProxy: parent.resolveParentProxy(),
+    lookupFor: guard.lookupFor,
+    filter(port, requested) {
+      const host = parent.isValidHost(requested) ? parent.canonicalizeHost(requested) : undefined;
+      if (host === undefined || isLoopbackName(host)) return false;
+      // The guard trusts an address that is asked for as such, so it is shown as the answer for a name.
+      if (isIP(host) && !guard.permits('address.invalid', host, port)) return false;
+      if (hosts.some((pattern) => patterns.matchesDomainPatternWithPort(host, port, pattern))) return true;
+      // Only what a person could approve is reported, in the form that `hosts` takes.
+      if (denied.size < MAX_DENIED_HOSTS) denied.add(isIP(host) === 6 ? `[${host}]` : host);
+      return false;
+    },
+  });
+}

@@ -1,0 +1,63 @@
+import { execFile } from 'node:child_process';
+import { chmod, lstat, readFile, writeFile } from 'node:fs/promises';
+import { promisify } from 'node:util';
+import { rgPath } from '@vscode/ripgrep';
+
+/** A shorter value would be found, and overwritten, in files that have nothing to do with it. */
+export const MIN_SECRET_LENGTH = 8;
+
+/** The spellings in which tools store a secret: as it is, in a URL, in JSON, and inside Basic credentials. */
+function spellings(secrets: string[]): string[] {
+  const all = secrets.flatMap((secret) => {
+    const value = secret.trim();
+    // Base64 depends on the bytes around the secret, so its edges are left out, for each of three alignments.
+    const base64 = [0, 1, 2].map((shift) => {
+      const bytes = Buffer.concat([Buffer.alloc(shift), Buffer.from(value)]);
+      return bytes.toString('base64').slice(Math.ceil((shift * 4) / 3), Math.floor((bytes.length * 4) / 3));
+    });
+    return [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1), ...base64];
+  });
+  return [...new Set(all)].filter((text) => text.length >= MIN_SECRET_LENGTH).sort((a, b) => b.length - a.length);
+}
+
+export function redact(text: string, secrets: string[]): string {
+  return spellings(secrets).reduce((result, spelling) => result.replaceAll(spelling, '[redacted]'), text);
+}
+
+/** Overwrites the secrets in files changed since `sinceMs`. No command may be running in `folders`. */
+export async function scrub(folders: string[], secrets: string[], sinceMs: number): Promise<void> {
+  const texts = spellings(secrets);
+  if (texts.length === 0) return;
+  for (const path of await filesHolding(folders, texts)) {
+    const stats = await lstat(path);
+    if (stats.ctimeMs < sinceMs) continue;
+    const content = await readFile(path);
+    for (const text of texts) {
+      // The length stays, so that offsets in a binary file stay true.
+      const length = Buffer.byteLength(text);
+      for (let at = content.indexOf(text); at >= 0; at = content.indexOf(text, at + length)) {
+        content.fill('*', at, at + length);
+      }
+    }
+    await chmod(path, stats.mode | 0o200);
+    await writeFile(path, content);
+    await chmod(path, stats.mode);
+  }
+}
+
+async function filesHolding(folders: string[], texts: string[]): Promise<string[]> {
+  const flags = ['--no-config', '--no-ignore', '--hidden', '--text', '--encoding=none', '--fixed-strings'];
+  const search = promisify(execFile)(rgPath, [...flags, '--files-with-matches', '--null', '--file=-', ...folders], {
+    env: {},
+    maxBuffer: Number.POSITIVE_INFINITY,
+  });
+  const longestLine = (text: string) => text.split(/\r?\n/).reduce((a, b) => (b.length > a.length ? b : a));
+  search.child.stdin?.on('error', () => {}).end(texts.map(longestLine).join('\n'));
+  try {
+    return (await search).stdout.split('\0').slice(0, -1);
+  } catch (error) {
+    if (error instanceof Error && 'code' in error && error.code === 1) return [];
+    const advice = "Setup's secrets could not be removed from the workspace. Make setup leave only readable files.";
+    throw new Error(`${advice}\n${redact(String(error), texts)}`);
+  }
+}

@@ -1,0 +1,90 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { shareDownloads, takeDownloads } from './download-cache.ts';
+import { type Place, wasUsed } from './place.ts';
+import { type CommandResult, type RunOptions, runSandboxed, runTrusted } from './sandbox.ts';
+import { MIN_SECRET_LENGTH, redact, scrub } from './secrets.ts';
+
+export type Setup = {
+  commands: string[];
+  fingerprint: string;
+  /** The tree holds no agent's work. */
+  trusted: boolean;
+  secrets: Record<string, string>;
+};
+
+export type SetupResult = { ok: true } | { ok: false; command: string; result: CommandResult };
+
+/**
+ * Runs the commands in order, within one timeout. An install runs the tree's own scripts and settings, so setup gets
+ * the secrets, and feeds the shared cache, only when it is trusted and no agent has used this workspace.
+ * Any other setup has the downloads that trusted ones made.
+ */
+export async function runSetup(place: Place, setup: Setup, options: RunOptions): Promise<SetupResult> {
+  const [first] = setup.commands;
+  if (first === undefined) return { ok: true };
+  const short = Object.entries(setup.secrets).find(([, value]) => value.trim().length < MIN_SECRET_LENGTH);
+  if (short) {
+    const output = `${short[0]} in setup_env has fewer than ${MIN_SECRET_LENGTH} characters, too few to be kept secret. If it is no secret, move it to env.`;
+    return { ok: false, command: first, result: { exitCode: 126, output, timedOut: false, deniedHosts: [], ms: 0 } };
+  }
+
+  await mkdir(place.stateDir, { recursive: true });
+  // The last setup may have been cut short by a crash.
+  await removeSecrets(place, setup);
+  const unused = !wasUsed(place);
+  if (unused) await prepareHome(place);
+  const trusted = setup.trusted && unused;
+  if (trusted && Object.keys(setup.secrets).length > 0) await writeFile(secretsMark(place), '');
+
+  const outcome = await runCommands(place, { ...setup, trusted }, options).finally(() => removeSecrets(place, setup));
+  if (outcome.ok && trusted) await shareDownloads(place, setup.fingerprint);
+  return outcome;
+}
+
+async function runCommands(place: Place, setup: Setup, options: RunOptions): Promise<SetupResult> {
+  const deadline = performance.now() + options.timeoutMs;
+  const [run, secrets] = setup.trusted ? [runTrusted, setup.secrets] : [runSandboxed, {}];
+  const env = { ...options.env, ...secrets };
+  for (const command of setup.commands) {
+    const result = await run(place, command, { ...options, env, timeoutMs: deadline - performance.now() });
+    if (result.exitCode === 0) continue;
+    const values = Object.values(setup.secrets);
+    const output = redact(result.output, values) + withheldNote(setup);
+    // A host name arrives in lower case.
+    const leaks = (host: string) => values.some((value) => host.includes(value.toLowerCase()));
+    const deniedHosts = result.deniedHosts.filter((host) => !leaks(host));
+    return { ok: false, command, result: { ...result, output, deniedHosts } };
+  }
+  return { ok: true };
+}
+
+function withheldNote(setup: Setup): string {
+  const names = Object.keys(setup.secrets);
+  if (setup.trusted || names.length === 0) return '';
+  return `\nSetup ran without ${names.join(', ')}, because this workspace holds an agent's work. A private package that the repository did not use before has to be added by a person.\n`;
+}
+
+async function prepareHome(place: Place): Promise<void> {
+  await empty(place.homeDir);
+  await takeDownloads(place);
+}
+
+async function removeSecrets(place: Place, setup: Setup): Promise<void> {
+  if (!existsSync(secretsMark(place))) return;
+  const { mtimeMs } = await stat(secretsMark(place));
+  await empty(place.tmpDir);
+  await scrub([place.dir, place.homeDir], Object.values(setup.secrets), mtimeMs);
+  await rm(secretsMark(place));
+}
+
+/** Exists while secrets may be on disk. Its time is when they were handed out. */
+function secretsMark(place: Place): string {
+  return join(place.stateDir, 'secrets-out');
+}
+
+async function empty(folder: string): Promise<void> {
+  await rm(folder, { recursive: true, force: true });
+  await mkdir(folder, { recursive: true });
+}

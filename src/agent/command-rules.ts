@@ -1,0 +1,118 @@
+import { relative, resolve } from 'node:path';
+import { deniedPaths, grantsFor, isUnlimited, type Permissions, pathFilter, patternsOf } from './permissions.ts';
+import { couldMatchCommand, matchesCommand, showRule } from './rules.ts';
+import { programOf, type Reading, readScript, type Script, type Word } from './shell.ts';
+
+const MAX_CHECKED_CHARS = 10_000;
+const MAX_FOLDERS = 32;
+
+const READ_ONLY = /^(ls|cat|echo|pwd|head|tail|grep|wc|which|diff|stat|du|cd|true|false)$/;
+const READ_ONLY_GIT = /^(status|diff|log|show|blame|ls-files|rev-parse)$/;
+const FIND_ACTION = /^-(exec|execdir|ok|okdir|delete|fprint|fprint0|fprintf|fls|files0-from)$/;
+const READS_ITS_ARGUMENTS =
+  /^(cat|tac|head|tail|less|more|nl|sed|awk|grep|rg|sort|uniq|cut|diff|cp|od|xxd|strings|base64|source|\.)$/;
+const WRITES_ITS_ARGUMENTS = /^(tee|rm|mv|touch|truncate)$/;
+
+/** Why the rules refuse a command line that starts in `dir`, written for the agent. Undefined when they allow it. */
+export function commandRefusal(command: string, permissions: Permissions, dir: string): string | undefined {
+  const denied = permissions.denials.flatMap((list) => patternsOf(grantsFor(list, 'Bash')));
+  const limits = permissions.grants.map((list) => grantsFor(list, 'Bash')).filter((rules) => !isUnlimited(rules));
+  const writeGrants = permissions.grants.filter(
+    (list) => !isUnlimited(grantsFor(list, 'Bash')) || patternsOf(grantsFor(list, 'Write')).length > 0,
+  );
+  if (denied.length + writeGrants.length + deniedPaths(permissions, 'Write').length === 0) return undefined;
+
+  if (command.length > MAX_CHECKED_CHARS) {
+    return `It is over ${MAX_CHECKED_CHARS} characters, too long to check against your rules. Split it.`;
+  }
+  const script = readScript(command);
+  if (!script) return 'It cannot be parsed, so it cannot be checked against your rules. Write it more simply.';
+
+  for (const readings of script.commands) {
+    const shown = `\`${textOf(readings[0]?.words ?? [])}\``;
+    const denial = denied.find((pattern) => readings.some(({ words }) => isDenied(pattern, words)));
+    if (denial) return `${shown} is, or could expand to, what the rule Bash(${denial}) denies.`;
+    const limit = limits.find((rules) => !readings.some((reading) => isGranted(patternsOf(rules), reading)));
+    if (limit) return `${shown} is not among the allowed commands: ${limit.map(showRule).join(', ')}.`;
+  }
+  return fileRefusal(script, { ...permissions, grants: writeGrants }, dir);
+}
+
+const textOf = (words: Word[]) => words.map((word) => word.text).join(' ');
+
+function isDenied(pattern: string, words: Word[]): boolean {
+  const values = words.map((word) => word.value);
+  const byName = [programOf(words), ...values.slice(1)];
+  if ([textOf(words), values.join(' '), byName.join(' ')].some((text) => matchesCommand(pattern, text))) return true;
+  const open = words.findIndex((word) => !word.fixed);
+  // The words after a leading assignment have a reading of their own.
+  if (open < 0 || /^\w+\+?=/.test(values[0] ?? '')) return false;
+  return couldMatchCommand(pattern, [...byName.slice(0, open), ''].join(' '));
+}
+
+function isGranted(patterns: string[], { words, grantable }: Reading): boolean {
+  if (!grantable) return false;
+  const text = textOf(words);
+  const [name = '', ...args] = words.map((word) => word.value);
+  const allFixed = words.every((word) => word.fixed);
+  // These run or delete whatever their arguments say, so only a rule that spells the command out grants them.
+  if (/^(watch|setsid|ionice|flock)$/.test(name) || (name === 'find' && args.some((arg) => FIND_ACTION.test(arg)))) {
+    return patterns.includes(text);
+  }
+  if (READ_ONLY.test(name) || (name === 'find' && allFixed)) return true;
+  if (name === 'git' && allFixed && READ_ONLY_GIT.test(args[0] ?? '') && !args.some((arg) => /^--ou/.test(arg))) {
+    return true;
+  }
+  return patterns.some((pattern) => matchesCommand(pattern, text));
+}
+
+/** Holds redirections, and the arguments of well-known file commands, to the Read and Edit rules. */
+function fileRefusal(script: Script, permissions: Permissions, dir: string): string | undefined {
+  const onlyDenials = { ...permissions, grants: [] };
+  const mayRead = pathFilter(onlyDenials, 'Read');
+  const mayChange = pathFilter(onlyDenials, 'Write');
+  const mayWrite = pathFilter(permissions, 'Write');
+  const limitsReads = deniedPaths(permissions, 'Read').length > 0;
+  const limitsWrites = permissions.grants.length + deniedPaths(permissions, 'Write').length > 0;
+
+  const commands = script.commands.flat().map(({ words }) => words);
+  const folders = foldersEntered(commands, dir);
+  const fails = (word: Word, may: (path: string) => boolean) =>
+    (folders ?? [dir]).some((folder) => !may(relative(dir, resolve(folder, word.value))));
+
+  const targets = [...script.redirects];
+  for (const words of commands) {
+    const program = programOf(words);
+    const operands = words.slice(1).filter((word) => !word.value.startsWith('-'));
+    const inPlace = program === 'sed' && words.some((word) => /^(-[a-zA-Z]*i|--in-place)/.test(word.value));
+    const may =
+      inPlace || WRITES_ITS_ARGUMENTS.test(program) ? mayChange : READS_ITS_ARGUMENTS.test(program) && mayRead;
+    const denied = may && operands.find((word) => fails(word, may));
+    if (denied) return `Your rules keep ${program} away from ${denied.text}.`;
+    if (program === 'tee') targets.push(...operands.map((target) => ({ target, writes: true })));
+  }
+  for (const { target, writes } of targets) {
+    if (!(writes ? limitsWrites : limitsReads) || isScratch(target)) continue;
+    if (!target.fixed || !folders) {
+      return `The path ${target.text} is only known at run time, so it cannot be checked against your rules. Spell it out.`;
+    }
+    if (fails(target, writes ? mayWrite : mayRead)) {
+      return `Your rules do not let you ${writes ? 'write' : 'read'} ${target.text}. Scratch files can go in $TMPDIR.`;
+    }
+  }
+  return undefined;
+}
+
+const isScratch = ({ value }: Word) =>
+  /^(\/dev\/(null|stdin|stdout|stderr)|(\$TMPDIR|\$\{TMPDIR\})(\/\w[\w.-]*)+)$/.test(value);
+
+/** Every folder that a relative path could start from. Undefined when that cannot be told. */
+function foldersEntered(commands: Word[][], dir: string): string[] | undefined {
+  let folders = [dir];
+  for (const words of commands.filter((command) => /^(cd|pushd)$/.test(programOf(command)))) {
+    const target = words.at(-1);
+    if (!target?.fixed || folders.length > MAX_FOLDERS) return undefined;
+    folders = [...new Set([...folders, ...folders.map((folder) => resolve(folder, target.value))])];
+  }
+  return folders;
+}

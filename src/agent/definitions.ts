@@ -1,0 +1,120 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { readFrontMatter } from '../plan/front-matter.ts';
+import { decodeText } from '../plan/text.ts';
+import { parseRule, splitRules, TOOL_NAMES, toolsNamedBy } from './rules.ts';
+
+export type AgentDefinition = {
+  name: string;
+  description: string;
+  tools: string[];
+  disallowedTools: string[];
+  /** A tier, `inherit`, or a model's id. */
+  model: string;
+  prompt: string;
+  source: string;
+};
+
+type Broken = { path: string; name: string; reason: string };
+
+const MAX_FILE_BYTES = 200_000;
+const NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u;
+
+const rules = z
+  .union([z.string(), z.array(z.string())], 'must be a list of tools, or their names with commas between')
+  .transform((value) => [value].flat().flatMap((text) => splitRules(text.replace(/^all( tools)?$/i, '*'))))
+  .refine((list) => list.every(parseRule), 'has a rule with open or empty brackets; write it like Bash(npm test:*)')
+  // Files written for Claude Code name tools that do not exist here, such as WebFetch and those of MCP servers.
+  .transform((list) => list.filter((rule) => toolsNamedBy(rule).length > 0));
+
+const fieldsSchema = z.object({
+  name: z.coerce.string().trim().regex(NAME, 'must be at most 64 letters, digits and hyphens').nullish(),
+  description: z.string().catch(''),
+  tools: rules.nullish(),
+  disallowedtools: rules.nullish(),
+  model: z.string('must be opus, sonnet, haiku, inherit or the id of a model').trim().nullish(),
+});
+
+let builtIn: Map<string, AgentDefinition> | undefined;
+
+export function builtInAgents(): Map<string, AgentDefinition> {
+  const folder = new URL('../../agents/', import.meta.url);
+  builtIn ??= new Map(
+    readdirSync(folder)
+      .filter((file) => file.endsWith('.md'))
+      .map((file) => {
+        const agent = parseDefinition(`agents/${file}`, readFileSync(new URL(file, folder)));
+        if ('reason' in agent) throw new Error(`${agent.path} is broken: ${agent.reason}`);
+        return [agent.name, { ...agent, source: 'built-in' }];
+      }),
+  );
+  return builtIn;
+}
+
+/** `files` maps paths under `.claude/agents/` to their content. The result's keys are names in lower case. */
+export function withRepositoryAgents(files: Map<string, Uint8Array>): {
+  agents: Map<string, AgentDefinition>;
+  broken: Broken[];
+} {
+  const own = new Map<string, AgentDefinition>();
+  const broken: Broken[] = [];
+  for (const [path, bytes] of [...files].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    if (!/\.md$/i.test(path) || /^readme\b/i.test(basename(path))) continue;
+    const agent = parseDefinition(path, bytes);
+    const twin = own.get(agent.name);
+    if ('reason' in agent) broken.push(agent);
+    else if (twin) broken.push({ path, name: agent.name, reason: `${twin.source} has the same name. Rename one.` });
+    else own.set(agent.name, agent);
+  }
+  return { agents: new Map([...builtInAgents(), ...own]), broken };
+}
+
+function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | Broken {
+  const fileName = toName(basename(path).slice(0, -'.md'.length));
+  if (bytes.length > MAX_FILE_BYTES) {
+    return { path, name: fileName, reason: `It is over ${MAX_FILE_BYTES / 1000} KB. Shorten it.` };
+  }
+  const text = decodeText(bytes).replace(/\r\n?/g, '\n').trimStart();
+  const broken = (reason: string) => {
+    const declared = /^name:[ \t]*["']?([\w.-]+)/im.exec(text)?.[1];
+    return { path, name: declared ? toName(declared) : fileName, reason };
+  };
+  if (!text.startsWith('---')) return broken('It has no front matter. Start it with ---, a name: line and ---.');
+  const strict = readFrontMatter(text);
+  const matter = strict.ok ? strict : readFrontMatter(quoteLooseValues(text));
+  if (!matter.ok) return broken(`Its front matter cannot be read: ${matter.reason}`);
+
+  const entries = Object.entries(matter.data ?? {});
+  const parsed = fieldsSchema.safeParse(
+    Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase().replace(/[-_]/g, ''), value])),
+  );
+  if (!parsed.success) {
+    return broken(parsed.error.issues.map((issue) => `Its ${issue.path.join('.')} ${issue.message}.`).join(' '));
+  }
+  const prompt = matter.body.trim();
+  if (!prompt) return broken('It has no prompt. Write one below the front matter.');
+  const { name, description, tools, disallowedtools, model } = parsed.data;
+  return {
+    name: name ? toName(name) : fileName,
+    description: description.trim(),
+    tools: tools ?? [...TOOL_NAMES],
+    disallowedTools: disallowedtools ?? [],
+    model: model?.replace(/^(opus|sonnet|haiku|inherit)(\[\w+\])?$/i, (_, tier) => tier.toLowerCase()) || 'inherit',
+    prompt,
+    source: path,
+  };
+}
+
+const toName = (text: string) => text.toLowerCase().replace(/ +/g, '-');
+
+const NEXT_FIELD =
+  '---|(?:name|tools|disallowed[-_]?tools|model|color|effort|skills|hooks|memory|permissionMode|maxTurns|mcpServers) *:';
+const DESCRIPTION = new RegExp(`^description *:(.*(?:\\n(?!${NEXT_FIELD}).*)*)`, 'im');
+
+/** Claude Code accepts, and itself writes, descriptions with bare colons and whole dialogues in them. */
+function quoteLooseValues(text: string): string {
+  return text
+    .replace(DESCRIPTION, (_, value: string) => `description: ${JSON.stringify(value.trim())}`)
+    .replace(/^tools: *\* *$/im, 'tools: "*"');
+}

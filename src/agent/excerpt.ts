@@ -1,0 +1,78 @@
+import { stripVTControlCharacters } from 'node:util';
+
+const MAX_LINE_CHARS = 500;
+const LINES_BEFORE = 2;
+const LINES_AFTER = 12;
+const GAP = '[…]';
+const FAILURE =
+  /\b(fail(s|ed|ure|ures|ing)?|not ok|panic(ked)?|fatal|traceback|assert\w*)\b|(error|exception)\b|[✗✘✖×●]|^E {2,}/i;
+const SUCCESS = /^\s*(ok\b|[✓✔√]|PASS\b|--- PASS|=== RUN)|(\bPASSED\b|\.\.\. ok$)/;
+
+/** A cut through a surrogate pair would make the API refuse the whole conversation. */
+const wellFormed = (text: string) => Buffer.from(text).toString();
+
+export function clip(text: string, maxChars: number): string {
+  return text.length <= maxChars ? text : `${wellFormed(text.slice(0, Math.max(0, maxChars - 1)))}…`;
+}
+
+/** Keeps the start and the end, and puts `notice` where the middle was. */
+export function cutMiddle(text: string, maxChars: number, notice: string): string {
+  if (text.length <= maxChars) return text;
+  const head = Math.floor(maxChars / 3);
+  return wellFormed(`${text.slice(0, head)}\n${notice}\n${text.slice(head - maxChars)}`);
+}
+
+/** Output as a terminal would leave it: no colours, and only the last state of a progress bar. */
+export function plainOutput(output: string): string {
+  return stripVTControlCharacters(output)
+    .replaceAll('\0', '')
+    .split('\n')
+    .map((line) => line.split('\r').findLast(Boolean) ?? '')
+    .join('\n')
+    .trimEnd();
+}
+
+/** A code fence that nothing in the text can close. */
+export function fenced(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}
+
+/** The first failures with the lines around them, and the summary at the end. Never longer than `maxChars`. */
+export function failureExcerpt(output: string, maxChars: number): string {
+  const text = plainOutput(output);
+  if (text.length <= maxChars) return text;
+  const lineChars = Math.max(1, Math.min(MAX_LINE_CHARS, Math.floor(maxChars / 4)));
+  const lines = text.split('\n').map((line) => clip(line, lineChars));
+  const kept = new Set<number>();
+  let used = GAP.length;
+
+  const keep = (index: number, limit: number): boolean => {
+    const line = lines[index];
+    if (line === undefined || kept.has(index)) return true;
+    const opensGap = !kept.has(index - 1) && !kept.has(index + 1);
+    const cost = line.length + 1 + (opensGap ? GAP.length + 1 : 0);
+    if (used + cost > limit) return false;
+    used += cost;
+    kept.add(index);
+    return true;
+  };
+  const keepEnd = (limit: number) => {
+    for (let index = lines.length - 1; index >= 0 && keep(index, limit); index--);
+  };
+
+  keepEnd(maxChars / 3);
+  for (const [index, line] of lines.entries()) {
+    if (!FAILURE.test(line) || SUCCESS.test(line)) continue;
+    if (!keep(index, maxChars)) break;
+    for (let step = 1; step <= LINES_AFTER && keep(index + step, maxChars); step++);
+    for (let step = 1; step <= LINES_BEFORE && keep(index - step, maxChars); step++);
+  }
+  keepEnd(maxChars);
+
+  const shown = [...kept]
+    .sort((a, b) => a - b)
+    .map((index) => (index === 0 || kept.has(index - 1) ? lines[index] : `${GAP}\n${lines[index]}`));
+  return shown.join('\n');
+}

@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import Anthropic from '@anthropic-ai/sdk';
+import pRetry from 'p-retry';
+import type { Preamble } from './conversation.ts';
+import { explainFailure, isPassing, isTooLong, retryAfterMs } from './model-errors.ts';
+import { toReply } from './reply.ts';
+
+export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };
+
+/** Dollars for a million tokens. */
+export type Price = Usage;
+
+export type ToolCall = { id: string; name: string; input: unknown };
+
+export type Reply = {
+  /** To be replayed as it is. */
+  content: Anthropic.ContentBlockParam[];
+  text: string;
+  /** Each needs a result in the next message. After `cut` they must not run. */
+  calls: ToolCall[];
+  usage: Usage;
+  stop: 'done' | 'tools' | 'continue' | 'cut' | 'refused' | 'full';
+};
+
+/** Retries inside, and rejects only on abort. `ms` is the time of the successful attempt alone. */
+export type Model = (request: {
+  preamble: Preamble;
+  messages: Anthropic.MessageParam[];
+  signal: AbortSignal;
+}) => Promise<{ kind: 'reply'; reply: Reply; ms: number } | { kind: 'too_long' } | { kind: 'failed'; reason: string }>;
+
+export const DEFAULT_MODELS = { opus: 'claude-opus-5-5', sonnet: 'claude-sonnet-5-5', haiku: 'claude-haiku-5-5' };
+
+export const DEFAULT_PRICES: Record<string, Price> = {
+  'claude-opus-5-5': { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5 },
+  'claude-sonnet-5-5': { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 },
+  'claude-haiku-5-5': { input: 0.1, output: 0.5, cacheRead: 0.01, cacheWrite: 0.125 },
+  'claude-fable-5-2': { input: 8, output: 40, cacheRead: 0.2, cacheWrite: 10 },
+};
+
+export function costUsd(usage: Usage, price: Price): number {
+  const kinds = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
+  return kinds.reduce((sum, kind) => sum + usage[kind] * price[kind], 0) / 1_000_000;
+}
+
+const RETRY_FOR_MS = 10 * 60_000;
+/** The API pings while the model thinks, so this much silence means a dead connection. */
+const STALL_MS = 120_000;
+
+export function createModel(options: {
+  apiKey: string;
+  baseUrl?: string;
+  retryForMs?: number;
+  stallMs?: number;
+}): Model {
+  const { apiKey, baseUrl, retryForMs = RETRY_FOR_MS, stallMs = STALL_MS } = options;
+  // Each option that is left undefined is taken from the environment.
+  const client = new Anthropic({
+    apiKey,
+    baseURL: baseUrl ?? null,
+    webhookKey: null,
+    logLevel: 'off',
+    openTelemetry: false,
+    maxRetries: 0,
+    timeout: stallMs,
+    streamIdleTimeout: stallMs,
+  });
+  // No option turns off ANTHROPIC_CUSTOM_HEADERS, which can carry another credential.
+  client._options.defaultHeaders = undefined;
+
+  return async ({ preamble, messages, signal }) => {
+    const deadline = performance.now() + retryForMs;
+    const attempt = async () => {
+      const started = performance.now();
+      const request = { ...preamble, cache_control: { type: 'ephemeral' as const }, messages };
+      const message = await client.messages.stream(request, { signal }).finalMessage();
+      if (message.stop_reason === null || message.stop_reason === 'schema_enforcement_failed') {
+        throw new Error(`the reply was unusable, with stop reason ${message.stop_reason}`);
+      }
+      return { kind: 'reply' as const, reply: toReply(message), ms: performance.now() - started };
+    };
+    try {
+      return await pRetry(attempt, {
+        signal,
+        retries: Number.POSITIVE_INFINITY,
+        maxRetryTime: retryForMs,
+        minTimeout: 250,
+        maxTimeout: 30_000,
+        randomize: true,
+        shouldRetry: async ({ error, retryDelay }) => {
+          const waitMs = retryAfterMs(error);
+          if (!isPassing(error) || performance.now() + waitMs > deadline) return false;
+          if (waitMs > retryDelay) await sleep(waitMs - retryDelay, undefined, { signal });
+          return true;
+        },
+      });
+    } catch (error) {
+      signal.throwIfAborted();
+      if (isTooLong(error)) return { kind: 'too_long' };
+      return { kind: 'failed', reason: explainFailure(error, preamble.model).replaceAll(apiKey, '[key]') };
+    }
+  };
+}

@@ -1,0 +1,76 @@
+import type { Budget } from '../plan/spec.ts';
+import { failureExcerpt, fenced } from './excerpt.ts';
+
+const CHECK_OUTPUT_CHARS = 12_000;
+const MAX_LISTED = 30;
+const RETURN_AGAIN = 'Then send your whole return again, in the return format.';
+
+const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+
+function list(items: string[]): string {
+  const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
+  return [...items.slice(0, MAX_LISTED), ...more].map((item) => `- ${item}`).join('\n');
+}
+
+/** Everything that the bot says to an agent after the first message. */
+export const notices = {
+  wrapUp: (left: { toolCalls: number; seconds: number }) =>
+    `Your budget is nearly spent: ${count(left.toolCalls, 'tool call')} and ${count(Math.round(left.seconds), 'second')} are left. Start nothing new. Leave the files in working order and send your return. If work remains, use status partial and say exactly what.`,
+
+  budgetSpent: () =>
+    'Your budget is spent, so no more tools will run. Your work so far is kept. Send your return now; if work remains, use status partial and say exactly what.',
+
+  budgetGranted: (budget: Budget) =>
+    `A person granted more budget: ${count(budget.max_tool_calls, 'tool call')} and ${count(budget.max_wall_seconds, 'second')}. Go on from where you stopped, and repeat any call that did not run. ${RETURN_AGAIN}`,
+
+  invalidReturn: (reason: string) =>
+    `The bot could not accept your last message as a return: ${reason}\n\nSend the whole return again in the return format of the first message, starting with the --- line. Do not redo the work. This is your only chance to correct it.`,
+
+  checksFailed: (failures: { command: string; output: string }[], roundsLeft: number) =>
+    [
+      'You returned complete, but the bot ran the checks on your work and these failed.',
+      ...failures.map(({ command, output }) =>
+        fenced(`$ ${command}\n${failureExcerpt(output, CHECK_OUTPUT_CHARS / failures.length)}`),
+      ),
+      `Checks see only the files that would be pushed and what setup makes, not other ignored files. Find the cause and fix it; do not weaken, skip or delete a check. If the cause lies outside your assignment, return partial and name it. ${RETURN_AGAIN}${roundsLeft > 0 ? '' : ' If a check fails again, the result is recorded as partial.'}`,
+    ].join('\n\n'),
+
+  answered: (author: string, text: string) =>
+    `${author} answered your open questions:\n\n${fenced(text)}\n\nGo on with the work. ${RETURN_AGAIN}`,
+
+  sentBack: (author: string, text: string) =>
+    `${author} looked at your work and sent it back:\n\n${fenced(text)}\n\nYour changes are still in the working tree. Make the changes asked for. ${RETURN_AGAIN}`,
+
+  approved: (name: string) => `The checkpoint ${name} was approved. Go on with the step as you described it.`,
+
+  rejected: (name: string) =>
+    `The checkpoint ${name} was rejected. Do not take that step, by any means. Finish what does not depend on it, and say in your return what is left undone.`,
+
+  commitComesLater: () =>
+    'There is no need to stop for before_commit: the bot asks for it after your return, and commits for you. Finish the work and send your return.',
+
+  undone: (files: { path: string; why: string }[]) =>
+    `The bot undid your changes to these paths, and kept the rest. Do not make them again.\n${list(files.map(({ path, why }) => `${path}: ${why}`))}`,
+
+  destructiveRejected: (paths: string[]) =>
+    `A person rejected deleting or wiping these files, so that step was undone:\n${list(paths)}\nCheck what else that step changed. Go on without removing them, by any means, or say in your return why the goal needs it.`,
+
+  networkRejected: (hosts: string[]) =>
+    `A person rejected network access to:\n${list(hosts)}\nDo not try a mirror or another route. Work with what is here, or say in your return what you could not do.`,
+
+  truncatedCall: () =>
+    'Your reply reached the output limit, so this call did not run. Send it again in smaller pieces: write the first part of a long file, then add the rest with Edit.',
+
+  cutOff: () =>
+    'Your reply reached the output limit and was cut off. Go on in smaller steps. If it was your return, send it again whole, and shorter.',
+
+  summarise: () =>
+    `This conversation is about to be replaced by your summary of it. You will keep the first message and the working tree, and nothing else. Call no tool and do not send a return. Write down:
+1. What is done, file by file, and what you have checked, with the results.
+2. What you learned that was hard to find: paths, names, commands, exact error messages, and what you tried in vain.
+3. Every answer, approval and rejection that you were given, word for word.
+4. What is left, starting with the very next step.`,
+
+  afterCompaction: (firstMessage: string, summary: string) =>
+    `${firstMessage}\n\n## Your work so far\n\nYou have already worked on this spec, and your changes are in the working tree. This is your own summary. Go on from it, and read again only what you need.\n\n${fenced(summary)}`,
+};

@@ -1,0 +1,61 @@
+const VERDICT = `verdict: pass # or fix, or fail when no fix can help
+defects: # [] when there are none
+  - title: "What is wrong, where, and what should happen instead"
+    files: ["path"]`;
+
+const EXTRA_FIELDS = new Map([
+  [
+    'planner',
+    `tasks:
+  - id: "1"
+    title: "One sentence that is enough to work from"
+    done_when: ["An observable outcome", "\`command\` exits 0"]
+    files: ["path"]
+    depends_on: [] # ids, in quotes`,
+  ],
+  ['analyst', 'acceptance:\n  - "One testable statement"\nout_of_scope:\n  - "Something that will not be done"'],
+  [
+    'verifier',
+    `${VERDICT}
+evidence: # one for each done_when line
+  - criterion: "The line, word for word"
+    met: true
+    evidence: "What you ran or read, and what it showed"`,
+  ],
+  ['code-reviewer', VERDICT],
+  ['security-reviewer', VERDICT],
+  ['reviewer', 'decision: approve # or reject, escalate\nreason: "Why, in one or two sentences"'],
+  [
+    'memory-keeper',
+    `memories: # [] when there are none
+  - key: "short-name-with-hyphens"
+    quote: "The file's exact words"
+    source: "path"`,
+  ],
+]);
+
+/** The last message that the bot expects from this agent, as an example to fill in. */
+export function returnFormat(agent: string, phaseId: string): string {
+  const frontMatter = [
+    `phase_id: ${JSON.stringify(phaseId)}`,
+    'status: complete # or partial (work is left), blocked (a person must answer first)',
+    EXTRA_FIELDS.get(agent),
+  ];
+  return `Your last message has no tool call and exactly this form, without the fence:
+
+\`\`\`markdown
+---
+${frontMatter.filter(Boolean).join('\n')}
+---
+## Summary
+The outcome first, then how you checked it. Brief: it is read in Slack.
+## Artifacts
+- Each path that you changed, or None
+## Open questions
+- Each question that needs a person's answer, or None
+## Next phase hint
+What the next agent should know, or None
+\`\`\`
+
+The front matter is YAML: put text in double quotes, escaping " and \\. For later agents you may add to it \`decided\`, \`rejected\` and \`risks\`, each a list of short strings. Start the name of any new file that is not project code (notes, reports) with the phase_id.`;
+}

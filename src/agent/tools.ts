@@ -1,0 +1,56 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { clip } from './excerpt.ts';
+import type { ToolCall } from './model.ts';
+import { bash } from './tools/bash.ts';
+import { edit, write } from './tools/edit.ts';
+import { read } from './tools/read.ts';
+import { glob, grep } from './tools/search.ts';
+import type { ToolContext } from './tools/tool.ts';
+
+export type ToolResult = {
+  id: string;
+  content: string;
+  isError: boolean;
+  /** What may have changed. */
+  touched: string[] | 'any';
+  /** Empty unless the command failed. */
+  deniedHosts: string[];
+};
+
+const MAX_DESCRIPTION_CHARS = 100;
+const MAX_ERROR_CHARS = 2000;
+const TOOLS = [read, glob, grep, edit, write, bash];
+
+const toolFor = (call: ToolCall) => TOOLS.find((tool) => tool.schema.name === call.name);
+
+export function toolSchemas(names: string[]): Anthropic.Tool[] {
+  return TOOLS.map((tool) => tool.schema).filter((schema) => names.includes(schema.name));
+}
+
+export function isReadOnly(call: ToolCall): boolean {
+  return toolFor(call)?.readOnly ?? false;
+}
+
+/** One short line for a card. It is the model's text, not yet escaped. */
+export function describeCall(call: ToolCall): string {
+  const line = `${call.name} ${toolFor(call)?.subject(call.input) ?? ''}`;
+  return clip(line.replace(/\s+/g, ' ').trim(), MAX_DESCRIPTION_CHARS);
+}
+
+/** Every failure is a result that the agent can act on. Rejects only on abort. */
+export async function runTool(call: ToolCall, context: ToolContext): Promise<ToolResult> {
+  const { signal } = context.run;
+  const result: ToolResult = { id: call.id, content: '', isError: false, touched: [], deniedHosts: [] };
+  const tool = toolFor(call);
+  try {
+    signal.throwIfAborted();
+    if (!tool || !context.permissions.tools.includes(call.name)) {
+      throw new Error(`You have no tool ${call.name}. Yours are: ${context.permissions.tools.join(', ') || 'none'}.`);
+    }
+    return { ...result, ...(await tool.run(call.input, context)) };
+  } catch (error) {
+    signal.throwIfAborted();
+    const content = clip(error instanceof Error ? error.message : String(error), MAX_ERROR_CHARS);
+    return { ...result, content, isError: true };
+  }
+}

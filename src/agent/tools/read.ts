@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { decodeText } from '../../plan/text.ts';
+import { clip } from '../excerpt.ts';
+import { defineTool, linesThatFit, MAX_FILE_BYTES, permittedFile, wholeNumber } from './tool.ts';
+
+const DEFAULT_LINES = 2000;
+const MAX_LINE_CHARS = 2000;
+const MAX_PAGE_CHARS = 60_000;
+
+export const read = defineTool({
+  name: 'Read',
+  description: `Reads a text file, up to ${DEFAULT_LINES} numbered lines at a time. offset is the first line, from 1.`,
+  input: z.object({ file_path: z.string(), offset: wholeNumber, limit: wholeNumber }),
+  readOnly: true,
+  subject: (input) => input.file_path,
+  async run({ file_path, offset, limit }, context) {
+    await permittedFile(file_path, 'Read', context);
+    const bytes = await context.workspace.readFile(file_path, MAX_FILE_BYTES);
+    const text = decodeText(bytes);
+    if (text.includes('\0')) throw new Error(`${file_path} is a binary file of ${bytes.length} bytes, not text.`);
+    if (text === '') return { content: 'The file is empty.' };
+
+    const lines = text.replace(/\r?\n$/, '').split(/\r?\n/);
+    const first = offset || 1;
+    if (first > lines.length) throw new Error(`${file_path} has only ${lines.length} lines.`);
+    const wanted = lines.slice(first - 1, first - 1 + (limit || DEFAULT_LINES));
+    // One line asked for alone gets the whole page.
+    const lineChars = limit === 1 ? MAX_PAGE_CHARS - 200 : MAX_LINE_CHARS;
+    const page = linesThatFit(
+      wanted.map((line, index) => `${first + index}\t${showLine(line, first + index, lineChars)}`),
+      MAX_PAGE_CHARS,
+    );
+    const last = first + page.length - 1;
+    if (last < lines.length) page.push(`[Lines ${first}-${last} of ${lines.length}. Go on with offset ${last + 1}.]`);
+    return { content: page.join('\n') };
+  },
+});
+
+function showLine(line: string, number: number, maxChars: number): string {
+  if (line.length <= maxChars) return line;
+  const how = maxChars === MAX_LINE_CHARS ? `Read with offset ${number} and limit 1` : 'use Grep with -o';
+  return `${clip(line, maxChars)} [The line has ${line.length} characters. For more, ${how}.]`;
+}

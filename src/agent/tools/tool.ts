@@ -1,0 +1,74 @@
+import { relative, resolve } from 'node:path';
+import type Anthropic from '@anthropic-ai/sdk';
+import { z } from 'zod';
+import type { RunOptions, Workspace } from '../../workspace/workspace.ts';
+import { type Permissions, pathFilter } from '../permissions.ts';
+import type { ToolName } from '../rules.ts';
+import type { ToolResult } from '../tools.ts';
+
+/** `run.timeoutMs` is what is left of the agent's budget. */
+export type ToolContext = { workspace: Workspace; permissions: Permissions; run: RunOptions };
+
+type Outcome = Pick<ToolResult, 'content'> & Partial<Omit<ToolResult, 'id'>>;
+
+type Tool = {
+  schema: Anthropic.Tool;
+  readOnly: boolean;
+  subject(input: unknown): string | undefined;
+  /** Throws, with a message for the agent, only when nothing has changed. */
+  run(input: unknown, context: ToolContext): Promise<Outcome>;
+};
+
+export const MAX_FILE_BYTES = 20_000_000;
+export const MAX_RESULT_CHARS = 30_000;
+
+/** Models sometimes send numbers as strings. */
+export const wholeNumber = z.coerce
+  .number()
+  .transform((value) => Math.max(0, Math.floor(value)))
+  .optional();
+
+export function defineTool<Input extends z.ZodObject>(tool: {
+  name: ToolName;
+  description: string;
+  input: Input;
+  readOnly: boolean;
+  subject(input: z.output<Input>): string;
+  run(input: z.output<Input>, context: ToolContext): Promise<Outcome>;
+}): Tool {
+  const { properties, required } = z.toJSONSchema(tool.input, { io: 'input' });
+  return {
+    schema: { name: tool.name, description: tool.description, input_schema: { type: 'object', properties, required } },
+    readOnly: tool.readOnly,
+    subject(input) {
+      const parsed = tool.input.safeParse(input);
+      return parsed.success ? tool.subject(parsed.data) : undefined;
+    },
+    run(input, context) {
+      const parsed = tool.input.safeParse(input);
+      if (!parsed.success)
+        throw new Error(`The input is not right for ${tool.name}:\n${z.prettifyError(parsed.error)}`);
+      return tool.run(parsed.data, context);
+    },
+  };
+}
+
+/** Resolves a file's path, and holds both the name given and the file behind it to the rules. */
+export async function permittedFile(path: string, tool: ToolName, { workspace, permissions }: ToolContext) {
+  const file = await workspace.locate(path);
+  const named = relative(workspace.dir, resolve(workspace.dir, path));
+  if (![named, file.relative].every(pathFilter(permissions, tool))) {
+    throw new Error(`Your rules do not allow ${tool} on ${path}. If the goal needs it, say so in your return.`);
+  }
+  return file;
+}
+
+/** As many whole lines from the start as fit. */
+export function linesThatFit(lines: string[], maxChars: number): string[] {
+  let used = 0;
+  const end = lines.findIndex((line) => {
+    used += line.length + 1;
+    return used > maxChars;
+  });
+  return end < 0 ? lines : lines.slice(0, end);
+}

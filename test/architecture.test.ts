@@ -1,0 +1,79 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { posix } from 'node:path';
+import { expect, test } from 'vitest';
+import { parseAst } from 'vitest/node';
+
+const SRC = new URL('../src/', import.meta.url);
+
+/** The other folders that each folder may import. Files at the top of src wire them together. */
+const MAY_IMPORT = {
+  plan: [],
+  pipeline: ['plan'],
+  workspace: [],
+  agent: ['plan', 'workspace'],
+  forge: [],
+  store: ['plan', 'pipeline'],
+  runs: ['plan', 'pipeline', 'workspace', 'agent', 'forge', 'store'],
+  slack: ['runs', 'store', 'plan', 'pipeline'],
+  playground: [],
+};
+const PURE = ['plan', 'pipeline'];
+const IO_MODULE = /^(node:)?(fs|child_process|net|https?|os|worker_threads)(\/|$)/;
+
+/** Undefined at the top of src, which includes the parts of config.ts in config/. */
+const folderOf = (file) => (file.includes('/') && !file.startsWith('config/') ? file.split('/')[0] : undefined);
+
+function importsIn(node) {
+  if (typeof node !== 'object' || node === null) return [];
+  const specifier = node.source?.value;
+  if (typeof specifier === 'string') return [{ specifier, dynamic: node.type === 'ImportExpression' }];
+  return Object.values(node).flatMap(importsIn);
+}
+
+function isAllowed(file, { specifier, dynamic }) {
+  const from = folderOf(file);
+  if (!specifier.startsWith('.')) {
+    if (PURE.includes(from)) return !IO_MODULE.test(specifier);
+    return from !== 'runs' || !/slack/.test(specifier);
+  }
+  const target = posix.join(posix.dirname(file), specifier);
+  const to = folderOf(target);
+  // The stand-in for the model judges the bot, so it shares no code with it.
+  if (file.startsWith('playground/model/')) return target.startsWith('playground/model/');
+  if (from === to) return true;
+  if (to === 'playground') return file === 'cli.ts' && dynamic;
+  if (from === undefined) return true;
+  if (to === undefined) return posix.dirname(file) === 'playground' && ['app.ts', 'config.ts'].includes(target);
+  return MAY_IMPORT[from]?.includes(to);
+}
+
+function forbiddenImports(file, source) {
+  return importsIn(parseAst(source, { lang: posix.extname(file).slice(1) }))
+    .filter((imported) => !isAllowed(file, imported))
+    .map(({ specifier }) => `${file} imports ${specifier}`);
+}
+
+const files = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
+
+test('every folder in src has a rule', () => {
+  expect(files).toContain('pipeline/transition.ts');
+  expect(files.filter((file) => folderOf(file) && !(folderOf(file) in MAY_IMPORT))).toEqual([]);
+});
+
+test('every import in src follows the rules', () => {
+  expect(files.flatMap((file) => forbiddenImports(file, readFileSync(new URL(file, SRC), 'utf8')))).toEqual([]);
+});
+
+test.each([
+  ['plan/a.ts', "import type { A } from '../store/a.ts';"],
+  ['pipeline/a.ts', "import { readFile } from 'node:fs/promises';"],
+  ['slack/cards/a.ts', "export { a } from '../../agent/a.ts';"],
+  ['runs/a.ts', "import '@slack/bolt';"],
+  ['runs/a.ts', "const load = () => import('../config.ts');"],
+  ['cli.ts', "import { demo } from './playground/demo.ts';"],
+  ['app.ts', "await import('./playground/demo.ts');"],
+  ['playground/slack/a.ts', "import { start } from '../../app.ts';"],
+  ['playground/model/a.ts', "import { a } from '../a.ts';"],
+])('the rules catch %s with %s', (file, source) => {
+  expect(forbiddenImports(file, source)).toHaveLength(1);
+});

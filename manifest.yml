@@ -1,0 +1,34 @@
+display_information:
+  name: team-dispatch
+  description: Hand work to agents and stay in charge of it
+features:
+  bot_user:
+    display_name: team-dispatch
+    always_online: true
+  slash_commands:
+    - command: /team
+      description: Hand work to agents
+      usage_hint: dispatch 2 | run add invoice totals | status | help
+      should_escape: true
+oauth_config:
+  scopes:
+    bot:
+      - commands
+      - chat:write
+      - channels:history
+      - groups:history
+      - channels:read
+      - groups:read
+      - users:read
+      - usergroups:read
+      - files:write
+settings:
+  socket_mode_enabled: true
+  interactivity:
+    is_enabled: true
+  event_subscriptions:
+    bot_events:
+      - message.channels
+      - message.groups
+  org_deploy_enabled: false
+  token_rotation_enabled: false

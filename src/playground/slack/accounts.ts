@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { botId, profileOf, teamId, userGroup, users } from './directory.ts';
+import { type Methods, method } from './method.ts';
+import { rates } from './rate-limits.ts';
+import { Refusal } from './refusal.ts';
+import type { Sockets } from './sockets.ts';
+import type { Team } from './team.ts';
+
+export function accountMethods(team: Team, sockets: Sockets, origin: string): Methods {
+  return {
+    'auth.test': method({ rate: rates.generous }, {}, () => ({
+      url: 'https://slack.example.com/',
+      team: 'Playground',
+      team_id: teamId,
+      user: profileOf(users.bot)?.name,
+      user_id: users.bot,
+      bot_id: botId,
+      is_enterprise_install: false,
+    })),
+
+    'apps.connections.open': method({ token: 'app', rate: rates.tier3 }, {}, () => {
+      if (!team.manifest.socketMode) throw new Refusal('no_permission', 'the manifest does not enable Socket Mode');
+      return { url: `${origin.replace('http', 'ws')}${sockets.issueTicket()}` };
+    }),
+
+    'users.info': method({ scope: 'users:read', rate: rates.tier4 }, { user: z.string() }, (args) => {
+      const user = profileOf(args.user);
+      if (!user) throw new Refusal('user_not_found');
+      const { id, name, guest = false } = user;
+      const profile = { real_name: name, display_name: name };
+      // Someone from another organisation who shares a channel is no stranger: only `team_id` gives them away.
+      const standing =
+        user.teamId === teamId
+          ? { real_name: name, deleted: false, is_admin: false, is_restricted: guest, is_ultra_restricted: false }
+          : { is_stranger: false };
+      return { user: { id, name, team_id: user.teamId, is_bot: !!user.app, profile, ...standing } };
+    }),
+
+    'usergroups.users.list': method(
+      { scope: 'usergroups:read', rate: rates.tier2 },
+      { usergroup: z.string() },
+      ({ usergroup }) => {
+        if (usergroup !== userGroup.id) throw new Refusal('no_such_subteam');
+        return { users: userGroup.members };
+      },
+    ),
+  };
+}

@@ -1,0 +1,64 @@
+export const teamId = 'T0HOME';
+export const otherTeamId = 'T0OUTSIDE';
+export const appId = 'A0DISPATCH';
+
+export const users = {
+  member: 'U0MEMBER',
+  colleague: 'U0COLLEAGUE',
+  guest: 'U0GUEST',
+  outsider: 'U0OUTSIDER',
+  otherBot: 'U0OTHERBOT',
+  bot: 'U0DISPATCH',
+} as const;
+
+export const channels = {
+  main: 'C0MAIN',
+  second: 'C0SECOND',
+  private: 'C0PRIVATE',
+  uninvited: 'C0UNINVITED',
+  shared: 'C0SHARED',
+} as const;
+
+export const userGroup = { id: 'S0APPROVERS', handle: 'approvers', members: [users.colleague] } as const;
+
+export interface User {
+  id: string;
+  name: string;
+  teamId: string;
+  guest?: boolean;
+  app?: { id: string; botId: string };
+}
+
+export interface Channel {
+  id: string;
+  name: string;
+  members: Set<string>;
+  private?: boolean;
+  shared?: boolean;
+  archived?: boolean;
+}
+
+export const botId = 'B0DISPATCH';
+
+export const profiles: User[] = [
+  { id: users.member, name: 'member', teamId },
+  { id: users.colleague, name: 'colleague', teamId },
+  { id: users.guest, name: 'guest', teamId, guest: true },
+  { id: users.outsider, name: 'outsider', teamId: otherTeamId },
+  { id: users.otherBot, name: 'other-bot', teamId, app: { id: 'A0OTHER', botId: 'B0OTHER' } },
+  { id: users.bot, name: 'team-dispatch', teamId, app: { id: appId, botId } },
+];
+
+export const profileOf = (id: string): User | undefined => profiles.find((user) => user.id === id);
+
+export function createChannels(): Channel[] {
+  const locals = [users.member, users.colleague, users.guest, users.otherBot];
+  const withBot = [...locals, users.bot];
+  return [
+    { id: channels.main, name: 'main', members: new Set(withBot) },
+    { id: channels.second, name: 'second', members: new Set(withBot) },
+    { id: channels.private, name: 'private', members: new Set(withBot), private: true },
+    { id: channels.uninvited, name: 'uninvited', members: new Set(locals) },
+    { id: channels.shared, name: 'shared', members: new Set([...withBot, users.outsider]), shared: true },
+  ];
+}

@@ -1,0 +1,69 @@
+import type { Ack, Delivery } from './delivery.ts';
+import { appId, teamId, users } from './directory.ts';
+import type { Message, Team } from './team.ts';
+import { wireMessage } from './wire.ts';
+
+interface Sent {
+  payload: object;
+  attempts: number;
+  ack: Promise<Ack | undefined>;
+}
+
+/** Tells the app of each post, edit and deletion that it subscribes to and may see, its own included. */
+export class MessageEvents {
+  readonly #team: Team;
+  readonly #delivery: Delivery;
+  readonly #latest = new Map<string, Sent>();
+
+  constructor(team: Team, delivery: Delivery) {
+    this.#team = team;
+    this.#delivery = delivery;
+    team.on('posted', (message) => this.#publish(message, wireMessage(team, message)));
+    team.on('edited', (message, previous) =>
+      this.#publishChange(previous, { subtype: 'message_changed', message: wireMessage(team, message) }),
+    );
+    team.on('deleted', (message) =>
+      this.#publishChange(message, { subtype: 'message_deleted', deleted_ts: message.ts }),
+    );
+  }
+
+  /** The ack of the message's latest event, if that reached the app. */
+  async ackOf(message: Message): Promise<Ack | undefined> {
+    return this.#latest.get(message.ts)?.ack;
+  }
+
+  /** Sends the message's latest event again, under the same event id. */
+  async redeliver(message: Message): Promise<Ack | undefined> {
+    const sent = this.#latest.get(message.ts);
+    if (!sent) throw new Error(`No event was ever due for the message ${message.ts}`);
+    return this.#send(sent.payload, sent.attempts++);
+  }
+
+  #publishChange(previous: Message, change: object): void {
+    const previous_message = wireMessage(this.#team, previous);
+    this.#publish(previous, { type: 'message', hidden: true, ts: this.#team.nextTs(), previous_message, ...change });
+  }
+
+  #publish(message: Message, event: { ts: string; [field: string]: unknown }): void {
+    const channel = this.#team.channel(message.channel);
+    const channel_type = channel.private ? 'group' : 'channel';
+    const subscribed = this.#team.manifest.events.includes(`message.${channel_type}s`);
+    if (message.ephemeralTo || !subscribed || !channel.members.has(users.bot)) return;
+    const payload = {
+      type: 'event_callback',
+      team_id: teamId,
+      api_app_id: appId,
+      event_id: `Ev${event.ts.replace('.', '')}`,
+      event_time: Math.floor(Number(event.ts)),
+      event: { ...event, channel: channel.id, channel_type, event_ts: event.ts },
+      authorizations: [{ team_id: teamId, user_id: users.bot, is_bot: true, is_enterprise_install: false }],
+      is_ext_shared_channel: channel.shared ?? false,
+    };
+    this.#latest.set(message.ts, { payload, attempts: 1, ack: this.#send(payload, 0) });
+  }
+
+  async #send(payload: object, retryAttempt: number): Promise<Ack | undefined> {
+    const outcome = await this.#delivery.send('events_api', payload, retryAttempt);
+    return 'lost' in outcome ? undefined : outcome;
+  }
+}

@@ -1,0 +1,122 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { accountMethods } from './accounts.ts';
+import { chatMethods } from './chat.ts';
+import { conversationMethods } from './conversations.ts';
+import { Delivery } from './delivery.ts';
+import { channels, teamId, userGroup, users } from './directory.ts';
+import { createEndpoints } from './endpoints.ts';
+import { MessageEvents } from './events.ts';
+import { type Failure, Faults } from './faults.ts';
+import { readManifest } from './manifest.ts';
+import { Modals } from './modals.ts';
+import { createPeople } from './people.ts';
+import { buttonsOf, mentionsOf, textOf } from './reading.ts';
+import { Responses } from './responses.ts';
+import { Sockets } from './sockets.ts';
+import { type Message, Team } from './team.ts';
+import { Uploads } from './uploads.ts';
+import { dump, waitFor } from './waiting.ts';
+import { createWebApi } from './web-api.ts';
+
+const defaultWaitMs = 20_000;
+
+export interface SlackOptions {
+  /** The project's manifest.yml by default. */
+  manifestPath?: string;
+  /** Multiplies every rate limit and burst. `Infinity` lifts them. */
+  rateScale?: number;
+}
+
+export type Slack = Awaited<ReturnType<typeof startSlack>>;
+
+/** A strict Slack on loopback, for an unmodified Bolt app with `clientOptions.slackApiUrl`. */
+export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions = {}) {
+  if (!(rateScale > 0)) throw new Error(`rateScale must be above 0, not ${rateScale}. Infinity lifts the limits.`);
+  const team = new Team(await readManifest(manifestPath ?? new URL('../../../manifest.yml', import.meta.url)));
+  // Closing idle connections would race with an app that reuses them.
+  const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+
+  const sockets = new Sockets(team, server);
+  const delivery = new Delivery(team, sockets);
+  const events = new MessageEvents(team, delivery);
+  const modals = new Modals(team);
+  const responses = new Responses(team, origin);
+  const uploads = new Uploads(team, origin);
+  const faults = new Faults();
+  const methods = {
+    ...accountMethods(team, sockets, origin),
+    ...chatMethods(team),
+    ...conversationMethods(team),
+    ...modals.methods(),
+    ...uploads.methods(),
+  };
+  const webApi = createWebApi(team, methods, rateScale);
+  server.on('request', createEndpoints({ team, faults, webApi, responses, uploads }));
+
+  return {
+    env: { SLACK_BOT_TOKEN: webApi.tokens.bot, SLACK_APP_TOKEN: webApi.tokens.app, SLACK_API_URL: `${origin}/api/` },
+    signingSecret: delivery.signingSecret,
+    /** Sends signed HTTP requests to `url` from now on, in place of Socket Mode. */
+    deliverTo: (url: string) => delivery.useRequestUrl(url),
+    /** Resolves once `count` sockets are open, not counting those that are silent or asked to refresh. */
+    async connected(count = 1, timeoutMs = defaultWaitMs): Promise<void> {
+      await waitFor(team, () => sockets.liveCount >= count, timeoutMs);
+    },
+    socketCount: () => sockets.liveCount,
+
+    teamId,
+    users,
+    channels,
+    userGroup,
+    ...createPeople({ team, delivery, events, modals, responses }),
+
+    messages: team.messages,
+    files: team.files,
+    views: team.views,
+    calls: team.calls,
+    violations: team.violations,
+    textOf,
+    buttonsOf,
+    mentionsOf,
+    dump: () => dump(team),
+    waitFor: <T>(predicate: () => T, timeoutMs = defaultWaitMs) => waitFor(team, predicate, timeoutMs),
+    /** Returns a function that removes the listener. */
+    onChange(listener: () => void): () => void {
+      team.on('change', listener);
+      return () => void team.off('change', listener);
+    },
+
+    failNext: (method: string, failure: Failure, times = 1) => faults.plan(method, failure, times),
+    /** Performs the call, then cuts the connection in place of the answer. */
+    loseAnswer: (method: string, times = 1) => faults.plan(method, 'lose answer', times),
+    hook: faults.hook.bind(faults),
+    hold: faults.hold.bind(faults),
+    dropSockets: () => sockets.drop(),
+    silenceSockets: () => sockets.silence(),
+    refreshSockets: () => sockets.refresh(),
+    redeliver: (message: Message) => events.redeliver(message),
+    deleteMessage: (message: Message) => team.delete(message),
+    archive(channel: string, archived = true): void {
+      team.channel(channel).archived = archived;
+      team.emit('change');
+    },
+    /** Invites the bot to a channel, or removes it. */
+    setBotInvited(channel: string, invited: boolean): void {
+      team.channel(channel).members[invited ? 'add' : 'delete'](users.bot);
+      team.emit('change');
+    },
+    /** Ages trigger ids, response URLs, awaited acks and rate limits without waiting. */
+    advanceClock: (ms: number) => team.advanceClock(ms),
+
+    async stop(): Promise<void> {
+      const closed = new Promise((resolve) => server.close(resolve));
+      sockets.drop();
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

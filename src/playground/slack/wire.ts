@@ -1,0 +1,36 @@
+import { appId, type Channel, profileOf, teamId } from './directory.ts';
+import type { Message, Team, View } from './team.ts';
+
+function subtypeOf({ files, broadcast }: Message): string | undefined {
+  if (files.length > 0) return 'file_share';
+  return broadcast ? 'thread_broadcast' : undefined;
+}
+
+/** A message as Slack sends it. A bot's uploads carry no `bot_id`, so only `user` tells them from a person's. */
+export function wireMessage(team: Team, message: Message, allMetadata = true) {
+  const { ts, user, text, blocks, files, metadata, thread_ts } = message;
+  const author = profileOf(user);
+  const replies = thread_ts ? [] : team.repliesTo(message.channel, ts);
+  return {
+    type: 'message',
+    subtype: subtypeOf(message),
+    ts,
+    user,
+    text,
+    team: author?.teamId,
+    thread_ts,
+    ...(author?.app && files.length === 0 && { bot_id: author.app.botId, app_id: author.app.id }),
+    ...(blocks.length > 0 && { blocks }),
+    ...(files.length > 0 && { files: files.map(({ id, name, title }) => ({ id, name, title })) }),
+    ...(metadata && { metadata: allMetadata ? metadata : { event_type: metadata.event_type } }),
+    ...(replies.length > 0 && { thread_ts: ts, reply_count: replies.length, latest_reply: replies.at(-1)?.ts }),
+    ...(message.edits > 0 && blocks.length === 0 && { edited: { user, ts } }),
+  };
+}
+
+export function wireView({ user: _user, open: _open, errors: _errors, ...view }: View) {
+  return { ...view, team_id: teamId, app_id: appId, app_installed_team_id: teamId, state: { values: {} } };
+}
+
+export const scopeFor = (channel: Channel, access: 'read' | 'history'): string =>
+  `${channel.private ? 'groups' : 'channels'}:${access}`;

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Selectable } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import type { Limits } from '../pipeline/limits.ts';
 import type { PhaseSpec } from '../plan/spec.ts';
 import { now } from './clock.ts';
@@ -114,4 +114,11 @@ export async function releaseKey(tx: Tx, id: string): Promise<void> {
   const checkpoint = tx.db.updateTable('checkpoints').where('id', '=', id);
   await checkpoint.set({ status: 'void' }).where('status', '=', 'open').execute();
   await checkpoint.set({ key: null }).execute();
+}
+
+/** The current, decided checkpoints whose key starts with `prefix`. */
+export async function decidedUnder(db: Db, runId: string, prefix: string): Promise<Checkpoint[]> {
+  const query = db.selectFrom('checkpoints').selectAll().where('run_id', '=', runId).where('status', '=', 'decided');
+  const start = sql<string>`substr(key, 1, ${sql.lit([...prefix].length)})`;
+  return (await query.where(start, '=', prefix).execute()).map(toCheckpoint);
 }

@@ -14,6 +14,8 @@ export type Assignment = Proposal & {
   checks: string[];
   conflicts: string[];
   notes: { title: string; text: string }[];
+  /** For the reviewer that stands in for a person: the key of the checkpoint that it decides. */
+  reviews?: string;
 };
 
 export type DispatchState = { at: 'working' } | { at: 'held'; ask: Ask } | { at: 'returned'; outcome: Outcome };

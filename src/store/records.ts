@@ -30,3 +30,8 @@ export async function markPushed(db: Db, runId: string, records: RunRecord[]): P
   const keys = records.map((record) => record.key);
   await db.updateTable('records').set({ pushed: 1 }).where('run_id', '=', runId).where('key', 'in', keys).execute();
 }
+
+export async function recordKeys(db: Db, runId: string): Promise<Set<string>> {
+  const rows = await db.selectFrom('records').select('key').where('run_id', '=', runId).execute();
+  return new Set(rows.map((row) => row.key));
+}

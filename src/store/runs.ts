@@ -52,7 +52,10 @@ export type Pipeline = {
   /** `mended`: it failed and a fix round has passed since. `skipped`: it never started, as a dependency failed. */
   ended: Record<string, 'completed' | 'failed' | 'mended' | 'skipped'>;
   handoffs: string[];
-  verify?: { round: number; head: string; attempt: number; checks: CheckResult[]; defects?: Defect[] };
+  /** A round holds until there has been another fix attempt or another task. */
+  verify?: { round: number; attempt: number; tasks: number; checks: CheckResult[]; defects?: Defect[] };
+  /** Its `before_commit` was rejected, and it has not been resumed since `resumedAt`. */
+  rejected?: { reason: string; resumedAt: number };
 };
 
 export type Cancellation = { reason: string; discard: boolean };
@@ -62,10 +65,10 @@ export type RunState = {
   /** The commit that the work builds on, and the private commit that holds the work merged so far. */
   start: { commit: string; parents: string[]; base: string; conflicts: string[] };
   head: string;
-  /** Phase ids whose work is in `head`, with the return that was merged. */
-  merged: Record<string, number>;
-  /** Set while `head` holds markers from a branch that moved under an approved push. */
-  conflict?: { phaseId: string; files: string[] };
+  /** Phase ids whose work is in `head`, with the snapshot that was merged. */
+  merged: Record<string, string>;
+  /** Set while `head` clashes with a branch that moved under an approved push: in these files, or in these checks. */
+  conflict?: { phaseId: string; files: string[]; checks: CheckResult[] };
   /** A push of code has begun, so a cancel has to wait for it. */
   pushing?: boolean;
   pushed?: { commit: string };

@@ -57,7 +57,7 @@ export async function refill(store: Store): Promise<void> {
         .innerJoin('runs', 'runs.id', 'dispatches.run_id')
         .select('dispatches.id as key')
         .where('step', '=', 'working')
-        .where('runs.status', '=', 'live'),
+        .where('runs.status', 'in', ['live', 'failed']),
       publish: db.selectFrom('records').select('run_id as key').where('pushed', '=', 0).distinct(),
       deliver: db.selectFrom('posts').select('channel as key').whereRef('wanted', '>', 'sent').distinct(),
     };

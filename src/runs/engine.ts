@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import type { Model } from '../agent/model.ts';
+import { distinctSlug } from '../plan/location.ts';
+import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
+import type { Store } from '../store/store.ts';
+import { Clone } from '../workspace/clone.ts';
+import type { EngineSettings, RepositorySettings } from './settings.ts';
+
+export type Source = { settings: RepositorySettings; clone: Clone };
+
+export type Engine = {
+  store: Store;
+  settings: EngineSettings;
+  model: Model;
+  log: Logger;
+  /** By the repository's name. */
+  sources: Map<string, Source>;
+  /** Slots for commands that no agent's budget pays for. */
+  setups: PQueue;
+  checks: PQueue;
+  watch: EpochWatch;
+};
+
+/** What cannot be done as asked. The message tells a person why, and what to do next. */
+export class Refusal extends Error {}
+
+export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' | 'log'>): Engine {
+  const { dataDir, repositories, limits } = parts.settings;
+  const sources = new Map<string, Source>();
+  for (const [name, settings] of repositories) {
+    sources.set(name, { settings, clone: new Clone(join(dataDir, 'clones', distinctSlug(name)), settings.remote) });
+  }
+  return {
+    ...parts,
+    sources,
+    setups: new PQueue({ concurrency: limits.checks }),
+    checks: new PQueue({ concurrency: limits.checks }),
+    watch: watchEpochs(parts.store.db),
+  };
+}
+
+export function sourceOf(engine: Engine, repository: string): Source {
+  const source = engine.sources.get(repository);
+  if (!source) throw new Refusal(`The repository "${repository}" is not in team.yml. Ask the operator to add it.`);
+  return source;
+}

@@ -1,0 +1,117 @@
+// How a run ends: pushed, failed, or rejected and waiting for word on what to change.
+import { renderTaskPlan } from '../../plan/run-files.ts';
+import { oneLine, shorten } from '../../plan/text.ts';
+import { Superseded } from '../../store/epochs.ts';
+import { addRecords } from '../../store/records.ts';
+import type { Pipeline } from '../../store/runs.ts';
+import { saveRun } from '../../store/runs.ts';
+import { resumeRun } from '../cancel.ts';
+import type { Checks } from '../checks.ts';
+import { askInThread, questionKey, type Returned } from '../dispatch.ts';
+import { part, returns, unpushedEntries } from '../entries.ts';
+import type { Pass } from '../pass.ts';
+import type { Verdict } from '../review.ts';
+import { type Shipment, ship } from '../ship.ts';
+import { changedPaths, fileRecord, moving } from './flow.ts';
+import { criteriaOf, taskInShort, wholeSpec, workerSpec } from './specs.ts';
+
+const REASON_CHARS = 1000;
+
+/** The verifier comes first. */
+export function judgesOf(pass: Pass, round: number): Returned[] {
+  const id = `${pass.run.id}-verify-${round}`;
+  return returns(pass).filter(({ outcome }) => `${outcome.result.phase_id}-`.startsWith(`${id}-`));
+}
+
+export function wholeChecks(pass: Pass, flow: Pipeline, round: number): Checks {
+  const { commands, own } = criteriaOf(pass, flow);
+  return { commands, own, attempt: `verify-${round}` };
+}
+
+function shipment(pass: Pass, flow: Pipeline): Omit<Shipment, 'ending'> | undefined {
+  const round = flow.verify?.round ?? 0;
+  const [returned] = judgesOf(pass, round);
+  const { agent, spec } = wholeSpec(pass, flow);
+  const summary = [returned?.outcome.result.summary, flow.tasks.map((task) => `- ${task.title}`).join('\n')].join(
+    '\n\n',
+  );
+  return (
+    returned && { returned, about: { agent, spec }, summary, warnings: [], checks: wholeChecks(pass, flow, round) }
+  );
+}
+
+/** The push of the verified whole is what makes a run complete. */
+export async function shipVerified(pass: Pass, flow: Pipeline): Promise<boolean> {
+  const work = shipment(pass, flow);
+  if (!work) throw new Error('A verified run has no verifier');
+  const { run } = pass;
+  const files = await changedPaths(pass);
+  const results = judgesOf(pass, flow.verify?.round ?? 0).map(({ outcome }) => outcome.result);
+  const done = { to: 'complete' as const, reason: 'Every check and criterion holds', results, files, remaining: [] };
+  const notice = `Complete. ${files.length > 0 ? `The work is on ${run.origin.branch}.` : 'There was no code to push.'}`;
+  const shipped = await ship(pass, { ...work, ending: (at) => ({ ...moving(run, flow, done, at), notice }) });
+  if (typeof shipped !== 'object') return shipped === 'moved';
+  const reason = await recordRejection(pass, work.returned, shipped.rejected);
+  await pass.update({ state: { flow: { ...flow, rejected: { reason, resumedAt: run.state.resumedAt } } } });
+  return pass.stop(reason);
+}
+
+async function recordRejection(pass: Pass, returned: Returned, { by, reason, parts }: Verdict): Promise<string> {
+  const why = by.id === 'auto-approve' ? `The reviewer rejected the work: ${reason}` : `${by.name} rejected the work`;
+  await pass.record([...parts.map((added) => part(pass, returned, added)), ...unpushedEntries(pass, why)]);
+  return why;
+}
+
+/** After a rejection, a reply becomes one more task, and the run goes on from team-exec. */
+export async function awaitChanges(pass: Pass, flow: Pipeline): Promise<boolean> {
+  const { id, state, origin } = pass.run;
+  const returned = shipment(pass, flow)?.returned;
+  if (!returned || flow.rejected?.resumedAt !== state.resumedAt) return false;
+  const situation = `${flow.rejected.reason}. No code was pushed, and the work is kept.`;
+  const decision = await askInThread(pass, returned, { reply: 'revise', situation, questions: [], offers: [] });
+  if (decision?.choice !== 'answer') return false;
+
+  const task = {
+    id: `change-${flow.tasks.length + 1}`,
+    title: `Make the changes that ${decision.by.name} asked for`,
+    done_when: [`This request is met: ${oneLine(decision.text)}`],
+    files: [],
+    depends_on: [],
+  };
+  const tasks = [...flow.tasks, task];
+  const changed = { ...flow, tasks, workers: { ...flow.workers, [task.id]: workerSpec(pass, flow, task) } };
+  await pass.write(async (tx) => {
+    await saveRun(tx, { ...pass.run, state: { ...state, flow: changed } });
+    await addRecords(tx, id, [fileRecord(origin.planPath, renderTaskPlan(taskInShort(flow), tasks))]);
+    await resumeRun(tx, id, decision.by);
+  });
+  throw new Superseded();
+}
+
+export async function fail(pass: Pass, flow: Pipeline, why: string): Promise<true> {
+  const reason = shorten(why, REASON_CHARS);
+  const results = judgesOf(pass, flow.verify?.round ?? 0).map(({ outcome }) => outcome.result);
+  const remaining = (flow.verify?.defects ?? []).map((defect) => defect.title);
+  const records = unpushedEntries(pass, 'The run failed.');
+  const files = await changedPaths(pass);
+  const failed = moving(pass.run, flow, { to: 'failed', reason, results, files, remaining, records }, Date.now());
+  const notice = `Failed. ${reason}. The evidence is in ${flow.team.artifacts.verify_report_path} on ${pass.run.origin.branch}.`;
+  await pass.update({ ...failed, state: { ...failed.state, reason }, notice });
+  return true;
+}
+
+/** A failed run keeps its work, and a person may still have it pushed, through `before_commit` like any code. */
+export async function offerFailedWork(pass: Pass, flow: Pipeline): Promise<boolean> {
+  const work = shipment(pass, flow);
+  if (!work || pass.run.state.pushed || (await changedPaths(pass)).length === 0) return false;
+  const situation = 'The run failed, and its code was not pushed. The work is kept.';
+  if (!(await askInThread(pass, work.returned, { reply: 'none', situation, questions: [], offers: ['push'] })))
+    return false;
+  const notice = `The failed run's work is on ${pass.run.origin.branch}.`;
+  const warnings = [`This run failed. ${pass.run.state.reason}`];
+  const shipped = await ship(pass, { ...work, warnings, ending: () => ({ notice }) });
+  if (typeof shipped !== 'object') return shipped === 'moved';
+  await recordRejection(pass, work.returned, shipped.rejected);
+  await pass.write((tx) => pass.release(tx, shipped.rejected.key, questionKey(pass, work.returned, 'none')));
+  return true;
+}

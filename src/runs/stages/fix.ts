@@ -1,0 +1,44 @@
+import { checkCommands } from '../../plan/checks.ts';
+import type { Pipeline } from '../../store/runs.ts';
+import { dispatch } from '../dispatch.ts';
+import type { Pass } from '../pass.ts';
+import { judgeNotes } from '../review.ts';
+import { landed } from './exec.ts';
+import { changedPaths, move } from './flow.ts';
+import { fixSpec } from './specs.ts';
+
+/** team-fix: one agent works off a round's defects, since they tend to share a cause. */
+export async function fix(pass: Pass, flow: Pipeline): Promise<boolean> {
+  const { attempt } = flow.team.fix_loop;
+  const { defects: found = [], checks = [] } = flow.verify ?? {};
+  // A task that never started is not mended here: it gets its own worker next.
+  const skipped = flow.tasks.filter(({ id }) => flow.ended[id] === 'skipped');
+  const commandsOf = (tasks: Pipeline['tasks']) => checkCommands(tasks.flatMap((task) => task.done_when));
+  const due = [...pass.run.origin.checks, ...commandsOf(flow.tasks.filter((task) => !skipped.includes(task)))];
+  const early = commandsOf(skipped).filter((command) => !due.includes(command));
+  const defects = found.filter(
+    ({ task, check }) => !skipped.some(({ id }) => id === task) && !(check && early.includes(check)),
+  );
+
+  const notes = judgeNotes('', await changedPaths(pass), checks);
+  const returned =
+    defects.length > 0
+      ? await dispatch(pass, fixSpec(pass, flow, defects), async () => ({ notes, attempt }))
+      : undefined;
+  if (defects.length > 0 && !(await landed(pass, returned))) return false;
+
+  const ended: Pipeline['ended'] = {};
+  for (const [id, end] of Object.entries(flow.ended))
+    if (end !== 'skipped') ended[id] = end === 'failed' ? 'mended' : end;
+  return move(
+    pass,
+    { ...flow, ended },
+    {
+      to: skipped.length > 0 ? 'team-exec' : 'team-verify',
+      reason: `Fix round ${attempt} ended ${returned?.outcome.result.status ?? 'with nothing to mend'}`,
+      results: returned ? [returned.outcome.result] : [],
+      files: await changedPaths(pass),
+      remaining: skipped.map(({ id, title }) => `${id}: ${title}`),
+    },
+  );
+}

@@ -1,0 +1,23 @@
+import type { Stage } from '../../pipeline/state.ts';
+import type { Pipeline } from '../../store/runs.ts';
+import type { Pass } from '../pass.ts';
+import { awaitChanges, offerFailedWork } from './ending.ts';
+import { execute } from './exec.ts';
+import { fix } from './fix.ts';
+import { plan } from './plan.ts';
+import { prd } from './prd.ts';
+import { verify } from './verify.ts';
+
+const STEPS: Record<Stage | 'complete' | 'failed' | 'cancelled', (pass: Pass, flow: Pipeline) => Promise<boolean>> = {
+  'team-plan': plan,
+  'team-prd': prd,
+  'team-exec': execute,
+  'team-verify': verify,
+  'team-fix': fix,
+  complete: async () => false,
+  failed: offerFailedWork,
+  cancelled: awaitChanges,
+};
+
+/** True when the run has moved, so that there may be more to do. */
+export const advancePipeline = (pass: Pass, flow: Pipeline) => STEPS[flow.team.phase](pass, flow);

@@ -1,0 +1,48 @@
+import { renderTaskPlan } from '../../plan/run-files.ts';
+import type { Pipeline } from '../../store/runs.ts';
+import { inCheckWorkspace } from '../checks.ts';
+import { completed, dispatch } from '../dispatch.ts';
+import { askToDispatch } from '../gate.ts';
+import type { Pass } from '../pass.ts';
+import { readyWorkspace } from '../setup.ts';
+import { limitsFrom } from '../specs.ts';
+import { fileRecord, move, stateRecord, withArtifacts } from './flow.ts';
+import { asCriteria, planningSpecs, taskInShort, taskPath } from './specs.ts';
+
+/** team-plan: ends with a runnable task graph. The planner's worker has already sent back any that is not. */
+export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {
+  const { origin, state } = pass.run;
+  if (flow.tasks.length > 0) {
+    return move(pass, flow, { to: 'team-prd', reason: 'The task graph stands', results: [], files: [], remaining: [] });
+  }
+  const [explorer, planner] = planningSpecs(pass, flow);
+  const limits = { ...limitsFrom(['analyst'], [planner.spec], { checks: [], attempts: 1 }), criteria: [] };
+  const decision = await askToDispatch(pass, { proposals: [explorer, planner], limits, warnings: [] });
+  if (!decision) return false;
+  if (decision.choice !== 'approve') return pass.stop(`${decision.by.name} rejected the planning`);
+
+  if (pass.dispatches.size === 0 && origin.setup.length > 0) {
+    // A setup that cannot work is found before any model is paid for.
+    await inCheckWorkspace(pass, (name) => readyWorkspace(pass, name, state.head));
+  }
+  await pass.record([fileRecord(taskPath(pass), `# Task\n\n${flow.team.task}\n`), stateRecord(pass.run, flow.team)]);
+  const explored = await dispatch(pass, explorer);
+  // A map that is partly drawn still helps the planner.
+  const partly = explored?.outcome.result.status === 'partial' && explored.outcome.result.open_questions.length === 0;
+  if (!explored || !(partly || (await completed(pass, explored)))) return false;
+  const planned = await completed(pass, await dispatch(pass, planner));
+  if (!planned) return false;
+
+  const tasks = (planned.outcome.result.tasks ?? []).map((task) => ({
+    ...task,
+    done_when: asCriteria(task.done_when),
+  }));
+  return move(pass, withArtifacts({ ...flow, tasks }, { plan_path: origin.planPath }), {
+    to: 'team-prd',
+    reason: `The planner made ${tasks.length} ${tasks.length === 1 ? 'task' : 'tasks'}`,
+    results: [explored.outcome.result, planned.outcome.result],
+    files: [origin.planPath, ...tasks.flatMap((task) => task.files)],
+    remaining: tasks.map((task) => `${task.id}: ${task.title}`),
+    records: [fileRecord(origin.planPath, renderTaskPlan(taskInShort(flow), tasks))],
+  });
+}

@@ -1,0 +1,63 @@
+import { checkCommands } from '../../plan/checks.ts';
+import { renderPrd } from '../../plan/run-files.ts';
+import type { Pipeline } from '../../store/runs.ts';
+import { completed, dispatch, returnOf } from '../dispatch.ts';
+import { askToDispatch } from '../gate.ts';
+import type { Pass } from '../pass.ts';
+import { limitsFrom } from '../specs.ts';
+import { runFile } from '../starting-point.ts';
+import { fileRecord, handoffPath, move, withArtifacts } from './flow.ts';
+import { analystSpec, asCriteria, criteriaOf, wholeSpec, workerSpec } from './specs.ts';
+
+const LATER_AGENTS = ['verifier', 'code-reviewer', 'security-reviewer', 'debugger', 'executor'];
+
+/** team-prd: ends when the criteria are explicit, and a person has approved the graph with every worker's spec. */
+export async function prd(pass: Pass, flow: Pipeline): Promise<boolean> {
+  if (!flow.team.artifacts.prd_path) return writePrd(pass, flow);
+  if (Object.keys(flow.workers).length === 0) {
+    const handedOff = { ...flow, handoffs: [...flow.handoffs, handoffPath(pass.run, flow, 'team-prd')] };
+    const workers = Object.fromEntries(flow.tasks.map((task) => [task.id, workerSpec(pass, handedOff, task)]));
+    await pass.update({ state: { flow: { ...flow, workers } } });
+    return true;
+  }
+
+  const agents = [...LATER_AGENTS, ...(pass.run.origin.request.autoApprove ? ['reviewer'] : [])];
+  const proposals = flow.tasks.flatMap((task) => (flow.ended[task.id] ? [] : (flow.workers[task.id] ?? [])));
+  const more = { checks: criteriaOf(pass, flow).commands, attempts: flow.team.fix_loop.max_attempts };
+  const limits = limitsFrom(agents, [wholeSpec(pass, flow).spec], more);
+  const decision = await askToDispatch(pass, { proposals, limits, warnings: [] });
+  if (!decision) return false;
+  if (decision.choice !== 'approve') return pass.stop(`${decision.by.name} rejected the task graph`);
+
+  const analysed = returnOf(pass, `${pass.run.id}-prd`);
+  return move(pass, flow, {
+    to: 'team-exec',
+    reason: `${decision.by.name} approved the task graph and its criteria`,
+    results: analysed ? [analysed.outcome.result] : [],
+    files: [flow.team.artifacts.prd_path],
+    remaining: flow.acceptance,
+  });
+}
+
+/** The analyst is spared only when every task has a check, and the planner was sure of the scope. */
+function needsAnalyst(pass: Pass, flow: Pipeline): boolean {
+  const doubts = returnOf(pass, `${pass.run.id}-plan`)?.outcome.result.open_questions ?? [];
+  return doubts.length > 0 || flow.tasks.some((task) => checkCommands(task.done_when).length === 0);
+}
+
+async function writePrd(pass: Pass, flow: Pipeline): Promise<boolean> {
+  let acceptance = flow.tasks.flatMap((task) => task.done_when);
+  let outOfScope: string[] = [];
+  if (needsAnalyst(pass, flow)) {
+    const analysed = await completed(pass, await dispatch(pass, analystSpec(pass, flow)));
+    if (!analysed) return false;
+    ({ acceptance = acceptance, out_of_scope: outOfScope = [] } = analysed.outcome.result);
+  }
+  acceptance = asCriteria(acceptance);
+  const prd_path = runFile(pass.run.id, 'prd.md');
+  await pass.update({
+    state: { flow: withArtifacts({ ...flow, acceptance }, { prd_path }) },
+    records: [fileRecord(prd_path, renderPrd({ task: flow.team.task, acceptance, outOfScope }))],
+  });
+  return true;
+}

@@ -1,0 +1,122 @@
+// The spec of every agent in a run.
+import { checkCommands, checkLine, normaliseCriterion } from '../../plan/checks.ts';
+import type { Task } from '../../plan/return.ts';
+import { oneLine, shorten } from '../../plan/text.ts';
+import type { Defect, Pipeline } from '../../store/runs.ts';
+import type { Proposal } from '../../store/work.ts';
+import type { Pass } from '../pass.ts';
+import { READ_ONLY, supporting, unique } from '../specs.ts';
+import { runFile } from '../starting-point.ts';
+
+const GOAL_CHARS = 300;
+const JUDGE_TOOLS = [...READ_ONLY, 'Bash'];
+
+type Fields = Omit<Parameters<typeof supporting>[2], 'phase_id' | 'parent_plan_ref'> & { anchor?: string };
+
+export const taskPath = (pass: Pass) => runFile(pass.run.id, 'task.md');
+export const taskPhaseId = (pass: Pass, task: Pick<Task, 'id'>) => `${pass.run.id}-task-${task.id}`;
+export const taskInShort = (flow: Pipeline) => shorten(oneLine(flow.team.task), GOAL_CHARS);
+
+function stageSpec(pass: Pass, flow: Pipeline, agent: string, name: string, { anchor, files = [], ...fields }: Fields) {
+  const { plan_path, prd_path } = flow.team.artifacts;
+  // Older handoffs are summed up by the newest ones.
+  const shared = [taskPath(pass), plan_path, prd_path, ...flow.handoffs.slice(-3)].filter((path) => path !== null);
+  return supporting(pass.engine, agent, {
+    ...fields,
+    phase_id: `${pass.run.id}-${name}`,
+    parent_plan_ref: (plan_path ?? taskPath(pass)) + (anchor ? `#${anchor}` : ''),
+    files: [...shared, ...files],
+  });
+}
+
+export function planningSpecs(pass: Pass, flow: Pipeline): [explore: Proposal, planner: Proposal] {
+  // The same whenever they are made, so that their approval holds after a resume.
+  const fresh = {
+    ...flow,
+    handoffs: [],
+    team: { ...flow.team, artifacts: { plan_path: null, prd_path: null, verify_report_path: null } },
+  };
+  return [
+    stageSpec(pass, fresh, 'explore', 'explore', {
+      goal: `Map the code that matters for this task: ${taskInShort(flow)}`,
+      done_when: ['The summary names the files, tests and conventions that the task touches'],
+      tools_allowed: READ_ONLY,
+    }),
+    stageSpec(pass, fresh, 'planner', 'plan', {
+      goal: `Split this task into a graph of tasks for up to ${flow.team.agent_count} parallel workers: ${taskInShort(flow)}`,
+      done_when: [
+        'Every task has criteria that can be tested and the files that it changes',
+        'The graph has no cycle and no unknown id',
+      ],
+      files: [pass.run.origin.progressPath],
+      tools_allowed: READ_ONLY,
+    }),
+  ];
+}
+
+export function analystSpec(pass: Pass, flow: Pipeline): Proposal {
+  return stageSpec(pass, flow, 'analyst', 'prd', {
+    goal: `Make the acceptance criteria and boundaries of this task explicit: ${taskInShort(flow)}`,
+    done_when: ['Every acceptance criterion can be tested, and what is out of scope is named'],
+    files: [pass.run.origin.progressPath],
+    tools_allowed: READ_ONLY,
+  });
+}
+
+export function workerSpec(pass: Pass, flow: Pipeline, task: Task): Proposal {
+  const { request, progressPath } = pass.run.origin;
+  const agent = (request.kind === 'run' && request.agent) || task.agent || 'executor';
+  const proposal = stageSpec(pass, flow, agent, `task-${task.id}`, {
+    anchor: `phase-${task.id}`,
+    goal: task.title,
+    done_when: task.done_when,
+    files: [progressPath, ...task.files],
+  });
+  return { ...proposal, after: task.depends_on.map((id) => taskPhaseId(pass, { id })) };
+}
+
+/** Every criterion of the run, word for word, and the commands among them. */
+export function criteriaOf(pass: Pass, flow: Pipeline) {
+  const criteria = unique([...flow.acceptance, ...flow.tasks.flatMap((task) => task.done_when)]);
+  const own = checkCommands(criteria);
+  const commands = unique([...pass.run.origin.checks, ...own]);
+  return { criteria: unique([...criteria, ...commands.map(checkLine)]), own, commands };
+}
+
+export const asCriteria = (lines: string[]) => unique(lines.flatMap(normaliseCriterion));
+
+export function judgeSpec(pass: Pass, flow: Pipeline, agent: string, round: number): Proposal {
+  const verifies = agent === 'verifier';
+  return stageSpec(pass, flow, agent, `verify-${round}${verifies ? '' : `-${agent.split('-')[0]}`}`, {
+    goal: `${verifies ? 'Verify each criterion against' : 'Review'} the merged work on: ${taskInShort(flow)}`,
+    done_when: verifies ? criteriaOf(pass, flow).criteria : ['Every changed file is reviewed, and there is a verdict'],
+    tools_allowed: JUDGE_TOOLS,
+  });
+}
+
+export function fixSpec(pass: Pass, flow: Pipeline, defects: Defect[]): Proposal {
+  const { attempt } = flow.team.fix_loop;
+  const { own } = criteriaOf(pass, flow);
+  const agent = defects.some((defect) => defect.check) ? 'debugger' : 'executor';
+  const report = flow.team.artifacts.verify_report_path;
+  const proposal = stageSpec(pass, flow, agent, `fix-${attempt}`, {
+    goal: `Mend the defects that verification found in: ${taskInShort(flow)}`,
+    // A judge's words are never a command to run, however they are phrased.
+    done_when: unique(
+      defects.map(({ check, title }) => (check ? checkLine(check) : `This is mended: ${oneLine(title)}`)),
+    ),
+    files: [...(report ? [report] : []), ...defects.flatMap((defect) => defect.files ?? [])],
+  });
+  return { ...proposal, ownChecks: proposal.ownChecks.filter((command) => own.includes(command)) };
+}
+
+/** The run as a whole, for the checkpoints that are about all of it. */
+export function wholeSpec(pass: Pass, flow: Pipeline): Proposal {
+  const { criteria } = criteriaOf(pass, flow);
+  const whole = stageSpec(pass, flow, 'executor', 'all', {
+    goal: taskInShort(flow),
+    done_when: criteria,
+    hitl_checkpoints: ['before_commit', 'before_destructive_edit'],
+  });
+  return { ...whole, spec: { ...whole.spec, phase_id: pass.run.id } };
+}

@@ -1,0 +1,104 @@
+import { needsReviewers } from '../../pipeline/review.ts';
+import { checkCommands } from '../../plan/checks.ts';
+import type { AgentReturn } from '../../plan/return.ts';
+import { renderVerifyReport } from '../../plan/run-files.ts';
+import { oneLine } from '../../plan/text.ts';
+import type { Defect, Pipeline } from '../../store/runs.ts';
+import type { CheckResult } from '../../store/work.ts';
+import { describeCheck, holds, runChecks } from '../checks.ts';
+import { completed, dispatch } from '../dispatch.ts';
+import type { Pass } from '../pass.ts';
+import { judgeNotes } from '../review.ts';
+import { runFile } from '../starting-point.ts';
+import { fail, judgesOf, shipVerified, wholeChecks } from './ending.ts';
+import { changedPaths, fileRecord, move, withArtifacts } from './flow.ts';
+import { criteriaOf, judgeSpec, wholeSpec } from './specs.ts';
+
+type Round = NonNullable<Pipeline['verify']>;
+
+/** team-verify: the checks, then the judges. What the bot has measured outranks what they say. */
+export async function verify(pass: Pass, flow: Pipeline): Promise<boolean> {
+  const { head } = pass.run.state;
+  const { attempt, max_attempts } = flow.team.fix_loop;
+  const round = flow.verify;
+  if (!round || round.attempt !== attempt || round.tasks !== flow.tasks.length) {
+    const next = { round: (round?.round ?? 0) + 1, attempt, tasks: flow.tasks.length };
+    pass.about = wholeSpec(pass, flow);
+    const checks = await runChecks(pass, head, wholeChecks(pass, flow, next.round));
+    await pass.update({ state: { flow: { ...flow, verify: { ...next, checks } } } });
+    return true;
+  }
+  if (!round.defects) return judge(pass, flow, round);
+
+  const results = judgesOf(pass, round.round).map(({ outcome }) => outcome.result);
+  const titles = round.defects.map((defect) => defect.title);
+  if (results.some((result) => result.verdict === 'fail'))
+    return fail(pass, flow, `No fix can help: ${titles.join('; ')}`);
+  if (titles.length === 0) return shipVerified(pass, flow);
+  if (attempt >= max_attempts)
+    return fail(pass, flow, `Defects remain after ${attempt} fix rounds: ${titles.join('; ')}`);
+  const files = [flow.team.artifacts.verify_report_path ?? []].flat();
+  return move(pass, flow, { to: 'team-fix', reason: titles.join('; '), results, files, remaining: titles });
+}
+
+async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean> {
+  const { repo, run } = pass;
+  const [paths, patch] = await Promise.all([changedPaths(pass), repo.patch(run.state.start.commit, run.state.head)]);
+  const agents = ['verifier', ...(needsReviewers(paths, patch) ? ['code-reviewer', 'security-reviewer'] : [])];
+  const unfinished = flow.tasks
+    .filter(({ id }) => flow.ended[id] !== 'completed')
+    .map(({ id, title }) => `${id}: ${title}`);
+  const notes = judgeNotes(patch, paths, round.checks);
+  if (unfinished.length > 0)
+    notes.unshift({ title: 'Tasks that their workers did not complete', text: unfinished.join('\n') });
+  const results: AgentReturn[] = [];
+  for (const agent of agents) {
+    const proposal = judgeSpec(pass, flow, agent, round.round);
+    const judged = await completed(pass, await dispatch(pass, proposal, async () => ({ notes, checks: [] })));
+    if (judged) results.push(judged.outcome.result);
+  }
+  const [verifier] = results;
+  if (!verifier || results.length < agents.length) return false;
+
+  const criteria = criteriaOf(pass, flow).criteria.map((criterion) => weigh(criterion, verifier, round.checks));
+  const met = (criterion: string) => criteria.find((weighed) => weighed.criterion === criterion)?.met === true;
+  const ended = { ...flow.ended };
+  for (const task of flow.tasks)
+    if (ended[task.id] !== 'skipped' && task.done_when.every(met)) ended[task.id] = 'completed';
+  const defects: Defect[] = [
+    ...round.checks
+      .filter((check) => !holds(check))
+      .map((check) => ({ title: describeCheck(check), check: check.command })),
+    ...results.flatMap(objections),
+    ...criteria
+      .filter(({ criterion, met }) => met === false && checkCommands([criterion]).length === 0)
+      .map(({ criterion, evidence }) => ({ title: `Not met: ${criterion} (${evidence})` })),
+    ...flow.tasks
+      .filter(({ id }) => ended[id] !== 'completed')
+      .map(({ id, title, files }) => ({ title: `Task ${id} is not done: ${title}`, files, task: id })),
+  ];
+  const verdict = results.some((result) => result.verdict === 'fail') ? 'fail' : defects.length > 0 ? 'fix' : 'pass';
+  const checks = round.checks.map((check) => ({ ...check, waived: check.waivedBy !== undefined }));
+  const path = runFile(run.id, `verify-${round.round}.md`);
+  await pass.update({
+    state: { flow: withArtifacts({ ...flow, ended, verify: { ...round, defects } }, { verify_report_path: path }) },
+    records: [fileRecord(path, renderVerifyReport({ round: round.round, verdict, checks, criteria, defects }))],
+  });
+  return true;
+}
+
+/** A judge who does not say `pass` has found something, listed or not. */
+function objections({ verdict, defects = [], summary }: AgentReturn): Defect[] {
+  if (verdict === 'pass') return [];
+  return defects.length > 0 ? defects : [{ title: oneLine(summary) }];
+}
+
+function weigh(criterion: string, verifier: AgentReturn, checks: CheckResult[]) {
+  const check = checks.find(({ command }) => checkCommands([criterion]).includes(command));
+  if (check) return { criterion, met: holds(check), evidence: `The bot ran ${describeCheck(check)}` };
+  const plain = (text: string) => oneLine(text).toLowerCase();
+  const given = verifier.evidence?.find((item) => plain(item.criterion) === plain(criterion));
+  if (given) return { ...given, criterion };
+  const evidence = `The verifier gave none for this alone. Its verdict was ${verifier.verdict}: ${oneLine(verifier.summary)}`;
+  return { criterion, met: verifier.verdict === 'pass' || undefined, evidence };
+}

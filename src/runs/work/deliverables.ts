@@ -1,0 +1,68 @@
+// What particular agents hand in, besides edits, and how the bot tests it.
+import { graphProblem } from '../../pipeline/graph.ts';
+import { designTokens } from '../../plan/design-tokens.ts';
+import { memoryPath, renderMemory } from '../../plan/memory.ts';
+import type { AgentReturn } from '../../plan/return.ts';
+import { renderTaskPlan } from '../../plan/run-files.ts';
+import { decodeText, oneLine } from '../../plan/text.ts';
+import { writing } from '../records.ts';
+import { crewAt } from '../repository-files.ts';
+import { workOf } from './outcome.ts';
+import type { Worker } from './worker.ts';
+
+/** Why a `complete` return cannot stand, in words for the agent. */
+export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string | undefined> {
+  const { repo, run, dispatch } = worker;
+  const unresolved = await repo.markers(workOf(worker), dispatch.assignment.conflicts);
+  if (unresolved.length > 0) return `There are still conflict markers in ${unresolved.join(', ')}.`;
+  switch (worker.about.agent.toLowerCase()) {
+    case 'planner':
+      return graphProblem(claim.tasks ?? [], [...(await crewAt(repo, run.state.start.base)).agents.keys()]);
+    case 'design-archeologist':
+      return inventedTokens(worker);
+    case 'memory-keeper':
+      return misquoted(worker, claim);
+    default:
+      return undefined;
+  }
+}
+
+/** The agent's tree, with the files that the bot writes for read-only agents. All go through `before_commit`. */
+export function deliverable(worker: Worker, claim: AgentReturn): Promise<string> {
+  const { request, planPath } = worker.run.origin;
+  const agent = worker.about.agent.toLowerCase();
+  const memories = agent === 'memory-keeper' ? (claim.memories ?? []) : [];
+  const files = memories.map((memory) => writing(memoryPath(memory.key), renderMemory(memory)));
+  if (agent === 'planner' && request.kind === 'draft-plan') {
+    files.push(writing(planPath, renderTaskPlan(request.goal, claim.tasks ?? [])));
+  }
+  return worker.repo.edit(workOf(worker), files);
+}
+
+async function inventedTokens(worker: Worker): Promise<string | undefined> {
+  const { repo, dispatch } = worker;
+  const { base } = dispatch.assignment;
+  const isDesign = (path: string) => /(^|\/)DESIGN\.md$/i.test(path);
+  const written = (await repo.changes(base, workOf(worker))).find(({ path }) => isDesign(path))?.path ?? 'DESIGN.md';
+  const bytes = await repo.read(workOf(worker), written);
+  if (!bytes) return 'There is no DESIGN.md.';
+  const tokens = designTokens(decodeText(bytes));
+  if (!tokens.ok) return tokens.reason;
+  const invented: string[] = [];
+  for (const value of tokens.values) if (!(await repo.contains(base, value, [written]))) invented.push(value);
+  return invented.length > 0
+    ? `These values in ${written} occur nowhere in the code: ${invented.join(', ')}.`
+    : undefined;
+}
+
+async function misquoted({ repo, dispatch }: Worker, { memories = [] }: AgentReturn): Promise<string | undefined> {
+  for (const { key, quote, source } of memories) {
+    const bytes = await repo.read(dispatch.assignment.from, source.replace(/[#:].*$/, ''));
+    if (!bytes) return `The source of the memory "${key}", ${source}, is not a file in the repository.`;
+    if (!oneLine(decodeText(bytes)).includes(oneLine(quote))) {
+      return `The quote of the memory "${key}" is not in ${source} word for word.`;
+    }
+  }
+  const paths = memories.map(({ key }) => memoryPath(key));
+  return new Set(paths).size < paths.length ? 'Two memories have the same key.' : undefined;
+}

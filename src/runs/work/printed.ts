@@ -1,0 +1,43 @@
+import { notices } from '../../agent/notices.ts';
+import { printedCheckpoint } from '../../plan/return.ts';
+import type { Ask } from '../../store/checkpoints.ts';
+import { runChecks } from '../checks.ts';
+import { attachDiff, commitCard } from '../commit-card.ts';
+import { approves, need } from '../job.ts';
+import { destructiveKey, workOf } from './outcome.ts';
+import type { Worker } from './worker.ts';
+
+/** The decision on a checkpoint that the agent has printed, if it has, and what to tell it. */
+export async function decidePrinted(worker: Worker, text: string) {
+  const name = printedCheckpoint(text);
+  if (!name) return undefined;
+  const ask = await askFor(worker, name, text);
+  if (!ask) return { approved: true, notice: notices.commitComesLater() };
+  const approved = approves(await need(worker, ask));
+  return { approved, notice: approved ? notices.approved(name) : notices.rejected(name) };
+}
+
+/** A built-in name gets the key that the bot would use for this tree, so that nobody is asked twice. */
+async function askFor(worker: Worker, name: string, text: string): Promise<Ask | undefined> {
+  const { run, dispatch, meter, transcript } = worker;
+  const shown = { kind: 'named' as const, text };
+  if (name === 'before_destructive_edit') {
+    const lost = await worker.repo.destroyed(dispatch.assignment.from, meter.snapshot);
+    if (lost.length > 0) return { key: await destructiveKey(worker, meter.snapshot), name, shown };
+  }
+  if (name !== 'before_commit') {
+    const turn = transcript.entries.findLastIndex((entry) => entry.kind === 'reply');
+    return { key: `named:${dispatch.id}:${meter.opened}:${turn}`, name, shown };
+  }
+  // Only a lone dispatch's tree is what would be pushed, and only a person can be asked before the return.
+  const head = workOf(worker);
+  if (run.state.flow.kind !== 'phases' || run.origin.request.autoApprove || run.state.head !== run.state.start.commit) {
+    return undefined;
+  }
+  if ((await worker.repo.changes(run.state.start.commit, head)).length === 0) return undefined;
+  const { checks: commands, ownChecks: own } = dispatch.assignment;
+  const checks = await runChecks(worker, head, { commands, own, attempt: `${dispatch.id}:${meter.entries}` });
+  const card = await commitCard(worker, head, { summary: text, checks, warnings: [] });
+  await attachDiff(worker, card);
+  return card.ask;
+}

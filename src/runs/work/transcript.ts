@@ -1,0 +1,59 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Preamble } from '../../agent/conversation.ts';
+import type { Reply, ToolCall } from '../../agent/model.ts';
+
+/** A row of the journal. A conversation starts at an `open`; compaction starts another. */
+export type Entry =
+  | { kind: 'open'; preamble: Preamble; text: string; brief?: string }
+  | { kind: 'reply'; reply: Reply }
+  | { kind: 'result'; id: string; content: string; isError: boolean }
+  | { kind: 'say'; text: string; asksSummary?: boolean };
+
+const CHARS_PER_TOKEN = 3;
+
+/** The conversation that a journal adds up to, and where it stands. */
+export class Transcript {
+  readonly entries: Entry[] = [];
+  readonly messages: Anthropic.MessageParam[] = [];
+  /** The last reply, until something has been said to it. */
+  reply: Reply | undefined;
+  /** The calls of that reply that have no result yet, in order. */
+  unanswered: ToolCall[] = [];
+  asksSummary = false;
+  /** Replies in a row that broke off. */
+  brokenOff = 0;
+  /** As the API last counted, plus an estimate for what came since. */
+  tokens = 0;
+
+  constructor(readonly opening: Extract<Entry, { kind: 'open' }>) {
+    this.hear({ type: 'text', text: opening.text }, opening.text);
+  }
+
+  add(entry: Exclude<Entry, { kind: 'open' }>): void {
+    this.entries.push(entry);
+    if (entry.kind === 'reply') {
+      const { content, calls, usage, stop } = entry.reply;
+      if (content.length > 0) this.messages.push({ role: 'assistant', content });
+      this.reply = entry.reply;
+      this.unanswered = calls;
+      this.brokenOff = stop === 'cut' || stop === 'continue' ? this.brokenOff + 1 : 0;
+      this.tokens = usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
+    } else if (entry.kind === 'result') {
+      const { id, content, isError } = entry;
+      this.hear({ type: 'tool_result', tool_use_id: id, content, ...(isError && { is_error: true }) }, content);
+      this.unanswered = this.unanswered.filter((call) => call.id !== id);
+      if (this.unanswered.length === 0) this.reply = undefined;
+    } else {
+      this.hear({ type: 'text', text: entry.text }, entry.text);
+      this.reply = undefined;
+      this.asksSummary ||= entry.asksSummary === true;
+    }
+  }
+
+  private hear(block: Anthropic.ContentBlockParam, text: string): void {
+    const last = this.messages.at(-1);
+    if (last?.role === 'user' && Array.isArray(last.content)) last.content.push(block);
+    else this.messages.push({ role: 'user', content: [block] });
+    this.tokens += text.length / CHARS_PER_TOKEN;
+  }
+}

@@ -1,0 +1,64 @@
+// Step 6 of a dispatch: what the bot makes of an agent that has stopped calling tools.
+import type { Reply } from '../../agent/model.ts';
+import { notices } from '../../agent/notices.ts';
+import { type AgentReturn, parseReturn } from '../../plan/return.ts';
+import type { Outcome } from '../../store/work.ts';
+import { describeCheck, holds, runChecks } from '../checks.ts';
+import { notRun } from './calls.ts';
+import { deliverable, flawIn } from './deliverables.ts';
+import { outcomeOf, stopped } from './outcome.ts';
+import { decidePrinted } from './printed.ts';
+import type { Worker } from './worker.ts';
+
+const MAX_REPAIRS = 1;
+const MAX_CHECK_ROUNDS = 2;
+
+export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome | undefined> {
+  const { unanswered } = worker.transcript;
+  if (reply.stop === 'refused') {
+    await worker.record(notRun(unanswered, notices.truncatedCall()));
+    return stopped(worker, 'refusal');
+  }
+  if (reply.stop === 'cut' || unanswered.length > 0) {
+    await (unanswered.length > 0
+      ? worker.record(notRun(unanswered, notices.truncatedCall()))
+      : worker.say(notices.cutOff()));
+    return undefined;
+  }
+
+  const { agent, spec } = worker.about;
+  const parsed = parseReturn(reply.text, { phaseId: spec.phase_id, agent });
+  const printed = await decidePrinted(worker, reply.text);
+  if (printed) {
+    await worker.say(printed.notice);
+  } else if (parsed.ok) {
+    return parsed.value.status === 'complete' ? testClaim(worker, parsed.value) : outcomeOf(worker, parsed.value);
+  } else if (worker.meter.repairs < MAX_REPAIRS) {
+    await worker.say(notices.invalidReturn(parsed.reason), { repairs: worker.meter.repairs + 1 });
+  } else {
+    return stopped(worker, 'invalid', parsed.reason);
+  }
+  return undefined;
+}
+
+/** A claim of `complete` stands only when the bot has found it true. */
+async function testClaim(worker: Worker, claim: AgentReturn): Promise<Outcome | undefined> {
+  const { dispatch, meter } = worker;
+  const { checks: commands, ownChecks: own } = dispatch.assignment;
+  const flaw = await flawIn(worker, claim);
+  const commit = flaw ? undefined : await deliverable(worker, claim);
+  const attempt = `${dispatch.id}:${meter.entries}`;
+  const checks = commit ? await runChecks(worker, commit, { commands, own, attempt }) : [];
+  const failures = checks.filter((check) => !holds(check));
+  if (!flaw && failures.length === 0) return outcomeOf(worker, claim, { checks, commit });
+
+  const roundsLeft = MAX_CHECK_ROUNDS - meter.checkRounds;
+  if (roundsLeft > 0) {
+    const notice = flaw ? notices.notAccepted(flaw) : notices.checksFailed(failures, roundsLeft);
+    await worker.say(notice, { checkRounds: meter.checkRounds + 1, repairs: 0 });
+    return undefined;
+  }
+  const why = flaw ?? failures.map(describeCheck).join('; ');
+  const summary = `${claim.summary}\n\nThe agent claimed complete, but the bot did not accept that: ${why}`;
+  return outcomeOf(worker, { ...claim, status: 'partial', summary }, { checks, commit, stoppedBy: 'checks' });
+}

@@ -1,0 +1,83 @@
+// The agent loop. Each step reads where the journal stands, so a job that starts again simply goes on.
+import { openConversation } from '../../agent/conversation.ts';
+import type { AgentDefinition } from '../../agent/definitions.ts';
+import { claimDispatch, type Dispatch, type DispatchState, saveDispatch } from '../../store/dispatches.ts';
+import { Superseded } from '../../store/epochs.ts';
+import { getRun, type Run, wake } from '../../store/runs.ts';
+import type { Outcome } from '../../store/work.ts';
+import type { Repository } from '../../workspace/repository.ts';
+import { type Engine, Refusal } from '../engine.ts';
+import { askAbout } from '../job.ts';
+import { agentNamed } from '../propose.ts';
+import { crewAt } from '../repository-files.ts';
+import { withRepository } from '../run-folder.ts';
+import { runCalls } from './calls.ts';
+import { compact, takeTurn } from './turn.ts';
+import { judgeReply } from './verdict.ts';
+import { doing, Worker } from './worker.ts';
+
+export async function workDispatch(engine: Engine, id: string, stopping: AbortSignal): Promise<void> {
+  const dispatch = await claimDispatch(engine.store.db, id);
+  const run = dispatch && (await getRun(engine.store.db, dispatch.runId));
+  // A failed run still works when a person has it pushed and it conflicts.
+  if (!dispatch || !run || (run.status !== 'live' && run.status !== 'failed')) return;
+
+  await engine.watch({ table: 'dispatches', id, epoch: dispatch.epoch }, stopping, async (signal) => {
+    let state: DispatchState;
+    try {
+      const outcome = await withRepository(engine, run, (repo) => runAgent(engine, run, repo, signal, dispatch));
+      state = { at: 'returned', outcome };
+    } catch (error) {
+      if (signal.aborted || error instanceof Superseded) throw error;
+      const { agent, spec } = dispatch.assignment;
+      state = { at: 'held', ask: { ...askAbout(engine, run, error), about: { agent, spec } } };
+    }
+    await engine.store.transaction(async (tx) => {
+      await wake(tx, run.id);
+      await saveDispatch(tx, { ...dispatch, state, meter: { ...dispatch.meter, activity: undefined } });
+    });
+  });
+}
+
+async function runAgent(engine: Engine, run: Run, repo: Repository, signal: AbortSignal, dispatch: Dispatch) {
+  const crew = await crewAt(repo, run.state.start.base);
+  const definition = crew.agents.get(agentNamed(crew, dispatch.assignment.agent).toLowerCase()) as AgentDefinition;
+  const worker = new Worker(engine, run, repo, signal, dispatch, definition);
+  await worker.workspace();
+  if (dispatch.meter.entries > 0) {
+    await worker.load();
+    await worker.show();
+  } else {
+    const { spec, notes } = dispatch.assignment;
+    const model = modelFor(engine, definition);
+    const opening = openConversation({
+      definition,
+      spec,
+      permissions: worker.permissions,
+      model,
+      guide: crew.guide,
+      notes,
+    });
+    await worker.record([{ kind: 'open', ...opening, text: engine.settings.redact(opening.text) }], doing('Thinking'));
+  }
+
+  let outcome: Outcome | undefined;
+  while (!outcome) {
+    signal.throwIfAborted();
+    const { reply, asksSummary } = worker.transcript;
+    if (!reply || reply.stop === 'continue') outcome = await takeTurn(worker);
+    else if (asksSummary || reply.stop === 'full') outcome = await compact(worker);
+    else if (reply.stop === 'tools' && reply.calls.length > 0) outcome = await runCalls(worker, reply);
+    else outcome = await judgeReply(worker, reply);
+  }
+  return outcome;
+}
+
+function modelFor({ settings }: Engine, { name, model }: AgentDefinition): string {
+  const tiers = new Map([...Object.entries(settings.models), ['inherit', settings.models.sonnet]]);
+  const id = tiers.get(model.toLowerCase()) ?? model;
+  if (Object.hasOwn(settings.prices, id)) return id;
+  throw new Refusal(
+    `The agent ${name} names the model "${model}", which has no price here, so its cost could not be capped. Ask the operator to add it under prices in team.yml.`,
+  );
+}

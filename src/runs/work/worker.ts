@@ -1,0 +1,102 @@
+import type { AgentDefinition } from '../../agent/definitions.ts';
+import { type Permissions, permissionsFor } from '../../agent/permissions.ts';
+import { appendJournal, type Dispatch, type Meter, readJournal, saveDispatch } from '../../store/dispatches.ts';
+import { Superseded } from '../../store/epochs.ts';
+import { touchCard } from '../../store/posts.ts';
+import type { Run } from '../../store/runs.ts';
+import type { Tx } from '../../store/store.ts';
+import type { Repository } from '../../workspace/repository.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { digest } from '../digest.ts';
+import type { Engine } from '../engine.ts';
+import type { Job } from '../job.ts';
+import { readyWorkspace } from '../setup.ts';
+import { type Entry, Transcript } from './transcript.ts';
+
+/** Their edits are thrown away. */
+const JUDGES = ['verifier', 'code-reviewer', 'security-reviewer', 'reviewer'];
+
+export const workspaceName = (phaseId: string) => `agent-${digest(phaseId).slice(0, 10)}`;
+
+/** A job that holds a dispatch. Nothing here is true until `record` has stored it. */
+export class Worker implements Job {
+  readonly about;
+  readonly permissions: Permissions;
+  readonly judges: boolean;
+  private current: Transcript | undefined;
+  private opened: Promise<Workspace> | undefined;
+
+  constructor(
+    readonly engine: Engine,
+    readonly run: Run,
+    readonly repo: Repository,
+    readonly signal: AbortSignal,
+    readonly dispatch: Dispatch,
+    definition: AgentDefinition,
+  ) {
+    const { agent, spec } = dispatch.assignment;
+    this.about = { agent, spec };
+    this.permissions = permissionsFor(definition, spec);
+    this.judges = JUDGES.includes(agent.toLowerCase());
+  }
+
+  get meter(): Readonly<Meter> {
+    return this.dispatch.meter;
+  }
+
+  get transcript(): Transcript {
+    if (!this.current) throw new Error('The journal has no opening');
+    return this.current;
+  }
+
+  /** Made on first use, at the last snapshot. */
+  workspace(): Promise<Workspace> {
+    const name = workspaceName(this.about.spec.phase_id);
+    // Only a shell has any use for what setup makes.
+    this.opened ??= this.permissions.tools.includes('Bash')
+      ? readyWorkspace(this, name, this.meter.snapshot).then((ready) => ready.workspace)
+      : this.repo.workspace(name, this.meter.snapshot);
+    return this.opened;
+  }
+
+  async load(): Promise<void> {
+    this.replay(await readJournal<Entry>(this.engine.store.db, this.dispatch.id, this.meter.opened));
+  }
+
+  /** Stores entries and the meter that goes with them, together or not at all. */
+  async record(entries: Entry[], changes: Partial<Meter> = {}, more?: (tx: Tx) => Promise<void>): Promise<void> {
+    const { id, meter } = this.dispatch;
+    const opening = entries.findIndex((entry) => entry.kind === 'open');
+    const opened = opening < 0 ? meter.opened : meter.entries + opening;
+    const next = { ...meter, ...changes, opened, entries: meter.entries + entries.length };
+    await this.engine.store.transaction(async (tx) => {
+      if (!(await saveDispatch(tx, { ...this.dispatch, meter: next }))) throw new Superseded();
+      await appendJournal(tx, id, meter.entries, entries);
+      await more?.(tx);
+      if (changes.activity) await touchCard(tx, this.run, 'progress');
+    });
+    this.dispatch.meter = next;
+    this.replay(entries);
+  }
+
+  say(text: string, changes?: Partial<Meter>): Promise<void> {
+    return this.record([{ kind: 'say', text }], changes);
+  }
+
+  write(body: (tx: Tx) => Promise<void>): Promise<void> {
+    return this.record([], {}, body);
+  }
+
+  show(text = 'Thinking'): Promise<void> {
+    return this.record([], doing(text));
+  }
+
+  private replay(entries: Entry[]): void {
+    for (const entry of entries) {
+      if (entry.kind === 'open') this.current = new Transcript(entry);
+      else this.transcript.add(entry);
+    }
+  }
+}
+
+export const doing = (text: string) => ({ activity: { text, since: Date.now() } });

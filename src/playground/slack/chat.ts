@@ -26,9 +26,13 @@ export function parseContent(args: z.infer<z.ZodObject<typeof contentShape>>, ma
   return { text, blocks, parse, linkNames: link_names };
 }
 
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const item = z.union([scalar, z.record(z.string(), scalar)]);
+
+/** Slack would post the message and drop bad metadata with a warning. A refusal is harder to miss. */
 const metadataSchema = z.strictObject({
-  event_type: z.string().regex(/^[\w.-]{1,255}$/),
-  event_payload: z.record(z.string(), z.unknown()),
+  event_type: z.string().regex(/^[\w-]{1,255}$/),
+  event_payload: z.record(z.string(), z.union([item, z.array(item)])),
 });
 
 /** An empty object stands for no metadata. */

@@ -18,7 +18,9 @@ export function createWebApi(team: Team, methods: Methods, rateScale: number) {
     if (token !== tokens[method.token ?? 'bot']) throw new Refusal('not_allowed_token_type');
     if (method.scope) requireScope(team, method.scope);
     limit(method.rate.perChannel ? `${name} ${args.channel}` : name, method.rate, team.now());
-    return method.run(args);
+    // Bolt adds `team_id` to every call from a listener, and Slack ignores it for a workspace's token.
+    const { team_id: _teamId, ...own } = args;
+    return method.run(own);
   }
 
   return { tokens, invoke };

@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import PQueue from 'p-queue';
+import { readNote, removeFolder } from './folders.ts';
+import { SANDBOX_HOME } from './mounts.ts';
 import type { Place } from './place.ts';
 
 /** Where package managers keep downloads, under HOME. */
@@ -21,45 +23,49 @@ const CACHES = [
   'go/pkg/mod',
 ];
 
+const PNPM_STORE = `${SANDBOX_HOME}/.local/share/pnpm/store`;
+
 /** Keeps a cache from being replaced while it is copied. */
 const queues = new Map<string, PQueue>();
 
 /** Copies, never links: whatever the workspace then does to its downloads stays its own. HOME must be empty. */
-export async function takeDownloads(place: Place): Promise<void> {
-  await inTurn(place, () => copyCaches(join(place.cacheDir, 'downloads'), place.homeDir));
+export async function takeDownloads(place: Place, signal: AbortSignal): Promise<void> {
+  await queueFor(place).add(() => copyCaches(join(place.cacheDir, 'downloads'), place.homeDir, signal), { signal });
+  // pnpm cannot link from HOME into the tree, and unless told otherwise would keep its store in the tree.
+  const settings = join(place.homeDir, '.config/pnpm');
+  await mkdir(settings, { recursive: true });
+  await writeFile(join(settings, 'rc'), `store-dir=${PNPM_STORE}\n`);
+  await writeFile(join(settings, 'config.yaml'), `storeDir: ${PNPM_STORE}\n`);
 }
 
-/** Replaces the shared cache in one step. Only for a HOME in which nothing but trusted setup has run. */
+/** A half-made copy is never taken. Only for a HOME in which nothing but trusted setup has run. */
 export async function shareDownloads(place: Place, fingerprint: string): Promise<void> {
-  const [current, next] = [join(place.cacheDir, 'downloads'), join(place.cacheDir, 'downloads.next')];
-  await inTurn(place, async () => {
-    const known = existsSync(join(current, 'fingerprints'))
-      ? await readFile(join(current, 'fingerprints'), 'utf8')
-      : '';
-    if (known.split('\n').includes(fingerprint)) return;
-    const old = join(place.cacheDir, 'downloads.old');
-    for (const folder of [next, old]) await rm(folder, { recursive: true, force: true });
+  const current = join(place.cacheDir, 'downloads');
+  const [next, old, label] = [`${current}.next`, `${current}.old`, join(current, 'fingerprint')];
+  await queueFor(place).add(async () => {
+    if (readNote(label) === fingerprint) return;
+    for (const folder of [next, old]) await removeFolder(folder);
     await mkdir(next, { recursive: true });
     await copyCaches(place.homeDir, next);
-    await writeFile(join(next, 'fingerprints'), fingerprint);
+    await writeFile(join(next, 'fingerprint'), fingerprint);
     if (existsSync(current)) await rename(current, old);
     await rename(next, current);
-    await rm(old, { recursive: true, force: true });
+    await removeFolder(old);
   });
 }
 
-async function copyCaches(from: string, to: string): Promise<void> {
+async function copyCaches(from: string, to: string, signal?: AbortSignal): Promise<void> {
   if (!existsSync(from)) return;
   const root = realpathSync(from);
   // A link on the way would be followed on the machine, outside the sandbox.
   const isFolderOfItsOwn = (path: string) => existsSync(path) && realpathSync(path) === path;
   const caches = CACHES.filter((cache) => isFolderOfItsOwn(join(root, cache)));
   if (caches.length === 0) return;
-  await promisify(execFile)('cp', ['--archive', '--reflink=auto', '--parents', ...caches, to], { cwd: root });
+  await promisify(execFile)('cp', ['--archive', '--reflink=auto', '--parents', ...caches, to], { cwd: root, signal });
 }
 
-function inTurn(place: Place, action: () => Promise<void>): Promise<void> {
+function queueFor(place: Place): PQueue {
   const queue = queues.get(place.cacheDir) ?? new PQueue({ concurrency: 1 });
   queues.set(place.cacheDir, queue);
-  return queue.add(action);
+  return queue;
 }

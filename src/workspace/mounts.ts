@@ -45,8 +45,10 @@ export function mountArguments(view: View, place: Place, extra: Record<string, s
     ...place.readable.filter(existsSync).flatMap((path) => bothNames('read', path)),
     ...bothNames('write', place.dir),
     ...bothNames('write', place.tmpDir),
-    ...[join(place.dir, '.git')].filter(existsSync).flatMap((path) => bothNames('read', path)),
   ];
+  const git = join(place.dir, '.git');
+  // Mounting a link would show whatever it points to.
+  if (lstatSync(git, { throwIfNoEntry: false })?.isSymbolicLink() === false) own.push(...bothNames('read', git));
   // Looked up for each command, since a hidden file may be made or replaced while the bot runs.
   for (const path of [...view.hidden, place.stateDir, place.cacheDir].filter(existsSync).map(real).sort()) {
     if (isShown(mounts, path)) mounts.push({ kind: 'mask', path });

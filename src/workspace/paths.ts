@@ -1,7 +1,7 @@
 import { closeSync, constants, lstatSync, mkdirSync, openSync, readlinkSync, realpathSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { isWithin, markUsed, type Place } from './place.ts';
+import { isWithin, markUsed, type Place, refuseWhileSecretsAreOut } from './place.ts';
 
 const { O_CREAT, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 const MAX_PATH_LENGTH = 4096;
@@ -75,6 +75,7 @@ function confine(place: Place, path: string): Target {
   if (path.length > MAX_PATH_LENGTH || path.includes('\0')) {
     throw new PathError(`A path has at most ${MAX_PATH_LENGTH} characters and no NUL character.`);
   }
+  refuseWhileSecretsAreOut(place);
   const tree = realpathSync.native(place.dir);
   const absolute = followLinks(tree, path);
   const root = isWithin(absolute, tree) ? tree : followLinks('/', place.tmpDir);
@@ -146,7 +147,7 @@ async function withFile<T>(
   try {
     for (const name of names) {
       const next = `/proc/self/fd/${folder}/${name}`;
-      if (flags & O_CREAT && !lstatSync(next, { throwIfNoEntry: false })) mkdirSync(next, { recursive: true });
+      if (flags & O_CREAT && !lstatSync(next, { throwIfNoEntry: false })) mkdirSync(next);
       const opened = openSync(next, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
       closeSync(folder);
       folder = opened;

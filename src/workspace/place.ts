@@ -1,4 +1,4 @@
-import { mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** Where one workspace lives on disk. All paths but the records are absolute. */
@@ -20,13 +20,25 @@ export type Place = {
 
 /** Restoring a commit keeps ignored files and HOME, so what an agent has touched is never trusted again. */
 export function markUsed(place: Place): void {
+  refuseWhileSecretsAreOut(place);
   if (wasUsed(place)) return;
   mkdirSync(place.stateDir, { recursive: true });
   writeFileSync(join(place.stateDir, 'used'), '');
 }
 
 export function wasUsed(place: Place): boolean {
-  return statSync(join(place.stateDir, 'used'), { throwIfNoEntry: false }) !== undefined;
+  return existsSync(join(place.stateDir, 'used'));
+}
+
+/** This file exists while setup's secrets may be on disk. Its time is when they were handed out. */
+export function secretsMark(place: Place): string {
+  return join(place.stateDir, 'secrets-out');
+}
+
+export function refuseWhileSecretsAreOut(place: Place): void {
+  if (existsSync(secretsMark(place))) {
+    throw new Error('Setup has to run again before this workspace is used: it may have left secrets on disk.');
+  }
 }
 
 /** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */

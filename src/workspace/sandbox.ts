@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { getApplySeccompBinaryPath } from '@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js';
 import { launch, type Programs, SANDBOX_RUN, SANDBOX_SECCOMP } from './bubblewrap.ts';
 import { openGateway, PROXY_ENV, PROXY_PORT } from './gateway.ts';
@@ -68,9 +68,9 @@ export async function startSandbox(options: {
       'The sandbox needs Linux on x64 or arm64. Run team-dispatch in its container, WSL 2 or a Linux VM.',
     );
   }
-  const { env, paths } = findToolchains();
+  const { env, paths, credentials } = findToolchains();
   const programs = { bwrap: which('bwrap'), socat: which('socat'), bash: which('bash'), cat: which('cat') };
-  const view = machineView([...paths, ...Object.values(programs)], options.hidden);
+  const view = machineView([...paths, ...Object.values(programs)], [...options.hidden, ...credentials]);
   const sandbox: Sandbox = { programs, seccomp, view, env, ownPorts: options.ownPorts, running: new Map() };
   await prove(sandbox);
   started.push(sandbox);
@@ -162,7 +162,7 @@ function portProblem(ports: number[], ownPorts: number[]): string | undefined {
 function which(program: string): string {
   const folders = (process.env.PATH ?? '').split(':').filter((folder) => folder.startsWith('/'));
   const path = folders.map((folder) => join(folder, program)).find(existsSync);
-  if (path) return join(realpathSync(join(path, '..')), program);
+  if (path) return join(realpathSync(dirname(path)), program);
   throw new Error(
     `The sandbox needs ${program}, which is not on the PATH. Run \`npm run setup\`, or install bubblewrap and socat.`,
   );

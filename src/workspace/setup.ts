@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rm, stat, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { shareDownloads, takeDownloads } from './download-cache.ts';
-import { type Place, wasUsed } from './place.ts';
+import { removeFolder } from './folders.ts';
+import { type Place, secretsMark, wasUsed } from './place.ts';
 import { type CommandResult, type RunOptions, runSandboxed, runTrusted } from './sandbox.ts';
 import { MIN_SECRET_LENGTH, redact, scrub } from './secrets.ts';
 
@@ -22,6 +22,8 @@ export type SetupResult = { ok: true } | { ok: false; command: string; result: C
  * Any other setup has the downloads that trusted ones made.
  */
 export async function runSetup(place: Place, setup: Setup, options: RunOptions): Promise<SetupResult> {
+  // The last setup may have been cut short by a crash.
+  await removeSecrets(place, setup);
   const [first] = setup.commands;
   if (first === undefined) return { ok: true };
   const short = Object.entries(setup.secrets).find(([, value]) => value.trim().length < MIN_SECRET_LENGTH);
@@ -31,10 +33,11 @@ export async function runSetup(place: Place, setup: Setup, options: RunOptions):
   }
 
   await mkdir(place.stateDir, { recursive: true });
-  // The last setup may have been cut short by a crash.
-  await removeSecrets(place, setup);
   const unused = !wasUsed(place);
-  if (unused) await prepareHome(place);
+  if (unused) {
+    await empty(place.homeDir);
+    await takeDownloads(place, options.signal);
+  }
   const trusted = setup.trusted && unused;
   if (trusted && Object.keys(setup.secrets).length > 0) await writeFile(secretsMark(place), '');
 
@@ -66,25 +69,15 @@ function withheldNote(setup: Setup): string {
   return `\nSetup ran without ${names.join(', ')}, because this workspace holds an agent's work. A private package that the repository did not use before has to be added by a person.\n`;
 }
 
-async function prepareHome(place: Place): Promise<void> {
-  await empty(place.homeDir);
-  await takeDownloads(place);
-}
-
 async function removeSecrets(place: Place, setup: Setup): Promise<void> {
   if (!existsSync(secretsMark(place))) return;
   const { mtimeMs } = await stat(secretsMark(place));
   await empty(place.tmpDir);
-  await scrub([place.dir, place.homeDir], Object.values(setup.secrets), mtimeMs);
+  await scrub([place.dir, place.homeDir].filter(existsSync), Object.values(setup.secrets), mtimeMs);
   await rm(secretsMark(place));
 }
 
-/** Exists while secrets may be on disk. Its time is when they were handed out. */
-function secretsMark(place: Place): string {
-  return join(place.stateDir, 'secrets-out');
-}
-
 async function empty(folder: string): Promise<void> {
-  await rm(folder, { recursive: true, force: true });
+  await removeFolder(folder);
   await mkdir(folder, { recursive: true });
 }

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 
@@ -8,6 +8,7 @@ const ROOTS: Record<string, string | undefined> = {
   DOTNET_ROOT: undefined,
   FNM_DIR: '.local/share/fnm',
   GOROOT: undefined,
+  HOMEBREW_PREFIX: undefined,
   JAVA_HOME: undefined,
   MISE_DATA_DIR: '.local/share/mise',
   NVM_DIR: '.nvm',
@@ -43,10 +44,14 @@ const CERTIFICATES = [
   'REQUESTS_CA_BUNDLE',
   'SSL_CERT_DIR',
   'SSL_CERT_FILE',
+  'npm_config_cafile',
 ];
 
-/** All that a command takes from the operator's environment: variables, and the paths that they need. */
-export type Toolchains = { env: Record<string, string>; paths: string[] };
+/** Settings that lie inside a toolchain's prefix, and may hold a registry's password. */
+const SETTINGS = ['etc/npmrc', 'etc/pip.conf', 'pip.conf'];
+
+/** All that a command takes from the operator's environment, and the files in it that must stay hidden. */
+type Toolchains = { env: Record<string, string>; paths: string[]; credentials: string[] };
 
 export function findToolchains(): Toolchains {
   const home = homedir();
@@ -69,7 +74,16 @@ export function findToolchains(): Toolchains {
     env[name] = found.map((path) => resolve(path)).join(':');
     paths.push(...found.map((path) => resolve(path)));
   }
-  return { env, paths: [...new Set(paths)] };
+  const settings = programs.flatMap((folder) => SETTINGS.map((file) => join(folder, '..', file)));
+  return { env, paths: [...new Set(paths)], credentials: settings.filter(holdsCredentials) };
+}
+
+function holdsCredentials(path: string): boolean {
+  try {
+    return /_auth|_password|:\/\/[^/\s]+@/i.test(readFileSync(path, 'utf8'));
+  } catch {
+    return false;
+  }
 }
 
 function prefixParts(programs: string): string[] {

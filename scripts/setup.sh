@@ -1,0 +1,79 @@
+#!/bin/sh
+# Installs what team-dispatch needs, builds it, and runs one command in its sandbox. Safe to run again.
+set -eu
+cd "$(dirname "$0")/.."
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+fail() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+# Prints the Debian package of each program:package pair whose program is missing.
+missing() {
+  for pair in "$@"; do
+    has "${pair%:*}" || printf ' %s' "${pair#*:}"
+  done
+}
+
+install_packages() {
+  has apt-get || return 1
+  if [ "$(id -u)" = 0 ]; then
+    sudo=
+  elif sudo -n true 2>/dev/null; then
+    sudo='sudo -n'
+  else
+    return 1
+  fi
+  echo "Installing $*"
+  # One unreachable source fails the update, while the others may still serve every package.
+  $sudo apt-get update -qq || true
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+
+how_to_install() {
+  if has apt-get; then
+    echo "  sudo apt-get update && sudo apt-get install -y$1"
+  else
+    echo "  Use this system's package manager. Debian calls them:$1"
+  fi
+}
+
+[ "$(uname -s)" = Linux ] ||
+  fail "team-dispatch's sandbox needs Linux. Use its container (docker compose up), WSL 2 or a Linux VM."
+
+node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
+  process.exit(major > 20 || (major === 20 && minor >= 19) ? 0 : 1)' ||
+  fail "team-dispatch needs Node 20.19 or later, and this is $(node --version). Install Node 24."
+
+required=$(missing git:git bwrap:bubblewrap socat:socat)
+# For LFS files and SSH, and to compile the SQLite driver where no built one can be downloaded.
+useful=$(missing git-lfs:git-lfs ssh:openssh-client python3:python3 make:make g++:g++)
+[ -d /etc/ssl/certs ] || useful="$useful ca-certificates"
+
+# shellcheck disable=SC2086 # The lists are meant to be split into words.
+if [ -n "$required$useful" ] && ! install_packages $required $useful; then
+  [ -z "$required" ] ||
+    fail "These packages could not be installed. Install them, then run npm run setup again:" \
+      "$(how_to_install "$required$useful")"
+  printf '%s\n' "Going on without some packages. If a later step asks for one, install them:" \
+    "$(how_to_install "$useful")" >&2
+fi
+
+# Merging with no checkout came with 2.38.
+git_version=$(git --version | cut -d ' ' -f 3)
+printf '2.38\n%s\n' "$git_version" | sort -CV ||
+  fail "team-dispatch needs git 2.38 or later, and this is $git_version. Install a newer git, then run npm run setup again."
+
+npm ci --include=dev --no-audit --no-fund --loglevel=error
+npm run --silent build
+
+node --input-type=module -e '
+  const { startSandbox } = await import("./dist/workspace/sandbox.js");
+  await startSandbox({ hidden: [], ownPorts: [] }).then(
+    (sandbox) => sandbox.stop(),
+    (error) => { console.error(error.message); process.exit(1); },
+  );'
+
+echo "Ready. Try it with npm run demo, or fill in .env and run npm start."

@@ -83,9 +83,11 @@ function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | Bro
   if (!text.startsWith('---')) return broken('It has no front matter. Start it with ---, a name: line and ---.');
   const strict = readFrontMatter(text);
   const matter = strict.ok ? strict : readFrontMatter(quoteLooseValues(text));
-  if (!matter.ok) return broken(`Its front matter cannot be read: ${matter.reason}`);
+  if (!matter.ok) return broken(matter.reason);
 
-  const entries = Object.entries(matter.data ?? {});
+  const fields = z.record(z.string(), z.unknown()).safeParse(matter.data);
+  if (!fields.success) return broken('Its front matter has no fields. Start it with a name: line.');
+  const entries = Object.entries(fields.data);
   const parsed = fieldsSchema.safeParse(
     Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase().replace(/[-_]/g, ''), value])),
   );

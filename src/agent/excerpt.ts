@@ -1,4 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
+import { longestBacktickRun } from '../plan/markdown.ts';
+import { shorten } from '../plan/text.ts';
 
 const MAX_LINE_CHARS = 500;
 const LINES_BEFORE = 2;
@@ -8,12 +10,8 @@ const FAILURE =
   /\b(fail(s|ed|ure|ures|ing)?|not ok|panic(ked)?|fatal|traceback|assert\w*)\b|(error|exception)\b|[✗✘✖×●]|^E {2,}/i;
 const SUCCESS = /^\s*(ok\b|[✓✔√]|PASS\b|--- PASS|=== RUN)|(\bPASSED\b|\.\.\. ok$)/;
 
-/** A cut through a surrogate pair would make the API refuse the whole conversation. */
+/** Half a surrogate pair, as a cut leaves it, would make the API refuse the whole conversation. */
 const wellFormed = (text: string) => Buffer.from(text).toString();
-
-export function clip(text: string, maxChars: number): string {
-  return text.length <= maxChars ? text : `${wellFormed(text.slice(0, Math.max(0, maxChars - 1)))}…`;
-}
 
 /** Keeps the start and the end, and puts `notice` where the middle was. */
 export function cutMiddle(text: string, maxChars: number, notice: string): string {
@@ -34,9 +32,8 @@ export function plainOutput(output: string): string {
 
 /** A code fence that nothing in the text can close. */
 export function fenced(text: string): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
+  const fence = '`'.repeat(Math.max(3, longestBacktickRun(text) + 1));
+  return `${fence}\n${wellFormed(text)}\n${fence}`;
 }
 
 /** The first failures with the lines around them, and the summary at the end. Never longer than `maxChars`. */
@@ -44,7 +41,7 @@ export function failureExcerpt(output: string, maxChars: number): string {
   const text = plainOutput(output);
   if (text.length <= maxChars) return text;
   const lineChars = Math.max(1, Math.min(MAX_LINE_CHARS, Math.floor(maxChars / 4)));
-  const lines = text.split('\n').map((line) => clip(line, lineChars));
+  const lines = text.split('\n').map((line) => shorten(line, lineChars));
   const kept = new Set<number>();
   let used = GAP.length;
 

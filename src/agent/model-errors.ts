@@ -1,10 +1,10 @@
 import { APIError } from '@anthropic-ai/sdk';
-import { clip } from './excerpt.ts';
+import { shorten } from '../plan/text.ts';
 
 const PASSING_TYPES = ['overloaded_error', 'api_error', 'timeout_error', 'rate_limit_error'];
 
 const detailOf = (error: unknown) =>
-  clip(
+  shorten(
     (error instanceof APIError && error.apiMessage) || (error instanceof Error ? error.message : String(error)),
     300,
   );

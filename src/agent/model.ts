@@ -7,8 +7,8 @@ import { toReply } from './reply.ts';
 
 export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };
 
-/** Dollars for a million tokens. */
-export type Price = Usage;
+/** Dollars for a million tokens. A request whose prompt is longer than `overTokens` costs `factor` times as much. */
+export type Price = Usage & { longPrompt?: { overTokens: number; factor: number } };
 
 export type ToolCall = { id: string; name: string; input: unknown };
 
@@ -29,23 +29,39 @@ export type Model = (request: {
   signal: AbortSignal;
 }) => Promise<{ kind: 'reply'; reply: Reply; ms: number } | { kind: 'too_long' } | { kind: 'failed'; reason: string }>;
 
-export const DEFAULT_MODELS = { opus: 'claude-opus-5-5', sonnet: 'claude-sonnet-5-5', haiku: 'claude-haiku-5-5' };
+export const DEFAULT_MODELS = { opus: 'claude-opus-5-6', sonnet: 'claude-sonnet-5-6', haiku: 'claude-haiku-5-5' };
 
 export const DEFAULT_PRICES: Record<string, Price> = {
+  'claude-opus-5-6': { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5 },
+  'claude-sonnet-5-6': { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 },
   'claude-opus-5-5': { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5 },
   'claude-sonnet-5-5': { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 },
-  'claude-haiku-5-5': { input: 0.1, output: 0.5, cacheRead: 0.01, cacheWrite: 0.125 },
+  'claude-haiku-5-5': {
+    input: 0.1,
+    output: 0.5,
+    cacheRead: 0.01,
+    cacheWrite: 0.125,
+    longPrompt: { overTokens: 100_000, factor: 5 },
+  },
   'claude-fable-5-2': { input: 8, output: 40, cacheRead: 0.2, cacheWrite: 10 },
 };
 
+/** The cost of one request. */
 export function costUsd(usage: Usage, price: Price): number {
   const kinds = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
-  return kinds.reduce((sum, kind) => sum + usage[kind] * price[kind], 0) / 1_000_000;
+  const promptTokens = usage.input + usage.cacheRead + usage.cacheWrite;
+  const factor = price.longPrompt && promptTokens > price.longPrompt.overTokens ? price.longPrompt.factor : 1;
+  return (factor * kinds.reduce((sum, kind) => sum + usage[kind] * price[kind], 0)) / 1_000_000;
 }
 
 const RETRY_FOR_MS = 10 * 60_000;
 /** The API pings while the model thinks, so this much silence means a dead connection. */
 const STALL_MS = 120_000;
+
+/** The SDK adds these to every request, and any of them could carry another credential. */
+function inheritedHeaders(): string[] {
+  return process.env.ANTHROPIC_CUSTOM_HEADERS?.match(/[\w-]+(?=\s*:)/g) ?? [];
+}
 
 export function createModel(options: {
   apiKey: string;
@@ -64,9 +80,8 @@ export function createModel(options: {
     maxRetries: 0,
     timeout: stallMs,
     streamIdleTimeout: stallMs,
+    defaultHeaders: [...inheritedHeaders().map((name) => [name, null]), ['authorization', `Bearer ${apiKey}`]],
   });
-  // No option turns off ANTHROPIC_CUSTOM_HEADERS, which can carry another credential.
-  client._options.defaultHeaders = undefined;
 
   return async ({ preamble, messages, signal }) => {
     const deadline = performance.now() + retryForMs;

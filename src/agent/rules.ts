@@ -80,11 +80,11 @@ export function couldMatchCommand(pattern: string, start: string): boolean {
 export function pathMatcher(patterns: string[], use: 'allow' | 'deny'): (path: string) => boolean {
   if (patterns.length === 0) return () => false;
   const lines = patterns.map((pattern) => {
-    const line = pattern.replace(/^(!?)\.\//, '$1').replace(/^\/\/(?=\*\*\/)/, '');
+    const line = pattern.replace(/^(!?)\.\//, use === 'allow' ? '$1/' : '$1').replace(/^\/\/(?=\*\*\/)/, '');
     if (use === 'deny' && /^[^/!]+\/\*\*$/.test(line)) return `**/${line}`;
     return line.replace(/^#/, '\\#');
   });
   const matcher = ignore({ ignorecase: use === 'deny', allowRelativePaths: true }).add(lines);
   // A name such as `[id].tsx` is also a pattern that does not match itself.
-  return (path) => path !== '' && (matcher.ignores(path) || lines.includes(path));
+  return (path) => path !== '' && (matcher.ignores(path) || lines.includes(path) || lines.includes(`/${path}`));
 }

@@ -60,6 +60,11 @@ export function readScript(source: string, nesting = 0): Script | undefined {
       if (!readings) return undefined;
       if (readings.length > 0) script.commands.push(readings);
     }
+    // A loop over PATH or the like changes what its commands mean, as an assignment would.
+    if (node.type === 'For' && /^[A-Z_]{2,}$/.test(node.name.value)) {
+      const assignment = `${node.name.value}=`;
+      script.commands.push([{ words: [{ text: assignment, value: assignment, fixed: true }], grantable: true }]);
+    }
     if (node.type === 'Redirect' && node.target) {
       const target = toWord(node.target);
       const isDescriptor = node.operator.endsWith('&') && /^(\d+-?|-)$/.test(target.value);
@@ -75,7 +80,9 @@ export const programOf = (words: Word[]) => basename(words[0]?.value ?? '');
 
 function isFixed(node: SyntaxNode): boolean {
   let fixed = !/Expansion|Substitution|Glob/.test(node.type);
-  if (fixed) forEachChild(node, (child) => void (fixed &&= isFixed(child)));
+  forEachChild(node, (child) => {
+    fixed &&= isFixed(child);
+  });
   return fixed;
 }
 
@@ -161,6 +168,7 @@ function countOptions(args: Word[], { valued = '', longValued = '' }: Wrapper): 
 
 /** The text after `-c`; unknown when the shell reads its input; undefined when it runs a file. */
 function shellSource(args: Word[]): Word[] | undefined {
+  if (args[0]?.value === '--version') return undefined;
   const count = countOptions(args, { valued: 'oO', longValued: 'rcfile init-file' });
   const flags = args.slice(0, count).filter((word) => !word.value.startsWith('--'));
   const operand = args[count];

@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { clip } from './excerpt.ts';
+import { oneLine, shorten } from '../plan/text.ts';
 import type { ToolCall } from './model.ts';
 import { bash } from './tools/bash.ts';
 import { edit, write } from './tools/edit.ts';
@@ -34,7 +34,7 @@ export function isReadOnly(call: ToolCall): boolean {
 /** One short line for a card. It is the model's text, not yet escaped. */
 export function describeCall(call: ToolCall): string {
   const line = `${call.name} ${toolFor(call)?.subject(call.input) ?? ''}`;
-  return clip(line.replace(/\s+/g, ' ').trim(), MAX_DESCRIPTION_CHARS);
+  return shorten(oneLine(line), MAX_DESCRIPTION_CHARS);
 }
 
 /** Every failure is a result that the agent can act on. Rejects only on abort. */
@@ -50,7 +50,7 @@ export async function runTool(call: ToolCall, context: ToolContext): Promise<Too
     return { ...result, ...(await tool.run(call.input, context)) };
   } catch (error) {
     signal.throwIfAborted();
-    const content = clip(error instanceof Error ? error.message : String(error), MAX_ERROR_CHARS);
+    const content = shorten(error instanceof Error ? error.message : String(error), MAX_ERROR_CHARS);
     return { ...result, content, isError: true };
   }
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { decodeText } from '../../plan/text.ts';
-import { clip } from '../excerpt.ts';
+import { decodeText, shorten } from '../../plan/text.ts';
 import { defineTool, linesThatFit, MAX_FILE_BYTES, permittedFile, wholeNumber } from './tool.ts';
 
 const DEFAULT_LINES = 2000;
@@ -39,5 +38,5 @@ export const read = defineTool({
 function showLine(line: string, number: number, maxChars: number): string {
   if (line.length <= maxChars) return line;
   const how = maxChars === MAX_LINE_CHARS ? `Read with offset ${number} and limit 1` : 'use Grep with -o';
-  return `${clip(line, maxChars)} [The line has ${line.length} characters. For more, ${how}.]`;
+  return `${shorten(line, maxChars)} [The line has ${line.length} characters. For more, ${how}.]`;
 }

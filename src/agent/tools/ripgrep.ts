@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { rgPath } from '@vscode/ripgrep';
-import type { RunOptions } from '../../workspace/workspace.ts';
+import type { RunOptions } from '../../workspace/sandbox.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_OUTPUT_BYTES = 32_000_000;

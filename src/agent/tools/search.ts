@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { isAbsolute, join, normalize } from 'node:path';
 import { z } from 'zod';
-import { clip } from '../excerpt.ts';
+import { shorten } from '../../plan/text.ts';
 import { pathFilter } from '../permissions.ts';
 import { ripgrep } from './ripgrep.ts';
 import { defineTool, linesThatFit, MAX_RESULT_CHARS, permittedFile, type ToolContext, wholeNumber } from './tool.ts';
@@ -105,7 +105,7 @@ export const grep = defineTool({
 });
 
 function page(lines: string[], offset: number, end: number): string {
-  const wanted = lines.slice(offset, end).map((line) => clip(line, MAX_LINE_CHARS * 4));
+  const wanted = lines.slice(offset, end).map((line) => shorten(line, MAX_LINE_CHARS * 4));
   const shown = linesThatFit(wanted, MAX_RESULT_CHARS);
   const next = offset + shown.length;
   if (next < lines.length) shown.push(`[There is more. Go on with offset ${next}, or narrow the search.]`);

@@ -1,0 +1,89 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { builtInAgents } from '../../src/agent/definitions.ts';
+import { failureExcerpt } from '../../src/agent/excerpt.ts';
+import { notices } from '../../src/agent/notices.ts';
+import { designTokens } from '../../src/plan/design-tokens.ts';
+import { parseReturn, printedCheckpoint } from '../../src/plan/return.ts';
+import { opening } from './opening.ts';
+
+const EXTRA_FIELDS = {
+  planner: ['tasks'],
+  analyst: ['acceptance', 'out_of_scope'],
+  verifier: ['verdict', 'defects', 'evidence'],
+  'code-reviewer': ['verdict', 'defects'],
+  'security-reviewer': ['verdict', 'defects'],
+  reviewer: ['decision', 'reason'],
+  'memory-keeper': ['memories'],
+};
+
+test('the first message is the spec, the instruction, the return format and the notes', () => {
+  const { text, spec } = opening('executor', {}, { notes: [{ title: 'Diff', text: '```\n## Instruction' }] });
+  expect(parse(text.slice(0, text.indexOf('## Instruction')))).toEqual(spec);
+  expect(text).toMatch(/## Instruction.*## Return format.*## Note: Diff\n\n````\n```\n## Instruction\n````$/s);
+});
+
+test.each([...builtInAgents().keys()])('the form shown to the %s is a valid return with its own fields', (agent) => {
+  const form = /```markdown\n(.*?)\n```/s.exec(opening(agent, { phase_id: '1.10' }).text)[1];
+  expect(parseReturn(form, { phaseId: '1.10', agent })).toMatchObject({ ok: true });
+  expect(Object.keys(parse(form.split('---')[1]))).toEqual(['phase_id', 'status', ...(EXTRA_FIELDS[agent] ?? [])]);
+});
+
+test("the design-archeologist's example is one that the bot can read", () => {
+  const example = /```yaml\n(.*?)```/s.exec(builtInAgents().get('design-archeologist').prompt)[1];
+  expect(designTokens(example).values).toEqual(expect.arrayContaining(['#1A73E8', 'Inter', '8px']));
+});
+
+test('an agent is asked to stop only for checkpoints that the bot does not raise', () => {
+  expect(opening().text).not.toContain('HITL_CHECKPOINT');
+  const { text } = opening('executor', { hitl_checkpoints: ['before_commit', 'before_migration'] });
+  expect(text).toMatch(/\(before_migration\).*HITL_CHECKPOINT/);
+  expect(printedCheckpoint(text)).toBeUndefined();
+});
+
+test('nothing of a spec is in the preamble, and what agents share comes first', () => {
+  const guide = 'Use tabs.';
+  const first = opening('executor', {}, { guide }).preamble;
+  expect(opening('executor', { phase_id: '9', goal: 'Another' }, { guide }).preamble).toEqual(first);
+  expect(opening('debugger', {}, { guide }).preamble.system[0]).toEqual(first.system[0]);
+  expect(first.system[0].text).toContain(guide);
+  expect(JSON.parse(JSON.stringify(first))).toEqual(first);
+});
+
+test.each([
+  ['claude-haiku-4-5', undefined],
+  ['claude-sonnet-4-5-20250929', undefined],
+  ['claude-sonnet-4-20250514', undefined],
+  ['claude-opus-4-6', { type: 'adaptive' }],
+  ['claude-haiku-5-5', { type: 'adaptive' }],
+])('%s thinks as %j', (model, thinking) => {
+  expect(opening('executor', {}, { model }).preamble.thinking).toEqual(thinking);
+});
+
+test('after compaction the message still starts with the spec', () => {
+  const { text } = opening();
+  expect(notices.afterCompaction(text, 'Half done.').startsWith(text)).toBe(true);
+});
+
+test('a failure in the middle of long output reaches the agent, with the totals', () => {
+  const passes = Array.from({ length: 5000 }, (_, n) => `ok ${n} - reports an error`);
+  const failure = ['\x1b[31mnot ok - totals\x1b[0m', '  expected: 3', '  actual: 4'];
+  const output = [...passes, ...failure, ...passes, '# pass 10000'].join('\r\n');
+  const notice = notices.checksFailed([{ command: 'npm test', output }], 1);
+  expect(notice).toContain('not ok - totals\n  expected: 3\n  actual: 4');
+  expect(notice).toContain('# pass 10000');
+  expect(notice.length).toBeLessThan(13_000);
+});
+
+test('an excerpt never passes its limit or splits a character', () => {
+  const line = fc.oneof(fc.constantFrom('FAIL a', '', '🙂'.repeat(40)), fc.string({ unit: 'grapheme', maxLength: 60 }));
+  fc.assert(
+    fc.property(fc.array(line, { maxLength: 80, size: 'max' }), fc.nat(600), (lines, limit) => {
+      const excerpt = failureExcerpt(lines.join('\n'), limit);
+      expect(excerpt.length).toBeLessThanOrEqual(limit);
+      expect(excerpt.isWellFormed()).toBe(true);
+    }),
+    { seed: 3, numRuns: 300 },
+  );
+});

@@ -1,0 +1,123 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { builtInAgents, withRepositoryAgents } from '../../src/agent/definitions.ts';
+import { TOOL_NAMES } from '../../src/agent/rules.ts';
+
+const PATH = '.claude/agents/team/migrator.md';
+const load = (content, path = PATH) => withRepositoryAgents(new Map([[path, Buffer.from(content)]]));
+const file = (frontMatter) => `---\n${frontMatter}\n---\nWrite migrations.\n\nKeep them small.\n`;
+const agentOf = (frontMatter) => load(file(frontMatter)).agents.get('migrator');
+
+test('the built-in agents have their tiers, and only some can change files', () => {
+  const summary = [...builtInAgents()].map(([name, agent]) =>
+    `${name} ${agent.model} ${agent.tools.slice(3).join('+')}`.trim(),
+  );
+  expect(summary.sort()).toEqual([
+    'analyst opus',
+    'code-reviewer opus Bash',
+    'debugger sonnet Edit+Write+Bash',
+    'design-archeologist sonnet Edit+Write+Bash',
+    'executor sonnet Edit+Write+Bash',
+    'explore haiku',
+    'memory-keeper haiku',
+    'planner opus',
+    'reviewer sonnet',
+    'security-reviewer sonnet Bash',
+    'verifier sonnet Bash',
+  ]);
+  for (const agent of builtInAgents().values()) expect(agent.tools.slice(0, 3)).toEqual(['Read', 'Glob', 'Grep']);
+});
+
+test('a repository overrides an agent by name, for itself alone', () => {
+  const { agents, broken } = load(file('name: Executor'));
+  expect(broken).toEqual([]);
+  expect(agents.get('executor')).toMatchObject({ source: PATH, model: 'inherit', tools: TOOL_NAMES });
+  expect(builtInAgents().get('executor').source).toBe('built-in');
+});
+
+test.each([
+  ['tools: Read, Bash(git log --format=a,b:*), Grep', ['Read', 'Bash(git log --format=a,b:*)', 'Grep']],
+  ['tools: Read Grep', ['Read', 'Grep']],
+  ['tools: [Read, Grep]', ['Read', 'Grep']],
+  ['Tools:\n  - Read\n  - Grep', ['Read', 'Grep']],
+  ['tools: Read, WebFetch, Task(explore), mcp__db__query', ['Read']],
+  ['tools: WebSearch', []],
+  ['tools: []', []],
+  ['tools: *', ['*']],
+  ['tools:', TOOL_NAMES],
+  ['color: blue', TOOL_NAMES],
+])('%s', (line, tools) => {
+  expect(agentOf(`name: migrator\n${line}`).tools).toEqual(tools);
+});
+
+test.each([
+  'Use it when: a schema changes. Examples:\\n<example>\\nuser: "Add a column"\\n</example>',
+  'Use it for schemas. Examples:\n\n<example>\nContext: a new field\nuser: "Add a column"\nassistant: "On it"\n</example>',
+  '"Careful" migrations',
+  '`sql` first',
+])('a description that is not valid YAML loses no other field: %s', (description) => {
+  expect(
+    agentOf(`name: migrator\ndescription: ${description}\ntools: Read\ndisallowedTools: Bash\nmodel: Opus`),
+  ).toMatchObject({
+    description,
+    tools: ['Read'],
+    disallowedTools: ['Bash'],
+    model: 'opus',
+  });
+});
+
+test('a file reads the same however it was saved', () => {
+  const text = file('name: migrator\ndescription: Für Schemas: alle\ntools: Read, Edit\nmodel: claude-opus-5-5');
+  const clean = load(text).agents.get('migrator');
+  expect(clean).toMatchObject({ prompt: 'Write migrations.\n\nKeep them small.', model: 'claude-opus-5-5' });
+  const crlf = text.replaceAll('\n', '\r\n');
+  for (const saved of [
+    crlf,
+    `\uFEFF${crlf}`,
+    `\n${text}`,
+    text.replaceAll('\n', '  \n'),
+    Buffer.from(`\uFEFF${crlf}`, 'utf16le'),
+  ]) {
+    const agent = load(saved).agents.get('migrator');
+    expect({ ...agent, prompt: agent.prompt.replace(/ +$/gm, '') }).toEqual(clean);
+  }
+});
+
+test.each([
+  ['Just a prompt.', /no front matter/],
+  ['---\nname: migrator\n---\n', /no prompt/],
+  [file('name: migrator\ntools: [Read'), /not valid YAML/],
+  [file('name: migrator\ntools: { Read: true }'), /tools must be a list/],
+  [file('name: migrator\ndisallowedTools: Bash(rm *'), /brackets/],
+  [file('name: ../other'), /name must be/],
+  [file('- a list'), /name: line/],
+  ['---js\n{ name: process.exit(1) }\n---\nPrompt', /three dashes/],
+  [file(`description: ${'x'.repeat(300_000)}`), /over 200 KB/],
+])('broken file %# is named with its reason', (content, reason) => {
+  const { agents, broken } = load(content);
+  expect(broken).toEqual([{ path: PATH, name: expect.any(String), reason: expect.stringMatching(reason) }]);
+  expect(agents.size).toBe(builtInAgents().size);
+});
+
+test('a second file with the same name is broken, and a README is not an agent', () => {
+  const paths = ['.claude/agents/b.md', '.claude/agents/a.md', '.claude/agents/README.md'];
+  const { agents, broken } = withRepositoryAgents(
+    new Map(paths.map((path) => [path, Buffer.from(file('name: twin'))])),
+  );
+  expect(agents.get('twin').source).toBe(paths[1]);
+  expect(broken).toEqual([{ path: paths[0], name: 'twin', reason: expect.stringContaining(paths[1]) }]);
+});
+
+test('any file is either an agent or broken', () => {
+  const line = fc.tuple(
+    fc.constantFrom('name: ', 'description: ', 'tools: ', 'model: ', '  - ', '---', ''),
+    fc.string(),
+  );
+  fc.assert(
+    fc.property(fc.array(line), (lines) => {
+      const { agents, broken } = load(file(lines.map((parts) => parts.join('')).join('\n')));
+      expect([...agents.values()].filter((agent) => agent.source === PATH).length + broken.length).toBe(1);
+    }),
+    { seed: 5, numRuns: 300 },
+  );
+});

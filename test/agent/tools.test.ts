@@ -1,0 +1,313 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import fc from 'fast-check';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { permissionsFor } from '../../src/agent/permissions.ts';
+import { TOOL_NAMES } from '../../src/agent/rules.ts';
+import { describeCall, isReadOnly, runTool } from '../../src/agent/tools.ts';
+import { Clone } from '../../src/workspace/clone.ts';
+import { startSandbox } from '../../src/workspace/sandbox.ts';
+
+const root = mkdtempSync(join(tmpdir(), 'tools-'));
+const outside = join(root, 'outside');
+const FILES = {
+  '.gitignore': 'node_modules/\n',
+  '.github/ci.yml': 'run: total\n',
+  'progress.md': '# Progress\n',
+  'src/invoice.ts': 'const a = 1;\nexport const total = 2;\nconst b = 3;\n',
+  'src/tax/rate.ts': '// Total tax\r\nexport const rate = 0.2;\r\n',
+  'keys/live.txt': 'total dummy-secret\n',
+};
+let sandbox;
+let repository;
+let commit;
+let workspace;
+let made = 0;
+
+function put(path, content, dir = workspace.dir) {
+  mkdirSync(dirname(join(dir, path)), { recursive: true });
+  writeFileSync(join(dir, path), content);
+}
+const bytesOf = (path) => readFileSync(join(workspace.dir, path));
+
+function use(name, input, { allowed = TOOL_NAMES, denied = [], ...run } = {}) {
+  const permissions = permissionsFor(
+    { tools: TOOL_NAMES, disallowedTools: [] },
+    { tools_allowed: allowed, tools_denied: denied },
+  );
+  const options = { timeoutMs: 60_000, signal: new AbortController().signal, hosts: [], ports: [], env: {}, ...run };
+  return runTool({ id: 'call', name, input }, { workspace, permissions, run: options });
+}
+const output = async (...args) => (await use(...args)).content;
+const failure = (message) => ({ isError: true, touched: [], content: expect.stringMatching(message) });
+
+beforeAll(async () => {
+  const url = join(root, 'remote');
+  for (const [path, content] of Object.entries(FILES)) put(path, content, url);
+  put('secret.txt', 'total dummy-secret [\n', outside);
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=member', '-c', 'user.email=member@example.com', ...args], { cwd: url });
+  git('init', '-qb', 'main');
+  git('add', '.');
+  git('commit', '-qm', 'Start');
+  sandbox = await startSandbox({ hidden: [outside], ownPorts: [] });
+  const clone = new Clone(join(root, 'clone'), {
+    url,
+    author: { name: 'bot', email: 'bot@example.com' },
+    submodules: [],
+  });
+  const packs = { save: async () => ++made, after: async () => [] };
+  repository = await clone.forRun(join(root, 'run'), {
+    records: ['progress.md'],
+    mergeRecord: (_, theirs) => theirs,
+    packs,
+  });
+  ({ commit } = await repository.start({ branch: 'team/plan' }));
+}, 60_000);
+
+beforeEach(async () => {
+  workspace = await repository.workspace(`agent-${++made}`, commit);
+});
+
+afterAll(async () => {
+  await sandbox?.stop();
+  rmSync(root, { recursive: true, force: true });
+});
+
+test('a call that cannot run is an error for the agent', async () => {
+  expect(await use('WebFetch', {})).toMatchObject(failure(/no tool WebFetch. Yours are: Read/));
+  expect(await use('Bash', { command: 'ls' }, { allowed: ['Read'] })).toMatchObject(failure(/no tool Bash/));
+  expect(await use('Write', { path: 'a' })).toMatchObject(failure(/file_path/));
+  expect(await use('Read', null)).toMatchObject(failure(/input is not right/));
+  expect(await use('Read', { file_path: 'gone.ts' })).toMatchObject(failure(/gone.ts does not exist/));
+  expect(await use('Write', { file_path: 'progress.md', content: '' })).toMatchObject(failure(/records/));
+});
+
+test('calls are described in one short line, and known to be read-only or not', () => {
+  expect(describeCall({ name: 'Edit', input: { file_path: 'a.ts', old_string: 'a', new_string: 'b' } })).toBe(
+    'Edit a.ts',
+  );
+  expect(describeCall({ name: 'Bash', input: { command: `ls\n${'x'.repeat(500)}` } })).toMatch(/^Bash ls x{91}…$/);
+  expect(describeCall({ name: 'Read', input: 3 })).toBe('Read');
+  expect([...TOOL_NAMES, 'Task'].filter((name) => isReadOnly({ name }))).toEqual(['Read', 'Glob', 'Grep']);
+});
+
+describe('Read', () => {
+  test('numbers lines, by a relative or a full path', async () => {
+    const lines = '1\t// Total tax\n2\texport const rate = 0.2;';
+    expect(await output('Read', { file_path: 'src/tax/rate.ts' })).toBe(lines);
+    expect(await output('Read', { file_path: join(workspace.dir, 'src/tax/rate.ts'), offset: '1' })).toBe(lines);
+  });
+
+  test('following its hints gives every line of a long file once', async () => {
+    const lines = Array.from({ length: 4500 }, (_, n) => `line ${n} ${'x'.repeat(n % 70)}`);
+    put('long.txt', lines.join('\n'));
+    const seen = [];
+    for (let offset = '1'; offset; ) {
+      const page = await output('Read', { file_path: 'long.txt', offset });
+      expect(page.length).toBeLessThan(61_000);
+      seen.push(...page.match(/(?<=\t).*/g));
+      offset = /Go on with offset (\d+)/.exec(page)?.[1];
+    }
+    expect(seen).toEqual(lines);
+  });
+
+  test('says how to see the rest of a long line', async () => {
+    put('wide.txt', `a\n${'x'.repeat(9000)}end\n`);
+    expect(await output('Read', { file_path: 'wide.txt' })).toMatch(/9003 characters.*offset 2 and limit 1/);
+    expect(await output('Read', { file_path: 'wide.txt', offset: 2, limit: 1 })).toMatch(/xend$/);
+  });
+
+  test('names what it cannot show', async () => {
+    put('a.png', Buffer.from([137, 80, 0, 0]));
+    put('empty.txt', '');
+    put('huge.txt', Buffer.alloc(20_000_001, 'a'));
+    expect(await use('Read', { file_path: 'a.png' })).toMatchObject(failure(/binary/));
+    expect(await output('Read', { file_path: 'empty.txt' })).toBe('The file is empty.');
+    expect(await use('Read', { file_path: 'huge.txt' })).toMatchObject(failure(/limit is 20000000/));
+    expect(await use('Read', { file_path: 'progress.md', offset: 9 })).toMatchObject(failure(/only 1 lines/));
+  });
+});
+
+describe('Edit and Write', () => {
+  const edit = (old_string, new_string, more = {}) =>
+    use('Edit', { file_path: 'a.txt', old_string, new_string, ...more });
+  const utf16 = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');
+  const SAVED_AS = [
+    ['LF', (text) => Buffer.from(text)],
+    ['CRLF with a byte-order mark', (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`)],
+    ['UTF-16LE', (text) => utf16(text.replaceAll('\n', '\r\n'))],
+    ['UTF-16BE', (text) => utf16(text).swap16()],
+  ];
+
+  test.each(SAVED_AS)('a file in %s stays so', async (_, save) => {
+    put('a.txt', save('één\ntwo\nthree\n'));
+    expect(await edit('één\ntwo', '$& 🙂\n2\n½')).toMatchObject({ isError: false, touched: ['a.txt'] });
+    expect(bytesOf('a.txt')).toEqual(save('$& 🙂\n2\n½\nthree\n'));
+    await use('Write', { file_path: 'a.txt', content: 'né\nw\n' });
+    expect(bytesOf('a.txt')).toEqual(save('né\nw\n'));
+  });
+
+  test('whatever bytes surround a match are kept', async () => {
+    const bytes = fc.array(fc.constantFrom(0x0a, 0x0d, 0xe9, 0xc3, 0x80, 0x00, 0x20)).map((list) => Buffer.from(list));
+    await fc.assert(
+      fc.asyncProperty(bytes, bytes, bytes, async (before, between, after) => {
+        const around = (word) => Buffer.concat([before, Buffer.from(word), between, Buffer.from(word), after]);
+        put('a.txt', around('old'));
+        await edit('old', 'newer', { replace_all: true });
+        expect(bytesOf('a.txt')).toEqual(around('newer'));
+      }),
+      { seed: 7, numRuns: 150 },
+    );
+  });
+
+  test('a doubtful edit changes nothing', async () => {
+    const content = Buffer.from('caf\xe9 a a\n', 'latin1');
+    put('a.txt', content);
+    expect(await edit(' a', 'b')).toMatchObject(failure(/occurs 2 times/));
+    expect(await edit('z', 'b')).toMatchObject(failure(/not in a.txt/));
+    expect(await edit('caf\uFFFD', 'b')).toMatchObject(failure(/not UTF-8/));
+    expect(await edit('', 'b')).toMatchObject(failure(/use Write/));
+    expect(bytesOf('a.txt')).toEqual(content);
+  });
+
+  test('Write makes folders, within the rules', async () => {
+    const rules = { allowed: ['Edit(src/**)'] };
+    expect(await use('Write', { file_path: './src/new/a.ts', content: 'a' }, rules)).toMatchObject({
+      touched: ['src/new/a.ts'],
+    });
+    expect(String(bytesOf('src/new/a.ts'))).toBe('a');
+    symlinkSync('../keys', join(workspace.dir, 'src/link'));
+    for (const file_path of ['a.ts', 'src/../a.ts', 'src/link/a.ts']) {
+      expect(await use('Write', { file_path, content: 'a' }, rules)).toMatchObject(failure(/rules do not allow/));
+    }
+  });
+});
+
+describe('Glob and Grep', () => {
+  beforeEach(() => put('src/node_modules/lib/index.ts', 'total\n'));
+
+  test.each([
+    [{ pattern: '**/*.ts' }, 'src/invoice.ts\nsrc/tax/rate.ts'],
+    [{ pattern: 'src/**' }, 'src/invoice.ts\nsrc/tax/rate.ts'],
+    [{ pattern: './src/*.{ts,js}' }, 'src/invoice.ts'],
+    [{ pattern: 'tax/*.ts', path: 'src' }, 'src/tax/rate.ts'],
+    [{ pattern: 'src/tax/*.ts', path: 'src' }, 'src/tax/rate.ts'],
+    [{ pattern: '**/*', path: 'src' }, 'src/invoice.ts\nsrc/tax/rate.ts'],
+    [{ pattern: '*.ts', path: 'src/node_modules' }, 'src/node_modules/lib/index.ts'],
+    [{ pattern: '**/*' }, Object.keys(FILES).sort().join('\n')],
+    [{ pattern: '*.py' }, 'No files found.'],
+  ])('Glob %j', async (input, expected) => expect(await output('Glob', input)).toBe(expected));
+
+  test.each([
+    [{ pattern: 'total' }, '.github/ci.yml\nkeys/live.txt\nsrc/invoice.ts'],
+    [{ pattern: 'total', '-i': true, type: 'ts' }, 'src/invoice.ts\nsrc/tax/rate.ts'],
+    [{ pattern: 'total', glob: 'src/**/*' }, 'src/invoice.ts'],
+    [{ pattern: 'const', path: 'src', output_mode: 'count' }, 'src/invoice.ts:3\nsrc/tax/rate.ts:1'],
+    [{ pattern: 'tax$', output_mode: 'content' }, 'src/tax/rate.ts:1:// Total tax'],
+    [
+      { pattern: 'a = 1', path: 'src/invoice.ts', output_mode: 'content', '-A': 1 },
+      'src/invoice.ts:1:const a = 1;\nsrc/invoice.ts-2-export const total = 2;',
+    ],
+    [{ pattern: '1;.export', multiline: true }, 'src/invoice.ts'],
+    [{ pattern: '--version' }, 'No matches found.'],
+  ])('Grep %j', async (input, expected) => expect(await output('Grep', input)).toBe(expected));
+
+  test('following its hints gives every match once', async () => {
+    for (const name of ['a', 'b c', '-d']) put(`many/${name}.txt`, 'hit\nmiss\n'.repeat(200));
+    const seen = [];
+    for (let offset = '0'; offset; ) {
+      const page = await output('Grep', { pattern: 'hit', output_mode: 'content', offset });
+      seen.push(...page.match(/^many.*/gm));
+      offset = /Go on with offset (\d+)/.exec(page)?.[1];
+    }
+    expect([seen.length, new Set(seen).size]).toEqual([600, 600]);
+  });
+
+  test('a bad pattern or path is named', async () => {
+    expect(await use('Grep', { pattern: 'a(' })).toMatchObject(failure(/unclosed group/));
+    expect(await use('Glob', { pattern: '*', path: 'gone' })).toMatchObject(failure(/no file or folder gone/));
+  });
+
+  test('a Read denial hides files from every reading tool, also behind a link', async () => {
+    const rules = { denied: ['Read(keys/**)'] };
+    symlinkSync('keys', join(workspace.dir, 'alias'));
+    for (const path of ['.', 'keys', 'alias']) {
+      expect(await output('Grep', { pattern: 'secret', path, output_mode: 'content' }, rules)).toBe(
+        'No matches found.',
+      );
+      expect(await output('Glob', { pattern: '*.txt', path }, rules)).toBe('No files found.');
+    }
+    expect(await use('Grep', { pattern: 'secret', path: 'alias/live.txt' }, rules)).toMatchObject(failure(/rules/));
+    expect(await use('Read', { file_path: 'alias/live.txt' }, rules)).toMatchObject(failure(/rules/));
+  });
+
+  test('nothing outside the workspace is searched or quoted', async () => {
+    rmSync(join(workspace.dir, 'keys'), { recursive: true });
+    symlinkSync(outside, join(workspace.dir, 'folder'));
+    for (const name of ['file.txt', '.ignore', 'src/.gitignore'])
+      symlinkSync(join(outside, 'secret.txt'), join(workspace.dir, name));
+    expect(await output('Grep', { pattern: 'secret', output_mode: 'content' })).toBe('No matches found.');
+    for (const pattern of ['**/secret.txt', `${outside}/*`, '../**/secret.txt']) {
+      expect(await output('Glob', { pattern })).toBe('No files found.');
+    }
+    for (const path of ['folder', 'file.txt', '..', outside]) {
+      expect(await use('Grep', { pattern: 'secret', path })).toMatchObject(failure(/outside the workspace/));
+    }
+  });
+});
+
+describe('Bash', () => {
+  test('gives output and how the command ended', async () => {
+    expect(await use('Bash', { command: 'true' })).toEqual({
+      id: 'call',
+      content: '(no output)',
+      isError: false,
+      touched: 'any',
+      deniedHosts: [],
+    });
+    const command = String.raw`printf '10%%\r\033[31mdone\033[0m\n' >&2; exit 3`;
+    expect(await use('Bash', { command })).toMatchObject({ content: 'done\nExit code 3', isError: true });
+  });
+
+  test('a refused command runs in no part', async () => {
+    const result = await use('Bash', { command: 'touch made && rm progress.md' }, { denied: ['Bash(rm:*)'] });
+    expect(result).toMatchObject(failure(/Bash\(rm:\*\)/));
+    expect(() => bytesOf('made')).toThrow(/ENOENT/);
+  });
+
+  test('long output is saved where Read and Grep reach it, whatever their rules', async () => {
+    const content = await output('Bash', { command: 'seq 50000' });
+    expect(content.length).toBeLessThan(30_500);
+    expect(content).toMatch(/^1\n.*\n50000$/s);
+    const path = /All 50000 lines are in (\S+):/.exec(content)[1];
+    const rules = { allowed: ['Read(src/**)'] };
+    expect(await output('Read', { file_path: path, offset: 25_000, limit: 1 }, rules)).toMatch(/^25000\t25000\n/);
+    expect(await output('Grep', { pattern: '^25000$', path, output_mode: 'content' }, rules)).toBe(
+      `${path}:25000:25000`,
+    );
+  });
+
+  test('it ends at its own timeout or with the budget, whichever is first', async () => {
+    expect(await output('Bash', { command: 'sleep 600', timeout: 50 })).toMatch(/reached its timeout/);
+    expect(await output('Bash', { command: 'sleep 600' }, { timeoutMs: 50 })).toMatch(/time budget ran out/);
+  });
+
+  test('denied hosts are passed on only when the command failed', async () => {
+    const ask = String.raw`printf 'CONNECT example.com:443 HTTP/1.1\r\n\r\n' | socat -t 30 - "TCP:$(basename "$HTTPS_PROXY")"`;
+    expect((await use('Bash', { command: `${ask}; false` })).deniedHosts).toEqual([
+      expect.stringContaining('example.com'),
+    ]);
+    expect((await use('Bash', { command: `${ask}; true` })).deniedHosts).toEqual([]);
+  });
+
+  test('abort rejects', async () => {
+    const stop = new AbortController();
+    const running = use('Bash', { command: 'touch started; sleep 600' }, { signal: stop.signal });
+    await expect.poll(() => bytesOf('started'), { timeout: 30_000 }).toBeDefined();
+    stop.abort(new Error('Cancelled'));
+    await expect(running).rejects.toThrow('Cancelled');
+  });
+});

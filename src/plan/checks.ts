@@ -1,4 +1,4 @@
-import { longestBacktickRun } from './markdown.ts';
+import { longestBacktickRun } from './safe-markdown.ts';
 import { unique } from './text.ts';
 
 const EXITS = ' exits 0';

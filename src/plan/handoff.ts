@@ -1,4 +1,4 @@
-import { safeLine } from './markdown.ts';
+import { safeLine } from './safe-markdown.ts';
 import { oneLine, shorten, unique } from './text.ts';
 
 export type Handoff = {

@@ -1,70 +1,63 @@
-import type { Nodes, RootContent } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
-import { gfmTableFromMarkdown } from 'mdast-util-gfm-table';
-import { toString as textOf } from 'mdast-util-to-string';
-import { gfmTable } from 'micromark-extension-gfm-table';
-import { oneLine, splitLines } from './text.ts';
+import MarkdownIt from 'markdown-it';
+import { oneLine } from './text.ts';
 
-// Inline syntax is where parsing takes quadratic time, and criteria must keep their backticks anyway.
-const INLINE = [
-  'attention',
-  'autolink',
-  'characterEscape',
-  'characterReference',
-  'codeText',
-  'hardBreakEscape',
-  'htmlText',
-  'labelEnd',
-  'labelStartImage',
-  'labelStartLink',
-];
-const MAX_PLAIN_CHARS = 500;
+/** A node of a text's block structure. */
+export type Block = {
+  /** `heading`, `paragraph`, `bullet_list`, `ordered_list`, `list_item`, `blockquote`, `table`, `tr`, `fence`, `hr`, … */
+  type: string;
+  /** The inline Markdown of a heading, paragraph or cell, as it was typed. */
+  text: string;
+  /** A heading's level, or the number typed before an item. */
+  number: number | undefined;
+  /** The first and the last line, counted from 1. */
+  line: number;
+  endLine: number;
+  children: Block[];
+};
 
-/** The block structure of a text. Inline Markdown stays as it was typed, and positions give the text's own lines. */
-export function parseBlocks(text: string): RootContent[] {
-  return fromMarkdown(text, {
-    extensions: [gfmTable(), { disable: { null: [...INLINE, 'definition', 'codeIndented'] } }],
-    mdastExtensions: [gfmTableFromMarkdown()],
-  }).children;
+// markdown-it takes linear time on any text. Inline syntax is left alone, because criteria must keep their backticks,
+// and indented code is off, because people indent lists by eye.
+const blockParser = new MarkdownIt({ html: true }).disable(['inline', 'reference', 'code']);
+const inlineParser = new MarkdownIt({ html: true });
+const MAX_PLAIN_CHARS = 600;
+
+export function parseBlocks(text: string): Block[] {
+  const top: Block[] = [];
+  const open: Block[] = [];
+  for (const token of blockParser.parse(text, {})) {
+    const parent = open.at(-1);
+    if (token.nesting === -1) open.pop();
+    else if (token.type === 'inline' && parent) parent.text = token.content;
+    else {
+      const type = token.type.replace(/_open$/, '');
+      const [start = 0, end = 0] = token.map ?? [];
+      const typed = type === 'heading' ? token.tag.slice(1) : type === 'list_item' && token.info;
+      const number = typed ? Number(typed) : undefined;
+      const block = { type, text: '', number, line: start + 1, endLine: end, children: [] };
+      (parent?.children ?? top).push(block);
+      if (token.nesting === 1) open.push(block);
+    }
+  }
+  return top;
 }
 
-/** The inline Markdown of a heading, paragraph or cell. */
-export function inlineOf(node: Nodes): string {
-  if (node.type === 'break') return '\n';
-  if ('children' in node) return node.children.map(inlineOf).join('');
-  return 'value' in node ? node.value : '';
+export function isList(block: Block): boolean {
+  return block.type.endsWith('_list');
 }
 
-export function lineOf(node: Nodes): number {
-  return node.position?.start.line ?? 1;
-}
-
-/** What a reader sees of the start of a line of inline Markdown. */
+/** What a reader sees of the start of some inline Markdown. */
 export function plainText(inline: string): string {
   const line = oneLine(inline.slice(0, MAX_PLAIN_CHARS));
-  if (!/[*_`[<&\\]/.test(line)) return line;
-  // The heading mark keeps "1. x" from being read as a list. Bold that touches CJK punctuation is left over by Markdown.
-  return oneLine(textOf(fromMarkdown(`# ${line}`), { includeHtml: false }).replaceAll('**', ''));
+  if (!/[*_~`[<&\\]/.test(line)) return line;
+  const tokens = inlineParser.parseInline(line, {})[0]?.children ?? [];
+  // Markdown leaves the stars of bold that touches CJK punctuation, and takes `List<Item>` for a tag.
+  const seen = tokens.map(({ type, content }) =>
+    type === 'text' ? content.replaceAll('**', '') : type === 'html_inline' && HTML.test(content) ? '' : content,
+  );
+  return oneLine(seen.join(''));
 }
 
-export function longestBacktickRun(text: string): number {
-  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
-}
-
-/** A fenced block that nothing in it can close. It is indented, so no line of it is at the margin, where records begin. */
-export function codeBlock(lines: string[]): string[] {
-  const fence = '`'.repeat(Math.max(3, longestBacktickRun(lines.join('\n')) + 1));
-  return ['', ...[fence, ...lines, fence].map((line) => (line ? `  ${line}` : '')), ''];
-}
-
-/** One line of untrusted text, which can open no heading, fence, HTML or definition. Code spans and lists survive. */
-export function safeLine(text: string): string {
-  return text
-    .replace(/[\r\n\u2028\u2029]+/g, ' ')
-    .replace(/\\[!-~]|(?<!`)(`{1,2})[^`]+\1(?!`)|[`<]/g, (token) => (token.length === 1 ? `\\${token}` : token))
-    .replace(/^([\s>*+\-\d.)]*)(#{1,6}(?:\s|$)|~~~|\[(?![ xX]\] )(?![^[\]]*\]\())/, '$1\\$2')
-    .replace(/^([\s>]*)(-+\s*|=+\s*)$/, '$1\\$2');
-}
+const HTML = /^<(?:!--|\/?(?:a|b|br|code|del|em|font|i|img|s|span|strong|sub|sup|u)\b)/;
 
 export function fenceOpenedBy(line: string): string | undefined {
   return /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
@@ -72,30 +65,4 @@ export function fenceOpenedBy(line: string): string | undefined {
 
 export function closesFence(line: string, fence: string): boolean {
   return /^ {0,3}(?:`+|~+)[ \t]*$/.test(line) && line.includes(fence);
-}
-
-/** Untrusted text of many lines, under the rules of `safeLine`. Its fenced blocks are kept, and always closed. */
-export function safeLines(text: string): string[] {
-  const parts: string[][] = [];
-  let open: { fence: string; lines: string[] } | undefined;
-  for (const line of splitLines(text.replace(/[\u2028\u2029]/g, '\n'))) {
-    if (!open) {
-      const fence = fenceOpenedBy(line);
-      if (fence) open = { fence, lines: [] };
-      else parts.push([safeLine(line)]);
-    } else if (closesFence(line, open.fence)) {
-      parts.push(codeBlock(open.lines));
-      open = undefined;
-    } else open.lines.push(line);
-  }
-  if (open) parts.push(codeBlock(open.lines));
-  const lines = parts.flat();
-  return lines.slice(
-    lines.findIndex((line) => line.trim()),
-    lines.findLastIndex((line) => line.trim()) + 1,
-  );
-}
-
-export function bullet(text: string): string {
-  return `- ${safeLine(oneLine(text))}`;
 }

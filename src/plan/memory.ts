@@ -1,5 +1,5 @@
 import { distinctSlug } from './location.ts';
-import { safeLine, safeLines } from './markdown.ts';
+import { safeLine, safeLines } from './safe-markdown.ts';
 import { oneLine } from './text.ts';
 
 export function memoryPath(key: string): string {

@@ -1,7 +1,7 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { bullet, safeLine, safeLines } from './markdown.ts';
 import { keyLine, scanProgress } from './progress-entries.ts';
 import type { AgentReturn } from './return.ts';
+import { bullet, safeLine, safeLines } from './safe-markdown.ts';
 import { decodeText, oneLine, splitLines } from './text.ts';
 
 export type Part = { title: string; lines: string[] };

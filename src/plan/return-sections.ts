@@ -1,13 +1,12 @@
-import type { RootContent } from 'mdast';
-import { inlineOf, parseBlocks, plainText } from './markdown.ts';
-import { saysNothing } from './text.ts';
+import { type Block, isList, parseBlocks, plainText } from './markdown.ts';
+import { saysNothing, splitLines } from './text.ts';
 
 const TITLES = ['summary', 'artifacts', 'open questions', 'next phase hint'] as const;
 type Title = (typeof TITLES)[number];
 
 /** The four sections of a return's body. Text under any other heading goes to the summary, so none of it is lost. */
 export function readSections(body: string) {
-  const sections: Record<Title, RootContent[]> = {
+  const sections: Record<Title, Block[]> = {
     summary: [],
     artifacts: [],
     'open questions': [],
@@ -20,19 +19,25 @@ export function readSections(body: string) {
     const title = titleOf(node);
     if (title) {
       current = title;
-      depth = node.type === 'heading' ? node.depth : 6;
+      depth = node.number ?? 6;
       hasSummary ||= title === 'summary';
-    } else if (node.type !== 'thematicBreak') {
-      if (node.type === 'heading' && node.depth <= depth) current = 'summary';
+    } else if (node.type !== 'hr') {
+      if (node.type === 'heading' && (node.number ?? 0) <= depth) current = 'summary';
       sections[current].push(node);
     }
   }
 
-  const source = ({ position }: RootContent) => body.slice(position?.start.offset, position?.end.offset).trim();
-  const prose = (nodes: RootContent[]) => nodes.map(source).join('\n\n');
-  const entries = (nodes: RootContent[]) =>
+  const lines = splitLines(body);
+  const source = ({ line, endLine }: Block) =>
+    lines
+      .slice(line - 1, endLine)
+      .join('\n')
+      .trim();
+  const itemText = (item: Block) => source(item).replace(/^(?:[-*+]|\d+[.)])\s*/, '');
+  const prose = (nodes: Block[]) => nodes.map(source).join('\n\n');
+  const entries = (nodes: Block[]) =>
     nodes
-      .flatMap((node) => (node.type === 'list' ? node.children.map((item) => prose(item.children)) : [source(node)]))
+      .flatMap((node) => (isList(node) ? node.children.map(itemText) : [source(node)]))
       .filter((entry) => !saysNothing(entry));
   const hint = prose(sections['next phase hint']);
   return {
@@ -43,10 +48,10 @@ export function readSections(body: string) {
   };
 }
 
-function titleOf(node: RootContent): Title | undefined {
-  const isBoldLine = node.type === 'paragraph' && /^\*\*[^*\n]{1,30}\*\*:?$/.test(inlineOf(node));
+function titleOf(node: Block): Title | undefined {
+  const isBoldLine = node.type === 'paragraph' && /^\*\*[^*\n]{1,30}\*\*:?$/.test(node.text);
   if (node.type !== 'heading' && !isBoldLine) return undefined;
-  const words = plainText(inlineOf(node))
+  const words = plainText(node.text)
     .toLowerCase()
     .replace(/[^a-z]+/g, ' ')
     .trim();

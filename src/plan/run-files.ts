@@ -1,6 +1,6 @@
-import type { RootContent } from 'mdast';
-import { bullet, codeBlock, inlineOf, parseBlocks, safeLine, safeLines } from './markdown.ts';
+import { type Block, isList, parseBlocks } from './markdown.ts';
 import type { Task } from './return.ts';
+import { bullet, codeBlock, safeLine, safeLines } from './safe-markdown.ts';
 import { oneLine, splitLines } from './text.ts';
 
 /**
@@ -47,12 +47,12 @@ export function parseTaskPlan(text: string): Task[] {
   let label: string | undefined;
   for (const node of parseBlocks(text)) {
     if (node.type === 'heading') {
-      const [, id, title] = /^Phase (\S+?): (.*)$/is.exec(inlineOf(node)) ?? [];
+      const [, id, title] = /^Phase (\S+?): (.*)$/is.exec(node.text) ?? [];
       task = id && title ? { id, title: readValue(title), done_when: [], files: [], depends_on: [] } : undefined;
       label = undefined;
       if (task) tasks.push(task);
     } else if (task && node.type === 'paragraph') {
-      const [, name, value] = /^\*\*([\w ]+):\*\* ?(.*)$/s.exec(inlineOf(node)) ?? [];
+      const [, name, value] = /^\*\*([\w ]+):\*\* ?(.*)$/s.exec(node.text) ?? [];
       label = name?.toLowerCase().replace(' ', '_');
       if (label === 'agent' && value) task.agent = readValue(value);
     } else if (task && (label === 'done_when' || label === 'files' || label === 'depends_on')) {
@@ -62,8 +62,8 @@ export function parseTaskPlan(text: string): Task[] {
   return tasks;
 }
 
-function listValues(node: RootContent): string[] {
-  return node.type === 'list' ? node.children.map((item) => readValue(inlineOf(item))) : [];
+function listValues(node: Block): string[] {
+  return isList(node) ? node.children.map((item) => readValue(item.children[0]?.text ?? '')) : [];
 }
 
 export function renderPrd(prd: { task: string; acceptance: string[]; outOfScope: string[] }): string {
@@ -81,7 +81,7 @@ export function parsePrd(text: string): { acceptance: string[]; outOfScope: stri
   const sections = new Map<string, string[]>();
   let title = '';
   for (const node of parseBlocks(text)) {
-    if (node.type === 'heading') title = inlineOf(node).toLowerCase();
+    if (node.type === 'heading') title = node.text.toLowerCase();
     else sections.set(title, (sections.get(title) ?? []).concat(listValues(node)));
   }
   return { acceptance: sections.get('acceptance criteria') ?? [], outOfScope: sections.get('out of scope') ?? [] };

@@ -1,0 +1,190 @@
+import { posix } from 'node:path';
+import { checkCommands, checkLine, normaliseCriterion } from './checks.ts';
+import { plainText } from './markdown.ts';
+import { sameId } from './marker.ts';
+import { mentionedFiles } from './mentioned-files.ts';
+import { readBudget, readCheckpoints, readMemoryKeys, readTools } from './phase-settings.ts';
+import type { Phase } from './plan.ts';
+import { remainingOf } from './resolve.ts';
+import { type Budget, DEFAULT_BUDGET, DEFAULT_CHECKPOINTS, DEFAULT_TOOLS, makeSpec, type PhaseSpec } from './spec.ts';
+import { saysNothing, shorten, unique } from './text.ts';
+
+const MAX_INPUT_FILES = 20;
+
+export function pickAgent(phase: Phase, flag?: string): string {
+  const named = flag?.trim() || plainText(phase.labelled.agent?.[0] ?? '').replace(/^@| ?\(.*|\.$/g, '');
+  if (!saysNothing(named)) return named.toLowerCase();
+  const isDesign = /\b(?:design|ui|tokens)\b/i.test(phase.title);
+  const harvests = /\b(?:harvest|extract|reverse[ -]engineer)(?:s|ing|ion)?\b/i;
+  const look =
+    /\b(?:colou?rs?|palette|typography|fonts?|spacing|design (?:tokens|system|language)|(?:ui|style) (?:tokens|guide))\b|\bDESIGN\.md\b/i;
+  // "Extract the button into a UI package" is a refactoring, and "Extract tokens from the header" is about logins.
+  const lines = [phase.title, ...phase.steps.slice(0, 2).map(({ text }) => text)];
+  const isHarvest =
+    /\bharvest/i.test(phase.title) ||
+    (lines.some((line) => harvests.test(line)) &&
+      (look.test(lines.join(' ')) || /\b(?:existing|current) (?:ui|design)\b/i.test(phase.title)));
+  return isDesign && isHarvest ? 'design-archeologist' : 'executor';
+}
+
+export type SpecInput = {
+  phase: Phase;
+  phases: Phase[];
+  planPath: string;
+  findingsPath: string;
+  paths: string[];
+  repositoryChecks: string[];
+  isDone: (phase: Phase) => boolean;
+  /** The operator's default. */
+  budget?: Budget;
+};
+
+export type BuiltSpec = {
+  ok: true;
+  spec: PhaseSpec;
+  doneWhenInferred: boolean;
+  /** The phase has nothing but its title to infer criteria from. */
+  vague: boolean;
+  /** The commands that the phase itself names. */
+  ownChecks: string[];
+  notForAgent: string[];
+  warnings: string[];
+};
+
+export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: string } {
+  const { phase, planPath, findingsPath, paths } = input;
+  const budget = readBudget(phase, input.budget ?? DEFAULT_BUDGET);
+  const tools = readTools(phase);
+  if ('problem' in budget) return { ok: false, reason: budget.problem };
+  if (tools && 'problem' in tools) return { ok: false, reason: tools.problem };
+
+  const goal = goalOf(phase.title);
+  const stated = phase.labelled.criteria ?? [];
+  const open = phase.steps.filter(({ ticked }) => !ticked);
+  const steps = (open.length > 0 ? open : phase.steps).map(({ text }) => text);
+  const work = (stated.length > 0 ? stated : steps).filter((line) => !isForPeople(line));
+  const criteria = work.length > 0 ? work.flatMap(normaliseCriterion) : [goal];
+  const checkpoints = readCheckpoints(phase);
+  const files = mentionedFiles(phase.text, paths, posix.dirname(planPath)).filter(
+    (path) =>
+      path !== planPath &&
+      !/(?:^|\/)(?:progress\.md|\.env(?:\.local)?)$|\.(?:png|jpe?g|gif|ico|pdf|zip|lock)$/i.test(path),
+  );
+
+  const warnings = orderWarnings(input);
+  if (!tools) warnings.push('The **Tools:** line names none of the agent’s tools, so the usual ones apply.');
+  if (checkpoints.ignored[0]) {
+    warnings.push(
+      `"${shorten(checkpoints.ignored[0], 80)}" is not a checkpoint’s name, so the agent will not stop there.`,
+    );
+  }
+  const spec = makeSpec({
+    phase_id: phase.id,
+    parent_plan_ref: `${planPath}#${phase.anchor}`,
+    goal,
+    done_when: unique([...criteria, ...input.repositoryChecks.map(checkLine)]),
+    inputs: {
+      files: unique([
+        planPath,
+        ...(paths.includes(findingsPath) ? [findingsPath] : []),
+        ...files.slice(0, MAX_INPUT_FILES),
+      ]),
+      memory_keys: readMemoryKeys(phase),
+    },
+    tools_allowed: tools?.allowed ?? [...DEFAULT_TOOLS],
+    tools_denied: tools?.denied ?? [],
+    budget,
+    hitl_checkpoints: unique([...DEFAULT_CHECKPOINTS, ...riskCheckpoints(goal, steps), ...checkpoints.names]),
+  });
+  return {
+    ok: true,
+    spec,
+    doneWhenInferred: stated.length === 0 || work.length === 0,
+    vague: work.length === 0,
+    ownChecks: checkCommands(criteria),
+    notForAgent: unique([...steps, ...stated].filter(isForPeople)),
+    warnings,
+  };
+}
+
+/** The title without an estimate or a priority, which say nothing of what to do. */
+function goalOf(title: string): string {
+  return (
+    title.replace(/ ?[(（](?:~ ?\d[^()]*|[\d.–-]+ ?(?:h|hours?|days?|weeks?|天|小时)|priority[^()]*)[)）]$/i, '') ||
+    title
+  );
+}
+
+const FOR_PEOPLE = [
+  /^(?:git )?commit(?:$|[,.]| (?:and|&|with|to|all|everything|changes|locally|the (?:\w+ )*(?:changes?|work|fix|code))\b| [+&])/i,
+  /^(?:git push\b|push(?:$|[,.]| (?:the |all )?(?:branch|changes|commits?|code|tags?)\b| (?:\S+ )?to (?:the )?(?:origin|main|master|remote|github|gitlab|branch)\b| and\b))/i,
+  /^(?:open|create|raise|submit|merge) (?:an? |the )?(?:draft )?(?:pr|pull request|merge request)(?:$|[,.]| (?:to|for|against|into|with|and|on)\b)|^merge (?:\S+ )?(?:in)?to (?:main|master|develop)\b/i,
+  /^(?:update|log|record|document|write|mark|note|append|更新|记录).{0,40}(?<![\w-])(?:progress|task_plan)\.md.{0,30}$/i,
+  /^(?:verify|confirm|check|wait for) (?:that )?ci (?:passes|is green|to pass)/i,
+  /^(?:deliver|hand (?:off|over)|present|report)\b.{0,30}\bto (?:the )?user\b|^(?:get|await|wait for) (?:the )?(?:user|owner|human|team)(?:'s)? (?:approval|review|sign-off|confirmation)/i,
+  /^(?:git ?)?提交(?:并推送|(?:本轮|本次|所有)?(?:代码|修复|改动|变更)|$)|^推送(?:到|至) ?(?:远程|github|origin|main)/i,
+];
+
+/** Committing, pushing and keeping the records are the bot's job, and approving is a person's. */
+function isForPeople(line: string): boolean {
+  const plain = plainText(line);
+  return FOR_PEOPLE.some((pattern) => pattern.test(plain));
+}
+
+const RISKS = [
+  {
+    name: 'before_migration',
+    topic: /\bmigrat|迁移|遷移|マイグレーション|마이그레이션|\bmigra[cç]/i,
+    act: /^(?:migrate\b|(?:run|apply|execute)\b.{0,40}\bmigrations?\b|(?:执行|运行).{0,12}迁移)/i,
+  },
+  {
+    name: 'before_deploy',
+    topic: /\b(?:re)?deploy|\broll ?out\b|\bgo[ -]live\b|部署|上线|デプロイ|배포|\bdespl(?:ieg|eg)|\bdéploi/i,
+    act: /^(?:(?:re)?deploy\b|roll out\b|部署[到至])/i,
+  },
+  {
+    name: 'before_publish',
+    topic:
+      /\bpublish|^(?:\S+ )?release$|^release\b(?! notes)|\b(?:and|&) release\b|发布(?!前)|發布|リリース|\bpublica(?:r|ción|ção)/i,
+    act: /^(?:(?:npm |cargo )?publish\b|(?:cut|tag|create) (?:an? |the )?(?:\S+ )?release\b(?! notes)|发布[到至])/i,
+  },
+];
+
+/** A checkpoint for each risk that the title is about, or that a step tells the agent to take. */
+function riskCheckpoints(goal: string, steps: string[]): string[] {
+  const plain = steps.map(plainText);
+  return RISKS.filter(({ topic, act }) => topic.test(goal) || plain.some((step) => act.test(step))).map(
+    ({ name }) => name,
+  );
+}
+
+function orderWarnings({ phase, phases, isDone }: SpecInput): string[] {
+  const isOpen = (other: Phase) => remainingOf(other, phases, isDone).length > 0;
+  const named = (list: string[]) =>
+    list.length === 1
+      ? `phase ${list[0]}`
+      : `phases ${list.slice(0, 8).join(', ')}${list.length > 8 ? ` and ${list.length - 8} more` : ''}`;
+  const withId = (id: string) => phases.filter((other) => sameId(other.id, id));
+  const unknown = phase.dependsOn.filter((id) => withId(id).length === 0);
+  const needed = phase.dependsOn.filter((id) => withId(id).some(isOpen));
+  const earlier = phases
+    .slice(
+      0,
+      phases.findIndex(({ line }) => line === phase.line),
+    )
+    .filter(
+      ({ line, parentLine }) =>
+        line !== phase.parentLine && (parentLine === undefined || parentLine === phase.parentLine),
+    )
+    .filter((other) => !needed.includes(other.id) && isOpen(other))
+    .map(({ id }) => id);
+  return [
+    isOpen(phase) ? '' : `Phase ${phase.id} is already done.`,
+    needed.length > 0 ? `Still open: ${named(needed)}, which this phase depends on.` : '',
+    earlier.length > 0 ? `Still open: earlier ${named(earlier)}.` : '',
+    unknown.length > 0 ? `This phase depends on ${named(unknown)}, which the plan does not have.` : '',
+    withId(phase.id).length > 1
+      ? `The plan has more than one phase ${phase.id}, and a result counts for each of them.`
+      : '',
+  ].filter(Boolean);
+}

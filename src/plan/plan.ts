@@ -1,0 +1,119 @@
+import { type Definition, findDefinitions } from './definitions.ts';
+import { plainText } from './markdown.ts';
+import { bareId, readMarker } from './marker.ts';
+import { findMentions, type Mention } from './mentions.ts';
+import { type Entry, outline } from './outline.ts';
+import { type PhaseBody, readBody } from './phase-body.ts';
+import { isCondition, readStatus } from './status.ts';
+import { unique } from './text.ts';
+
+/** Callers refuse a larger plan, which keeps the time that parsing blocks the process short. */
+export const MAX_PLAN_BYTES = 256 * 1024;
+
+export type Phase = PhaseBody & {
+  /** As the plan spells it, with numbers in words as digits. A phase with no number has the slug of its title. */
+  id: string;
+  /** Without its id and status; the first bullet where there is none. */
+  title: string;
+  line: number;
+  /** By the plan's own marks. */
+  done: boolean;
+  /** Ids, which need not all exist. */
+  dependsOn: string[];
+  /** What the plan calls it: `phase`, or a unit such as `step`. */
+  word: string;
+  /** The fragment that links to it. */
+  anchor: string;
+  /** For a part of another phase, such as 2a of 2: the line of that phase. */
+  parentLine: number | undefined;
+};
+
+export function parsePlan(text: string): { phases: Phase[] } {
+  const entries = outline(text);
+  const definitions = findDefinitions(findMentions(entries), entries);
+  const ids = new Map(definitions.map(({ mention }) => [mention.id.toLowerCase(), mention.id]));
+  const phases = definitions.map((definition, index) => {
+    const phase = readPhase(definition, definitions[index + 1], entries);
+    return { ...phase, dependsOn: readDependencies(phase.labelled.dependsOn ?? [], ids) };
+  });
+  const places = placesOf(definitions);
+  return { phases: phases.sort((a, b) => (places.get(a.line) ?? 0) - (places.get(b.line) ?? 0)) };
+}
+
+/** Where a list names all the phases and only some have a section yet, the list gives their order. */
+function placesOf(definitions: Definition[]): Map<number, number> {
+  const isListed = ({ entry, section }: Mention) => entry.kind === 'item' && section === 'phases';
+  const hasList = definitions.some(({ mention }) => isListed(mention));
+  const places = new Map<number, number>();
+  for (const { mention, parent, echoes } of definitions) {
+    const listed = hasList && !isListed(mention) ? echoes.find(isListed) : undefined;
+    places.set(mention.entry.line, places.get(parent?.entry.line ?? 0) ?? (listed ?? mention).entry.line);
+  }
+  return places;
+}
+
+function readPhase({ mention, parent, echoes }: Definition, next: Definition | undefined, entries: Entry[]) {
+  const { entry, from, to } = mention;
+  const ownUntil = next?.parent === mention ? next.mention.from - 1 - from : to - from;
+  const body = readBody(entries.slice(from, to), ownUntil, entry);
+  if (body.steps.length === 0 && mention.description) body.steps = [{ text: mention.description, ticked: undefined }];
+  const status = plainText(body.labelled.status?.[0] ?? '');
+  const unclear = status && !isCondition(status) && !body.labelled.criteria?.length ? false : undefined;
+  const marks = [
+    readStatus(status),
+    mention.done,
+    unclear,
+    body.allTicked,
+    echoes.findLast(({ done }) => done !== undefined)?.done,
+  ];
+  const first = body.steps[0]?.text ?? body.labelled.criteria?.[0] ?? '';
+  return {
+    ...body,
+    id: mention.id,
+    title: mention.title || plainText(first) || `Phase ${mention.id}`,
+    line: entry.line,
+    done: marks.find((mark) => mark !== undefined) ?? false,
+    word: mention.word,
+    anchor: entry.kind === 'heading' ? anchorOf(entry.text) : `L${entry.line}`,
+    parentLine: parent?.entry.line,
+  };
+}
+
+/** As GitHub and GitLab make it. */
+function anchorOf(heading: string): string {
+  return plainText(heading)
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N} _-]/gu, '')
+    .replaceAll(' ', '-');
+}
+
+const MAX_RANGE = 100;
+
+/** Reads "Phase 1, 2", "Phases 3–5" and "2a and 2b". Words that name no phase, as in "the new API key", are left out. */
+function readDependencies(values: string[], ids: Map<string, string>): string[] {
+  const known = (id: string) => ids.get(id.toLowerCase());
+  const pieces = values.flatMap((value) =>
+    known(value)
+      ? [value]
+      : plainText(value)
+          .replace(/[(（][^()（）]*[)）]/g, '')
+          .split(/[,;+&/，、；和]|\band\b/),
+  );
+  return unique(
+    pieces.flatMap((typed) => {
+      const piece = typed
+        .trim()
+        .replace(/\.$/, '')
+        .replace(/^(phase|fase|step)s\b/i, '$1');
+      const [, low, high] = /^(?:\p{L}+ ?)??(\d+) ?(?:[–~-]|to|through) ?(?:phase )?(\d+)(?![\w.])/iu.exec(piece) ?? [];
+      const marker = readMarker(piece);
+      const named = marker && marker.word !== 'number' && marker.word !== 'code' ? marker.id : undefined;
+      const exact = known(piece) ?? (named && known(named));
+      const length = Number(high) - Number(low) + 1;
+      if (!exact && length > 1 && length <= MAX_RANGE)
+        return Array.from({ length }, (_, step) => String(Number(low) + step));
+      const id = exact ?? (marker?.word === 'phase' ? named : /^\d/.test(piece) ? bareId(piece) : undefined);
+      return id ? [known(id) ?? id] : [];
+    }),
+  );
+}

@@ -1,0 +1,173 @@
+import { bareId, readMarker, sameId } from './marker.ts';
+import type { Phase } from './plan.ts';
+import { oneLine, shorten } from './text.ts';
+
+export type Resolved =
+  { ok: true; phase: Phase } | { ok: false; refused: 'not_found' | 'ambiguous'; candidates: Phase[] };
+
+type Refusal = 'not_found' | 'ambiguous' | 'all_done' | 'bad_dependencies';
+export type Selected =
+  { ok: true; phases: Phase[] } | { ok: false; refused: Refusal; reason: string; candidates: Phase[] };
+
+/** By id, by words of the title, or by both. Anything but exactly one match is refused. */
+export function resolvePhase(phases: Phase[], query: string): Resolved {
+  const matches = matching(phases, tidy(query));
+  const [phase] = matches;
+  if (!phase) return { ok: false, refused: 'not_found', candidates: phases };
+  return matches.length === 1 ? { ok: true, phase } : { ok: false, refused: 'ambiguous', candidates: matches };
+}
+
+function tidy(query: string): string {
+  return oneLine(query.slice(0, 500)).replace(/^["'“‘`*#]+|["'”’`*.:]+$/g, '');
+}
+
+function matching(phases: Phase[], query: string): Phase[] {
+  const exact = withId(phases, bareId(query) ?? query.replace(/^phase[ _-]/i, ''));
+  if (exact.length > 0 || bareId(query) !== undefined) return exact;
+  const marker = readMarker(query);
+  if (!marker || marker.word === 'number' || marker.word === 'code') {
+    const titled = withWords(phases, query);
+    return titled.length > 0 || !marker?.rest ? titled : withWords(withId(phases, marker.id), marker.rest);
+  }
+  // "step 2" is not phase 2, unless the plan calls its phases steps.
+  const numbered = withId(phases, marker.id).filter(({ word }) => marker.word === 'phase' || word === marker.word);
+  return marker.rest ? withWords(numbered, marker.rest) : numbered;
+}
+
+const ROMAN = 'i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx'.split(' ');
+
+function withId(phases: Phase[], id: string): Phase[] {
+  const exact = phases.filter((phase) => sameId(phase.id, id));
+  // A lone "Phase I" may be a letter, so a number means a numeral only in a plan that has a Phase II.
+  const numeral = /^\d+$/.test(id) && phases.some((phase) => sameId(phase.id, 'ii')) && ROMAN[Number(id) - 1];
+  return exact.length === 0 && numeral ? phases.filter((phase) => sameId(phase.id, numeral)) : exact;
+}
+
+function withWords(phases: Phase[], query: string): Phase[] {
+  const wordsOf = (text: string) =>
+    text
+      .normalize('NFKC')
+      .toLowerCase()
+      .match(/\p{Lo}+|[\p{Ll}\p{M}\d]+/gu) ?? [];
+  const wanted = wordsOf(query);
+  if (wanted.length === 0) return [];
+  const matches = phases.filter(({ title }) => {
+    const words: string[] = wordsOf(title);
+    return wanted.every((word) =>
+      /\p{Lo}/u.test(word) ? words.some((own) => own.includes(word)) : words.includes(word),
+    );
+  });
+  const whole = matches.filter(({ title }) => wordsOf(title).join() === wanted.join());
+  return whole.length > 0 ? whole : matches;
+}
+
+/** One phase, `next`, a range such as `2-4`, or `all`: in the plan's order, but each after those that it depends on. */
+export function selectPhases(phases: Phase[], query: string, isDone: (phase: Phase) => boolean): Selected {
+  const typed = tidy(query);
+  if (phases.length === 0) {
+    return refuse('not_found', 'The plan has no phases. Give each a heading such as "### Phase 1: Add totals".', []);
+  }
+  const whole = phases.filter(({ parentLine }) => parentLine === undefined);
+  const keyword = /^(next|all)(?: phases?)?$/i.exec(typed)?.[1]?.toLowerCase();
+  if (keyword) {
+    const open = whole.flatMap((phase) => remainingOf(phase, phases, isDone));
+    if (open.length === 0) return refuse('all_done', 'Every phase is done. Name one to run it again.', whole);
+    return inOrder(open, phases, keyword === 'next');
+  }
+
+  const one = resolvePhase(phases, typed);
+  if (one.ok) return { ok: true, phases: [one.phase] };
+  const [, low, high] = /^(?:phases? ?)?([\w.]+?) ?(?:[–—-]|\.\.| to ) ?(?:phase )?([\w.]+)$/i.exec(typed) ?? [];
+  if (one.refused === 'ambiguous' || !low || !high || !bareId(low) || !bareId(high)) return unresolved(one, typed);
+  const [first, last] = [resolvePhase(phases, low), resolvePhase(phases, high)];
+  if (!first.ok) return unresolved(first, low);
+  if (!last.ok) return unresolved(last, high);
+  const range = between(phases, first.phase, last.phase);
+  if (range.length > 0) return inOrder(range, phases, false);
+  return refuse(
+    'not_found',
+    `"${typed}" is no range. Name two phases of the same level, the earlier one first.`,
+    phases,
+  );
+}
+
+/** What is left to do of a phase: all of it, or its open parts once one of them is done. */
+export function remainingOf(phase: Phase, phases: Phase[], isDone: (phase: Phase) => boolean): Phase[] {
+  if (isDone(phase)) return [];
+  const parts = phases.filter(({ parentLine }) => parentLine === phase.line);
+  return parts.some(isDone) ? parts.flatMap((part) => remainingOf(part, phases, isDone)) : [phase];
+}
+
+function between(phases: Phase[], first: Phase, last: Phase): Phase[] {
+  if (first.parentLine !== last.parentLine) return [];
+  const level = phases.filter(({ parentLine }) => parentLine === first.parentLine);
+  if (!/^\d+$/.test(first.id) || !/^\d+$/.test(last.id))
+    return level.slice(level.indexOf(first), level.indexOf(last) + 1);
+  // Plans that grew over time are not in the order of their numbers.
+  return level.filter(
+    ({ id }) => Number.parseInt(id, 10) >= Number(first.id) && Number.parseInt(id, 10) <= Number(last.id),
+  );
+}
+
+function inOrder(chosen: Phase[], phases: Phase[], firstOnly: boolean): Selected {
+  const waiting = new Set(chosen);
+  const ordered: Phase[] = [];
+  const byLine = new Map(phases.map((phase) => [phase.line, phase]));
+  const lineage = (phase: Phase | undefined): Phase[] =>
+    phase ? [phase, ...lineage(byLine.get(phase.parentLine ?? 0))] : [];
+  const waitsFor = (phase: Phase, needed: Phase) =>
+    [...lineage(needed), ...phases.filter(({ parentLine }) => parentLine === needed.line)].find(
+      (other) => other !== phase && waiting.has(other),
+    );
+
+  for (const start of chosen) {
+    const path = waiting.has(start) ? [start] : [];
+    for (let phase = path.at(-1); phase; phase = path.at(-1)) {
+      const twins = withId(phases, phase.id);
+      if (twins.length > 1) return unresolved({ ok: false, refused: 'ambiguous', candidates: twins }, phase.id);
+      let before: Phase | undefined;
+      for (const id of phase.dependsOn) {
+        const [needed, twin] = withId(phases, id);
+        if (!needed || twin) {
+          const problem = needed ? 'which the plan has twice' : 'which is not in the plan';
+          return refuse('bad_dependencies', `Phase ${phase.id} depends on phase ${id}, ${problem}. ${CORRECT}`, [
+            phase,
+          ]);
+        }
+        before ??= waitsFor(phase, needed);
+      }
+      if (before && path.includes(before)) {
+        const cycle = path.slice(path.indexOf(before));
+        const names = [...cycle, before].map(({ id }) => id).join(' → ');
+        return refuse(
+          'bad_dependencies',
+          `These phases wait for each other: ${shorten(names, 300)}. ${CORRECT}`,
+          cycle,
+        );
+      }
+      if (before) path.push(before);
+      else if (firstOnly) return { ok: true, phases: [phase] };
+      else {
+        ordered.push(phase);
+        waiting.delete(phase);
+        path.pop();
+      }
+    }
+  }
+  return { ok: true, phases: ordered };
+}
+
+const CORRECT = 'Correct the **Depends on:** line, or dispatch one phase by its id.';
+
+function unresolved({ refused, candidates }: Resolved & { ok: false }, query: string): Selected {
+  const typed = shorten(query, 80);
+  const reason =
+    refused === 'ambiguous'
+      ? `"${typed}" fits ${candidates.length} phases. Give the id and words of the title, or renumber the plan.`
+      : `The plan has no phase "${typed}". Give an id, or words of a title.`;
+  return refuse(refused, reason, candidates);
+}
+
+function refuse(refused: Refusal, reason: string, candidates: Phase[]): Selected {
+  return { ok: false, refused, reason, candidates };
+}

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { longestBacktickRun } from '../plan/markdown.ts';
+import { longestBacktickRun } from '../plan/safe-markdown.ts';
 import { shorten } from '../plan/text.ts';
 
 const MAX_LINE_CHARS = 500;

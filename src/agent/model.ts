@@ -102,10 +102,10 @@ export function createModel(options: {
         minTimeout: 250,
         maxTimeout: 30_000,
         randomize: true,
-        shouldRetry: async ({ error, retryDelay }) => {
+        shouldRetry: async ({ error }) => {
           const waitMs = retryAfterMs(error);
           if (!isPassing(error) || performance.now() + waitMs > deadline) return false;
-          if (waitMs > retryDelay) await sleep(waitMs - retryDelay, undefined, { signal });
+          await sleep(waitMs, undefined, { signal });
           return true;
         },
       });

@@ -8,7 +8,9 @@ import { permissionsFor } from '../../src/agent/permissions.ts';
 import { TOOL_NAMES } from '../../src/agent/rules.ts';
 import { describeCall, isReadOnly, runTool } from '../../src/agent/tools.ts';
 import { Clone } from '../../src/workspace/clone.ts';
+import type { Repository } from '../../src/workspace/repository.ts';
 import { startSandbox } from '../../src/workspace/sandbox.ts';
+import type { Workspace } from '../../src/workspace/workspace.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'tools-'));
 const outside = join(root, 'outside');
@@ -20,10 +22,10 @@ const FILES = {
   'src/tax/rate.ts': '// Total tax\r\nexport const rate = 0.2;\r\n',
   'keys/live.txt': 'total dummy-secret\n',
 };
-let sandbox;
-let repository;
-let commit;
-let workspace;
+let sandbox: Awaited<ReturnType<typeof startSandbox>>;
+let repository: Repository;
+let commit: string;
+let workspace: Workspace;
 let made = 0;
 
 function put(path, content, dir = workspace.dir) {
@@ -296,9 +298,9 @@ describe('Bash', () => {
   });
 
   test('denied hosts are passed on only when the command failed', async () => {
-    const ask = String.raw`printf 'CONNECT example.com:443 HTTP/1.1\r\n\r\n' | socat -t 30 - "TCP:$(basename "$HTTPS_PROXY")"`;
+    const ask = String.raw`printf 'CONNECT unapproved.invalid:443 HTTP/1.1\r\n\r\n' | socat -t 30 - "TCP:$(basename "$HTTPS_PROXY")"`;
     expect((await use('Bash', { command: `${ask}; false` })).deniedHosts).toEqual([
-      expect.stringContaining('example.com'),
+      expect.stringContaining('unapproved.invalid'),
     ]);
     expect((await use('Bash', { command: `${ask}; true` })).deniedHosts).toEqual([]);
   });

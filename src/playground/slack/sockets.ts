@@ -9,6 +9,7 @@ import type { Team } from './team.ts';
 const maxSockets = 10;
 const pingIntervalMs = 10_000;
 const refreshGraceMs = 10_000;
+const closeGraceMs = 500;
 
 export type EnvelopeType = 'slash_commands' | 'interactive' | 'events_api';
 
@@ -88,6 +89,12 @@ export class Sockets {
   drop(): void {
     for (const connection of this.#connections) connection.socket.terminate();
     this.#connections.clear();
+  }
+
+  /** Closes in good order, so that the app logs no error, but does not wait long for a frozen one. */
+  close(): void {
+    for (const { socket } of this.#connections) socket.close(1001);
+    setTimeout(() => this.drop(), closeGraceMs).unref();
   }
 
   #add(socket: WebSocket): void {

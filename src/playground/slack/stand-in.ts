@@ -114,7 +114,7 @@ export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions =
 
     async stop(): Promise<void> {
       const closed = new Promise((resolve) => server.close(resolve));
-      sockets.drop();
+      sockets.close();
       server.closeAllConnections();
       await closed;
     },

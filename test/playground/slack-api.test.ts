@@ -1,7 +1,7 @@
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { LogLevel, webApi } from '@slack/bolt';
+import { webApi } from '@slack/bolt';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { asTyped, control, decodeEntities } from '../../src/playground/slack/markup.ts';
@@ -14,7 +14,7 @@ async function start(options = {}) {
     slackApiUrl: slack.env.SLACK_API_URL,
     retryConfig: { retries: 0 },
     rejectRateLimitedCalls: true,
-    logLevel: LogLevel.ERROR,
+    logger: { debug() {}, info() {}, warn() {}, error() {}, getLevel: () => 'error' },
   });
   const channel = slack.channels.main;
   const post = (args = {}) => client.chat.postMessage({ channel, text: 'Card', ...args });

@@ -1,0 +1,79 @@
+import { LRUCache } from 'lru-cache';
+import type { Person } from '../store/work.ts';
+import { type Client, refusalCode } from './api.ts';
+import type { SlackSettings } from './settings.ts';
+
+const CACHE = { max: 5000, ttl: 30_000, ignoreFetchAbort: true };
+
+const INVITE = 'I am not in this channel. Invite me with /invite, then try again.';
+
+export type Admission = { ok: true; person: Person } | { ok: false; reason: string };
+
+export type Access = {
+  admit(userId: string): Promise<Admission>;
+  /** Why the bot does not work in this channel, if it does not. */
+  channelProblem(channel: string): Promise<string | undefined>;
+};
+
+/** Gives undefined for these refusals of Slack's. Any other failure is thrown: in doubt, nobody is let in. */
+const unless =
+  (...codes: string[]) =>
+  (error: unknown) => {
+    if (!codes.includes(refusalCode(error) ?? '')) throw error;
+    return undefined;
+  };
+
+export function createAccess(client: Client, settings: SlackSettings, teamId: string): Access {
+  const { approvers } = settings;
+
+  const groups = new LRUCache<string, string[]>({
+    ...CACHE,
+    fetchMethod: async (usergroup) =>
+      (await client.usergroups.users.list({ usergroup }).catch(unless('no_such_subteam')))?.users ?? [],
+  });
+
+  async function isApprover(id: string): Promise<boolean> {
+    if (approvers.users.includes(id) || approvers.users.length + approvers.groups.length === 0) return true;
+    const members = await Promise.all(approvers.groups.map((group) => groups.forceFetch(group)));
+    return members.flat().includes(id);
+  }
+
+  async function admit(id: string): Promise<Admission> {
+    const user = (await client.users.info({ user: id }).catch(unless('user_not_found', 'user_not_visible')))?.user;
+    const no = (reason: string) => ({ ok: false as const, reason: `${reason} Nothing was changed.` });
+    const ours = user?.team_id === teamId || user?.enterprise_user?.teams?.includes(teamId);
+    const onlyMembers = 'Only full members of this workspace can direct agents';
+    if (!user || !ours || user.is_stranger) return no(`${onlyMembers}, not other organisations. Ask a member.`);
+    if (user.is_restricted || user.is_ultra_restricted) return no(`${onlyMembers}, not guests. Ask a member.`);
+    if (user.is_bot || user.deleted || id === 'USLACKBOT') return no(`${onlyMembers}, not bots or closed accounts.`);
+    if (!(await isApprover(id)))
+      return no('You are not an approver. Ask one, or ask the operator to add you in team.yml.');
+    return { ok: true, person: { id, name: user.profile?.display_name || user.real_name || user.name || id } };
+  }
+
+  async function inspect(id: string): Promise<{ problem?: string }> {
+    const channel = (await client.conversations.info({ channel: id }).catch(unless('channel_not_found')))?.channel;
+    if (!channel?.is_member) return { problem: INVITE };
+    if (!(channel.is_ext_shared || channel.is_pending_ext_shared) || settings.sharedChannels.includes(id)) return {};
+    return {
+      problem: `This channel is shared with another organisation, which would see your code. Use another, or ask the operator to list ${id} as a shared channel in team.yml.`,
+    };
+  }
+
+  const people = new LRUCache<string, Admission>({ ...CACHE, fetchMethod: admit });
+  const channels = new LRUCache<string, { problem?: string }>({ ...CACHE, fetchMethod: inspect });
+
+  return {
+    admit: (id) => people.forceFetch(id),
+    async channelProblem(id) {
+      if (id.startsWith('D')) return 'I work only in channels, where a team can see the work. Try again in one.';
+      if (settings.channels && !settings.channels.has(id)) {
+        return `I do not work in this channel. Use one that team.yml lists, or ask the operator to add ${id}.`;
+      }
+      const { problem } = await channels.forceFetch(id);
+      // An invitation counts at once.
+      if (problem) channels.delete(id);
+      return problem;
+    },
+  };
+}

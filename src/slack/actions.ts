@@ -1,0 +1,31 @@
+import { z } from 'zod';
+
+const place = { repo: z.string(), plan: z.string().optional(), base: z.string().optional() };
+const action = <Name extends string, Shape extends z.ZodRawShape>(name: Name, shape: Shape) =>
+  z.object({ do: z.literal(name), ...shape });
+
+/** What a button does. Buttons outlive upgrades, so a shape here may gain optional fields and nothing else. */
+export const actionSchema = z.discriminatedUnion('do', [
+  action('decide', {
+    checkpoint: z.string(),
+    choice: z.enum(['approve', 'reject', 'always', 'draft', 'grant', 'push', 'skip', 'retry']),
+  }),
+  action('edit', { checkpoint: z.string() }),
+  action('spec', { checkpoint: z.string() }),
+  action('dispatch-spec', { run: z.string(), post: z.string() }),
+  action('status', { run: z.string() }),
+  action('cancel', { run: z.string(), resumedAt: z.number(), discard: z.boolean() }),
+  action('resume', { run: z.string() }),
+  action('next', { run: z.string() }),
+  action('dispatch', { ...place, phase: z.string() }),
+  action('plan', { ...place, page: z.int() }),
+  action('draft-plan', place),
+]);
+
+export type Action = z.infer<typeof actionSchema>;
+
+/** Where a plan is looked for. */
+export const placeSchema = z.object(place);
+export type Place = z.infer<typeof placeSchema>;
+
+export type Button = { label: string; action: Action; style?: 'primary' | 'danger'; confirm?: string };

@@ -1,0 +1,60 @@
+import { format } from 'node:util';
+import { type Logger as BoltLogger, LogLevel, webApi } from '@slack/bolt';
+import type { Engine } from '../runs/engine.ts';
+import type { SlackSettings } from './settings.ts';
+
+export const TIMEOUT_MS = 15_000;
+
+/** Slack's own word that a call may or may not have worked. */
+const UNSURE = new Set(['internal_error', 'fatal_error', 'request_timeout', 'service_unavailable', 'ratelimited']);
+
+export type Client = webApi.WebClient;
+
+export function boltLogger({ log, settings }: Pick<Engine, 'log' | 'settings'>): BoltLogger {
+  const write =
+    (level: 'debug' | 'warn') =>
+    (...parts: unknown[]) =>
+      log[level](settings.redact(format(...parts)));
+  const ignore = () => {};
+  // Bolt's debug lines hold whole payloads.
+  const levels = { debug: ignore, info: write('debug'), warn: write('warn'), error: write('warn') };
+  return { ...levels, setLevel: ignore, setName: ignore, getLevel: () => LogLevel.INFO };
+}
+
+/** It never retries or waits by itself: a retry can post twice, and one 429 would hold up every channel. */
+export function createClient(token: string, { apiUrl }: SlackSettings, logger?: BoltLogger): Client {
+  return new webApi.WebClient(token, {
+    slackApiUrl: apiUrl,
+    logger,
+    logLevel: logger ? undefined : LogLevel.ERROR,
+    timeout: TIMEOUT_MS,
+    retryConfig: { retries: 0 },
+    rejectRateLimitedCalls: true,
+  });
+}
+
+/** Slack's reason, when it has refused a call and certainly done nothing. */
+export function refusalCode(error: unknown): string | undefined {
+  return error instanceof webApi.WebAPIPlatformError && !UNSURE.has(error.data.error) ? error.data.error : undefined;
+}
+
+export const rateLimitMs = (error: unknown): number | undefined =>
+  error instanceof webApi.WebAPIRateLimitedError ? error.retryAfter * 1000 : undefined;
+
+/** Slack is down, slow or busy: the same call may work later. */
+export const isOutage = (error: unknown): boolean => error instanceof webApi.SlackError && !refusalCode(error);
+
+type Page = webApi.ConversationsRepliesResponse;
+export type Posted = NonNullable<Page['messages']>[number] & { subtype?: string };
+
+/** Clocks differ, so a search for what was said since a moment starts this much earlier. */
+const CLOCK_SLACK_MS = 120_000;
+
+/** The messages of a thread, or else of the channel, since about that time. */
+export async function* messagesSince(client: Client, channel: string, threadTs: string | undefined, sinceMs: number) {
+  const range = { channel, oldest: ((sinceMs - CLOCK_SLACK_MS) / 1000).toFixed(6), include_all_metadata: true };
+  const pages = threadTs
+    ? client.paginate('conversations.replies', { ...range, ts: threadTs })
+    : client.paginate('conversations.history', range);
+  for await (const page of pages as AsyncIterable<Page>) yield* (page.messages ?? []) as Posted[];
+}

@@ -1,0 +1,61 @@
+import { App } from '@slack/bolt';
+import type { Engine } from '../runs/engine.ts';
+import { createAccess } from './access.ts';
+import { boltLogger, createClient } from './api.ts';
+import { createDeliverer, DELIVER_CONCURRENCY } from './deliver.ts';
+import { listen } from './listeners.ts';
+import { catchUp } from './replies.ts';
+import type { SlackSettings } from './settings.ts';
+import { createTaker, TAKE_CONCURRENCY } from './take.ts';
+import { identify } from './tokens.ts';
+import { createTransport } from './transport.ts';
+
+export { SlackStartError } from './tokens.ts';
+
+export type Bot = { connected(): boolean; stop(): Promise<void> };
+
+/** Resolves once Slack can reach the bot. `stop` ends the listening; the jobs end with the store's queue. */
+export async function startSlack(engine: Engine, settings: SlackSettings): Promise<Bot> {
+  const { store, log } = engine;
+  const logger = boltLogger(engine);
+  const client = createClient(settings.botToken, settings, logger);
+  const self = await identify(client);
+  const context = { engine, settings, client, self, access: createAccess(client, settings, self.teamId) };
+
+  const stopping = new AbortController();
+  const transport = createTransport(settings, logger, stopping.signal);
+  const app = new App({
+    token: settings.botToken,
+    botId: self.botId,
+    botUserId: self.userId,
+    receiver: transport.receiver,
+    logger,
+    convoStore: false,
+    clientOptions: { slackApiUrl: settings.apiUrl },
+  });
+  // What could not be stored gets no ack, so Slack tells the person that it failed.
+  app.error(async (err) => log.error({ err }, 'Something from Slack could not be stored'));
+  listen(app, context);
+
+  const deliverer = createDeliverer(context);
+  await store.queue.work('take', TAKE_CONCURRENCY, createTaker(context, deliverer.reopen));
+  await store.queue.work('deliver', DELIVER_CONCURRENCY, deliverer.handler);
+
+  let catchingUp = new AbortController();
+  await transport.start(() => {
+    catchingUp.abort();
+    catchingUp = new AbortController();
+    const { signal } = catchingUp;
+    catchUp(context, signal).catch((err: unknown) => signal.aborted || log.error({ err }, 'Catching up failed'));
+  });
+
+  return {
+    connected: transport.connected,
+    async stop() {
+      stopping.abort();
+      catchingUp.abort();
+      deliverer.stop();
+      await transport.stop();
+    },
+  };
+}

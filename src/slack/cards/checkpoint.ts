@@ -1,0 +1,181 @@
+import { choicesFor } from '../../runs/decide.ts';
+import type { Checkpoint, Choice, Shown } from '../../store/checkpoints.ts';
+import type { Origin } from '../../store/runs.ts';
+import type { FileChange } from '../../store/work.ts';
+import type { Button } from '../actions.ts';
+import { type Blocks, buttonRow, fit, note, type Part } from '../layout.ts';
+import type { SlackSettings } from '../settings.ts';
+import { brief, bullets, code, count, dollars, join, md, quote, type Safe, when } from '../text.ts';
+import { checkResults } from './result.ts';
+import { specCard, specInShort, warnings } from './spec.ts';
+
+/** What a card needs beside the stored state. `room` is the characters that its blocks may hold. */
+export type Frame = { settings: Pick<SlackSettings, 'command' | 'approvers'>; room: number };
+
+/** What was too long for a message, to go into the thread. */
+export type Overflow = { key: string; name: string; title: string; text: string };
+
+/** The same in the channel and in the thread, so that one file serves both. */
+const SHARE_OF_ROOM = 0.6;
+
+export const CHOICES: Record<Choice['choice'], { label: string; done: string; style?: Button['style'] }> = {
+  approve: { label: 'Approve', done: 'Approved', style: 'primary' },
+  reject: { label: 'Reject', done: 'Rejected', style: 'danger' },
+  edit: { label: 'Edit', done: 'Edited' },
+  always: { label: 'Always allow for this repository', done: 'Always allowed' },
+  draft: { label: 'Have the planner draft it', done: 'Sent to the planner' },
+  grant: { label: 'Grant more budget', done: 'More budget granted', style: 'primary' },
+  push: { label: 'Review and push what there is', done: 'Sent on to be pushed' },
+  skip: { label: 'Skip', done: 'Skipped' },
+  retry: { label: 'Retry', done: 'Retried', style: 'primary' },
+  answer: { label: 'Answer', done: 'Answered' },
+};
+
+const TROUBLES = {
+  model: 'The model could not be used',
+  setup: 'Setup failed',
+  git: 'Git failed',
+  other: 'Something went wrong',
+} as const;
+
+const REPLIES = {
+  continue: 'Reply in the thread, and the agent goes on with your answer.',
+  revise: 'Reply in the thread to send the work back for changes.',
+  record: 'Reply in the thread, and your answer is put on record.',
+  none: '',
+} as const;
+
+/** A question whose answer is only put on record holds nothing up. */
+export const blocksWork = ({ ask: { shown } }: Checkpoint): boolean =>
+  shown.kind !== 'question' || shown.reply !== 'record';
+
+function headline(shown: Shown): Safe {
+  switch (shown.kind) {
+    case 'spec':
+      return shown.proposals.length > 1 ? md`Start these ${shown.proposals.length} dispatches?` : md`Start this agent?`;
+    case 'commit':
+      return md`Push ${count(shown.changes.length, 'changed file')}?`;
+    case 'result':
+      return md`Accept this result?`;
+    case 'destructive':
+      return md`Let ${count(shown.files.length, 'file')} be deleted or wiped?`;
+    case 'network':
+      return md`Allow network access for this run?`;
+    case 'named':
+      return md`Let the agent go on?`;
+    case 'waiver':
+      return md`Waive a check that already failed before this work?`;
+    case 'spending':
+      return md`Go on past the spending cap?`;
+    case 'question':
+      return md`${brief(shown.label, 20)}: ${shown.questions.length > 0 ? 'Open questions' : 'What next?'}`;
+    case 'trouble':
+      return md`${TROUBLES[shown.cause]}`;
+  }
+}
+
+export const summaryOf = ({ ask }: Checkpoint): Safe => md`${brief(ask.name, 80)} · ${headline(ask.shown)}`;
+
+function changeLine({ path, from, status, added, removed, binary }: FileChange): Safe {
+  const name = from ? md`${code(from)} → ${code(path)}` : code(path);
+  return join([name, binary ? 'binary' : `+${added} −${removed}`, status !== 'modified' && `(${status})`], ' ');
+}
+
+function commitCard(shown: Extract<Shown, { kind: 'commit' }>, branch: string): Part[] {
+  const total = (side: 'added' | 'removed') => shown.changes.reduce((sum, change) => sum + change[side], 0);
+  return [
+    quote(shown.summary),
+    warnings([...shown.flags.map(({ path, why }) => md`${code(path)}: ${brief(why, 300)}`), ...shown.warnings]),
+    ...(shown.checks.length > 0 ? checkResults(shown.checks) : [md`*No checks ran* on this code.`]),
+    join([
+      md`*Changes* for ${code(branch)}: +${total('added')} −${total('removed')}`,
+      bullets(shown.changes.map(changeLine)),
+    ]),
+    { title: shown.diffCut ? md`*Diff*, its start: the whole is a file in the thread` : md`*Diff*`, code: shown.diff },
+  ];
+}
+
+function body(shown: Shown, origin: Origin): Part[] {
+  switch (shown.kind) {
+    case 'spec':
+      return specCard(shown, origin);
+    case 'commit':
+      return commitCard(shown, origin.branch);
+    case 'result':
+      return [quote(shown.summary), warnings(shown.warnings), ...checkResults(shown.checks)];
+    case 'destructive':
+      return [
+        bullets(shown.files.map(({ path, how }) => md`${code(path)} ${how === 'wiped' ? 'mostly wiped' : how}`)),
+        { title: md`*By this call*`, code: shown.call },
+        { note: md`Approve keeps the change. Reject undoes it, and the agent is told.` },
+      ];
+    case 'network':
+      return [
+        bullets(shown.hosts.map(code)),
+        { title: md`*Wanted by*`, code: shown.call },
+        { note: md`Approve runs the command again with access. Reject goes on without.` },
+      ];
+    case 'named':
+      return [quote(shown.text), { note: md`On Reject, the agent is told not to take this step.` }];
+    case 'waiver':
+      return [
+        { title: md`*The check*`, code: shown.command },
+        { title: md`*Its output with this work*`, code: shown.output || '(none)' },
+        { title: md`*Its output on the starting commit*`, code: shown.startOutput || '(none)' },
+        { note: md`Approve lets this failure stand, on record under your name. Reject has it fixed.` },
+      ];
+    case 'spending': {
+      const [who, scope] = shown.scope === 'run' ? ['This run has', 'a run'] : ['Today all runs have', 'a day'];
+      return [md`${who} cost ${dollars(shown.spentUsd)}, and the cap for ${scope} is ${dollars(shown.capUsd)}.`];
+    }
+    case 'question':
+      return [quote(shown.situation), bullets(shown.questions), { note: md`${REPLIES[shown.reply]}` }];
+    case 'trouble':
+      return [
+        quote(shown.reason),
+        { title: md`*Output*`, code: shown.output ?? '' },
+        { note: md`The work so far is kept.` },
+      ];
+  }
+}
+
+function buttonsOf({ id: checkpoint, ask, status }: Checkpoint, { settings }: Frame): Blocks {
+  const offered = status === 'open' ? choicesFor(ask) : [];
+  const choices = offered.flatMap((choice): Button[] => {
+    if (choice === 'answer' || (choice === 'always' && settings.approvers.alwaysAllow.length === 0)) return [];
+    const { label, style } = CHOICES[choice];
+    return [
+      { label, style, action: choice === 'edit' ? { do: 'edit', checkpoint } : { do: 'decide', checkpoint, choice } },
+    ];
+  });
+  const hasSpec = ask.about !== undefined || ask.shown.kind === 'spec';
+  return buttonRow([...choices, hasSpec && { label: 'Full spec', action: { do: 'spec', checkpoint } }]);
+}
+
+function verdictOf({ status, decision }: Checkpoint): Safe {
+  if (decision) {
+    const what = join([CHOICES[decision.choice].done, 'by', brief(decision.by.name, 80)], ' ');
+    return md`${decision.choice === 'reject' ? '🚫' : '✅'} *${what}*, ${when(decision.at)}`;
+  }
+  const why = 'what it showed has changed, or the run has stopped or moved on, so its buttons are gone';
+  return status === 'void' ? md`⌛ *No longer open:* ${why}.` : md``;
+}
+
+/** A checkpoint in full, with its buttons while it is open. */
+export function checkpointBlocks(checkpoint: Checkpoint, origin: Origin, frame: Frame) {
+  const { id, ask } = checkpoint;
+  const about = ask.about && ask.shown.kind !== 'spec' && specInShort(ask.about);
+  const fitted = fit([about, ...body(ask.shown, origin)], frame.room * SHARE_OF_ROOM);
+  const name = `checkpoint-${id.slice(0, 8)}.txt`;
+  const overflow = fitted.whole && { key: `whole:${id}`, name, title: `${ask.name}, in full`, text: fitted.whole };
+  const icon = checkpoint.status === 'open' ? '✋ ' : '';
+  const head = fit([md`${icon}*${headline(ask.shown)}*  ${code(ask.name.slice(0, 80))}`], 400);
+  const blocks = [
+    ...head.blocks,
+    ...fitted.blocks,
+    ...(overflow ? note(md`✂️ Too long for a card. All of it is in the thread, as ${code(name)}.`) : []),
+    ...note(verdictOf(checkpoint)),
+    ...buttonsOf(checkpoint, frame),
+  ];
+  return { blocks, chars: head.chars + fitted.chars, overflow: overflow || undefined };
+}

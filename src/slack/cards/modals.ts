@@ -1,0 +1,84 @@
+import type { types } from '@slack/bolt';
+import { z } from 'zod';
+import { type PhaseSpec, specToYaml } from '../../plan/spec.ts';
+import type { Ask } from '../../store/checkpoints.ts';
+import { type Place, placeSchema } from '../actions.ts';
+import { type Blocks, fit, note, plainText } from '../layout.ts';
+import { LIMITS } from '../limits.ts';
+import { md } from '../text.ts';
+
+export type About = { agent: string; spec: PhaseSpec };
+
+/** A submission names no channel, so the form carries its own. */
+export const formSchema = z.discriminatedUnion('form', [
+  z.object({ form: z.literal('edit'), channel: z.string(), checkpoint: z.string() }),
+  z.object({ form: z.literal('draft-plan'), channel: z.string(), place: placeSchema }),
+]);
+
+export const FIELD = 'value';
+
+export function specsOf({ shown, about }: Ask): About[] {
+  if (shown.kind === 'spec') return shown.proposals;
+  return about ? [about] : [];
+}
+
+function input(id: string, label: string, initial: string, options: { multiline?: boolean; hint?: string } = {}) {
+  return {
+    type: 'input',
+    block_id: id,
+    label: plainText(label),
+    hint: options.hint ? plainText(options.hint) : undefined,
+    element: {
+      type: 'plain_text_input',
+      action_id: FIELD,
+      initial_value: initial || undefined,
+      multiline: options.multiline,
+    },
+  } satisfies types.InputBlock;
+}
+
+function form(title: string, submit: string, about: z.infer<typeof formSchema>, blocks: Blocks): types.ModalView {
+  return {
+    type: 'modal',
+    callback_id: about.form,
+    private_metadata: JSON.stringify(about),
+    title: plainText(title),
+    submit: plainText(submit),
+    blocks,
+  };
+}
+
+/** Undefined when a field cannot hold what the spec has. */
+export function editModal(spec: PhaseSpec, checkpoint: string, channel: string): types.ModalView | undefined {
+  const inputs = [
+    input('goal', 'Goal', spec.goal),
+    input('doneWhen', 'Done when', spec.done_when.join('\n'), {
+      multiline: true,
+      hint: 'One criterion a line. The bot runs a line of the form "`command` exits 0" as a check.',
+    }),
+    input('tools', 'Tools', spec.tools_allowed.join(', '), { hint: 'Such as Read, Edit(src/**), Bash(npm test:*)' }),
+    input('maxToolCalls', 'Most tool calls', String(spec.budget.max_tool_calls)),
+    input('maxWallSeconds', 'Most seconds', String(spec.budget.max_wall_seconds)),
+  ];
+  if (inputs.some(({ element }) => (element.initial_value?.length ?? 0) > LIMITS.inputText)) return undefined;
+  return form('Edit the spec', 'Save', { form: 'edit', channel, checkpoint }, inputs);
+}
+
+export const draftPlanModal = (place: Place, channel: string): types.ModalView =>
+  form('Draft a plan', 'Draft', { form: 'draft-plan', channel, place }, [
+    input('goal', 'What should the plan achieve?', '', {
+      multiline: true,
+      hint: 'You approve the planner before it starts, and its plan before it is pushed.',
+    }),
+  ]);
+
+/** `whole` is there when even a modal is too small. */
+export function specModal(specs: About[]): { view: types.ModalView; whole?: string } {
+  const yaml = specs.map(({ agent, spec }) => `# agent: ${agent}\n${specToYaml(spec)}`).join('---\n');
+  const { blocks, whole } = fit([{ title: md`*PhaseSpec*, as the agent gets it`, code: yaml }], LIMITS.modalText);
+  const cutNote = whole ? note(md`✂️ Too long for this window. All of it is in the thread, as a file.`) : [];
+  return {
+    view: { type: 'modal', title: plainText('Full spec'), close: plainText('Close'), blocks: [...cutNote, ...blocks] },
+    whole: whole && yaml,
+  };
+}

@@ -1,0 +1,179 @@
+import type { Checkpoint } from '../../store/checkpoints.ts';
+import type { Dispatch } from '../../store/dispatches.ts';
+import type { Run, RunStatus } from '../../store/runs.ts';
+import type { Button } from '../actions.ts';
+import { type Blocks, buttonRow, fit, type Message, message, note, type Part } from '../layout.ts';
+import { brief, code, count, dollars, duration, join, listed, md, mention, quote, type Safe, when } from '../text.ts';
+import { checklist, doing, stageLine } from './checklist.ts';
+import { blocksWork, CHOICES, checkpointBlocks, type Frame, type Overflow, summaryOf } from './checkpoint.ts';
+import { statusOf } from './result.ts';
+
+export type RunView = { run: Run; dispatches: Dispatch[]; checkpoints: Checkpoint[]; now: number };
+export type Drawn = { message: Message; overflows: Overflow[] };
+
+const RECENT = 3;
+
+/** For the notes and buttons that are drawn outside `fit`. */
+const MARGIN_CHARS = 900;
+
+export const STATUSES: Record<RunStatus, { icon: string; label: string }> = {
+  live: { icon: '🔄', label: 'Running' },
+  complete: { icon: '✅', label: 'Complete' },
+  failed: { icon: '❌', label: 'Failed' },
+  rejected: { icon: '🚫', label: 'Rejected' },
+  cancelled: { icon: '⏹️', label: 'Cancelled' },
+  discarded: { icon: '🗑️', label: 'Cancelled and discarded' },
+};
+
+function blocking({ run, checkpoints }: RunView): Checkpoint[] {
+  if (run.status === 'cancelled' || run.status === 'discarded') return [];
+  return checkpoints.filter((checkpoint) => checkpoint.status === 'open' && blocksWork(checkpoint));
+}
+
+/** Whether the card shows a time that runs. */
+export const isTicking = ({ run, dispatches }: RunView): boolean =>
+  run.status === 'live' &&
+  (!!run.state.activity || dispatches.some(({ state, meter }) => state.at === 'working' && meter.activity));
+
+function standing(view: RunView, { settings }: Frame): { icon: string; label: Safe } {
+  const { status, origin, cancelWanted } = view.run;
+  const [first, ...others] = blocking(view);
+  if (status !== 'live' || !first) {
+    const { icon, label } = STATUSES[status];
+    return { icon, label: md`${status === 'live' && cancelWanted ? 'Cancelling, once its push has ended' : label}` };
+  }
+  const requester = brief(origin.requester.name, 40);
+  const approver = settings.approvers.otherThanRequester ? md`an approver other than ${requester}` : md`an approver`;
+  const who = first.ask.shown.kind === 'question' ? md`an answer from ${requester} or a colleague` : approver;
+  return {
+    icon: '✋',
+    label: join([md`Waiting for ${who}`, others.length > 0 && `${others.length} more in the thread`], ', '),
+  };
+}
+
+function facts({ run, dispatches, now }: RunView): Safe {
+  const { origin, state } = run;
+  const tokens = dispatches.reduce((sum, { meter }) => sum + meter.tokens, 0);
+  const usd = dispatches.reduce((sum, dispatch) => sum + dispatch.usd, 0);
+  const elapsedMs = (run.status === 'live' ? now : run.updatedAt) - run.createdAt;
+  return join(
+    [
+      md`Run ${code(run.id)} for ${brief(origin.requester.name, 40)}`,
+      md`${code(origin.repository)} ${code(origin.branch)} from ${code(origin.baseBranch)}`,
+      state.pushed && md`pushed ${code(state.pushed.commit.slice(0, 7))}`,
+      `${count(tokens, 'token')}, ${dollars(usd)}`,
+      duration(elapsedMs),
+      origin.request.autoApprove && 'auto-approve',
+    ],
+    ' · ',
+  );
+}
+
+/** The latest results. Each has its own post in the thread, and the embedded checkpoint may already say the same. */
+function results({ dispatches }: RunView, embedded: Checkpoint | undefined): Safe[] {
+  const returned = dispatches.flatMap(({ assignment, state }) =>
+    state.at === 'returned' ? { assignment, outcome: state.outcome } : [],
+  );
+  const shown = embedded?.ask.shown;
+  return returned
+    .toSorted((a, b) => a.outcome.at - b.outcome.at)
+    .slice(-RECENT)
+    .map(({ assignment: { agent, spec }, outcome }) => {
+      const { summary, open_questions } = outcome.result;
+      const asked = shown?.kind === 'question' ? shown.questions : [];
+      const questions = open_questions.filter((question) => !asked.includes(question));
+      const repeated = shown && 'summary' in shown && shown.summary === summary;
+      const said = join([!repeated && quote(summary), listed('Open questions', questions)]);
+      return said.plain ? md`*Result* of ${code(agent)}, ${code(spec.phase_id)}: ${statusOf(outcome)}\n${said}` : said;
+    });
+}
+
+/** Only an edit of the card adds these mentions, and an edit notifies nobody. */
+function decisions({ checkpoints }: RunView, isEdit: boolean): Safe {
+  const decided = checkpoints.flatMap(({ ask, decision }) => (decision ? { name: ask.name, ...decision } : []));
+  const recent = decided.toSorted((a, b) => a.at - b.at).slice(-RECENT);
+  return join(
+    recent.map(({ name, choice, by, at }) => {
+      const who = isEdit && /^[UW][A-Z\d]+$/.test(by.id) ? mention(by.id) : brief(by.name, 40);
+      return md`${CHOICES[choice].done} by ${who}: ${code(name.slice(0, 80))}, ${when(at)}`;
+    }),
+  );
+}
+
+export const cancelButton = ({ id, state }: Run, discard = false): Button => ({
+  label: discard ? 'Discard' : 'Cancel',
+  action: { do: 'cancel', run: id, resumedAt: state.resumedAt, discard },
+  confirm: discard ? 'Work that is not pushed is deleted, and the run cannot be resumed.' : undefined,
+});
+
+export const resumeButton = ({ id }: Run): Button => ({ label: 'Resume', action: { do: 'resume', run: id } });
+
+export const nextPhase = ({ status, state: { flow } }: Run) =>
+  status === 'complete' && flow.kind === 'phases' ? flow.next : undefined;
+
+function overview(view: RunView, frame: Frame, embedded?: Checkpoint): Part[] {
+  const { run, dispatches, now } = view;
+  const { flow, activity, reason } = run.state;
+  const { icon, label } = standing(view, frame);
+  const live = run.status === 'live';
+  const nothingYet = dispatches.length === 0 && embedded?.ask.shown.kind === 'spec';
+  return [
+    join([md`*${brief(run.origin.title, 250)}*`, md`${icon} ${label}`, flow.kind === 'pipeline' && stageLine(flow)]),
+    { note: facts(view) },
+    quote(live ? '' : (reason ?? '')),
+    ...(nothingYet ? [] : checklist(run, dispatches, now)),
+    live && activity ? md`⚙️ ${doing(activity, now)}` : md``,
+    ...results(view, embedded),
+  ];
+}
+
+function headline(view: RunView, frame: Frame): Safe {
+  const [first] = blocking(view);
+  const state = first ? summaryOf(first) : standing(view, frame).label;
+  return join([brief(view.run.origin.title, 120), state, `run ${view.run.id}`], ' · ');
+}
+
+function controls(run: Run): Blocks {
+  const next = nextPhase(run);
+  return [
+    ...(next ? note(md`Next open phase: *${brief(next.id, 40)}* ${brief(next.title, 150)}`) : []),
+    ...buttonRow([
+      run.status === 'live' && cancelButton(run),
+      run.status === 'cancelled' && resumeButton(run),
+      next && { label: 'Dispatch next phase', action: { do: 'next', run: run.id }, style: 'primary' },
+    ]),
+  ];
+}
+
+/** A run's one message in the channel. */
+export function runCard(view: RunView, frame: Frame, isEdit: boolean): Drawn {
+  const { run } = view;
+  const [first] = blocking(view);
+  const embedded = first && checkpointBlocks(first, run.origin, frame);
+  const decided = fit([{ note: decisions(view, isEdit) }], frame.room * 0.06);
+  const top = fit(overview(view, frame, first), frame.room - MARGIN_CHARS - decided.chars - (embedded?.chars ?? 0));
+  // While the run moves there would be a file for every redraw, and each result is whole in the thread anyway.
+  const text = run.status === 'live' ? undefined : top.whole;
+  const key = `whole:${run.status}:${run.state.resumedAt}`;
+  return {
+    message: message(
+      headline(view, frame),
+      top.blocks,
+      top.whole ? note(md`✂️ Shortened. The rest is in the thread.`) : [],
+      decided.blocks,
+      embedded ? [{ type: 'divider' }, ...embedded.blocks] : [],
+      controls(run),
+    ),
+    overflows: [
+      ...(embedded?.overflow ? [embedded.overflow] : []),
+      ...(text ? [{ key, name: `run-${run.id}.txt`, title: 'The run, in full', text }] : []),
+    ],
+  };
+}
+
+/** The same at a glance, for one person. Decisions are left to the card. */
+export function runStatus(view: RunView, frame: Frame, link: Safe): Message {
+  const open = blocking(view).slice(0, RECENT).map(summaryOf);
+  const parts = [...overview(view, frame), listed('Open', open), { note: decisions(view, false) }, link];
+  return message(headline(view, frame), fit(parts, frame.room - MARGIN_CHARS).blocks, controls(view.run));
+}

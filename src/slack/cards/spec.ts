@@ -1,0 +1,121 @@
+import type { Limits } from '../../pipeline/limits.ts';
+import { checkCommands } from '../../plan/checks.ts';
+import type { Budget, PhaseSpec } from '../../plan/spec.ts';
+import type { Shown } from '../../store/checkpoints.ts';
+import type { Origin } from '../../store/runs.ts';
+import type { Proposal } from '../../store/work.ts';
+import type { Part } from '../layout.ts';
+import { brief, bullets, code, codes, count, join, line, listed, md, quote, type Safe } from '../text.ts';
+
+const SEPARATE_PROPOSALS = 8;
+const SHORT_CRITERIA = 3;
+
+const budgetOf = (budget: Budget) => `${count(budget.max_tool_calls, 'tool call')}, ${budget.max_wall_seconds} s`;
+
+const aims = (spec: PhaseSpec): Safe => join([md`*Goal:* ${line(spec.goal)}`, listed('Done when', spec.done_when)]);
+
+/** Every field of a spec but its aims, by name. */
+function termsOf({ agent, spec }: { agent: string; spec: PhaseSpec }): [string, Safe][] {
+  const { inputs, return_contract: returns } = spec;
+  return [
+    ['Agent', code(agent)],
+    ['Plan', code(spec.parent_plan_ref)],
+    ['Reads first', codes(inputs.files)],
+    ['Memories', codes(inputs.memory_keys)],
+    ['Tools', codes(spec.tools_allowed)],
+    ['Denied', codes(spec.tools_denied)],
+    ['Budget', md`${budgetOf(spec.budget)}`],
+    ['Checkpoints', codes(spec.hitl_checkpoints)],
+    ['Returns', md`${returns.format} with ${codes(returns.fields)}`],
+  ];
+}
+
+const terms = (rows: [string, Safe][]) => join(rows.map(([name, value]) => md`*${name}:* ${value}`));
+
+export const warnings = (texts: (string | Safe)[]): Safe =>
+  join(texts.map((text) => md`⚠️ ${typeof text === 'string' ? line(text) : text}`));
+
+function doubtsOf({ doubts }: Proposal): Safe {
+  if (!doubts) return md``;
+  const { vague, doneWhenInferred, notForAgent } = doubts;
+  const inferred = doneWhenInferred
+    ? ['The phase states no criteria, so these were inferred. Confirm or edit them.']
+    : [];
+  const guesses = vague
+    ? ['The phase says too little to infer criteria from. Edit them, or have them drafted.']
+    : inferred;
+  return join([warnings([...guesses, ...doubts.warnings]), listed('Not for the agent', notForAgent)]);
+}
+
+export function specInShort({ agent, spec }: { agent: string; spec: PhaseSpec }): Part {
+  const criteria = spec.done_when.slice(0, SHORT_CRITERIA).map((criterion) => brief(criterion, 150));
+  const more = spec.done_when.length - criteria.length;
+  return join([
+    md`*Goal:* ${brief(spec.goal, 300)} (${code(agent)}, phase ${code(spec.phase_id)})`,
+    bullets(more > 0 ? [...criteria, `and ${more} more in the full spec`] : criteria),
+  ]);
+}
+
+export const specInFull = (about: { agent: string; spec: PhaseSpec }): Part[] => [
+  aims(about.spec),
+  terms([['Phase', code(about.spec.phase_id)], ...termsOf(about)]),
+];
+
+function oneProposal(proposal: Proposal): Part[] {
+  return specInFull(proposal).toSpliced(1, 0, doubtsOf(proposal));
+}
+
+/** What all the specs share is said once. */
+function manyProposals(proposals: Proposal[]): Part[] {
+  const all = proposals.map(termsOf);
+  const isShared = (value: Safe, row: number) => all.every((rows) => rows[row]?.[1].plain === value.plain);
+  const shared = all[0]?.filter(([, value], row) => isShared(value, row)) ?? [];
+  const names = new Set(shared.map(([name]) => name));
+  const each = proposals.map((proposal, i) =>
+    join([
+      md`*${code(proposal.spec.phase_id)} ${line(proposal.spec.goal)}*`,
+      bullets(proposal.spec.done_when),
+      !!proposal.after?.length && md`*After:* ${codes(proposal.after)}`,
+      doubtsOf(proposal),
+      terms(all[i]?.filter(([name]) => !names.has(name)) ?? []),
+    ]),
+  );
+  return [
+    ...(each.length > SEPARATE_PROPOSALS ? [join(each, '\n\n')] : each),
+    md`*All ${proposals.length} specs*\n${terms(shared)}`,
+  ];
+}
+
+function limitsOf(limits: Limits): Part[] {
+  const rows: [string, Safe][] = [
+    ['Agents', codes(limits.agents)],
+    ['Tools', codes(limits.tools)],
+    ['Budget of each', md`${budgetOf(limits.budget)}`],
+    ['Fix attempts', md`${limits.attempts}`],
+  ];
+  return [md`*Limits for later dispatches*, which ask again only when outside them\n${terms(rows)}`];
+}
+
+/** Everything that `before_subagent_dispatch` approves. */
+export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, setup, title }: Origin): Part[] {
+  const { proposals, limits } = shown;
+  const checks = new Set([
+    ...proposals.flatMap(({ spec }) => checkCommands(spec.done_when)),
+    ...(limits?.checks ?? []),
+  ]);
+  const prompts = (commands: Iterable<string>) => [...commands].map((command) => `$ ${command}`).join('\n');
+  return [
+    request.kind === 'run' && request.task !== title ? md`*Task*\n${quote(request.task)}` : md``,
+    listed('Acceptance criteria', limits?.criteria ?? []),
+    ...(proposals.length > 1 ? manyProposals(proposals) : proposals.flatMap(oneProposal)),
+    { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
+    checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
+    ...(limits ? limitsOf(limits) : []),
+    warnings([
+      ...shown.warnings,
+      ...(request.autoApprove
+        ? [md`*Auto-approve is on:* the \`reviewer\` agent decides on the result and the push in a person's place.`]
+        : []),
+    ]),
+  ];
+}

@@ -1,0 +1,9 @@
+import type { Engine } from '../runs/engine.ts';
+import type { Access } from './access.ts';
+import type { Client } from './api.ts';
+import type { SlackSettings } from './settings.ts';
+
+/** Who the bot is, from `auth.test`. */
+export type Identity = { userId: string; botId: string; teamId: string; url: string };
+
+export type Context = { engine: Engine; settings: SlackSettings; client: Client; self: Identity; access: Access };

@@ -1,0 +1,51 @@
+import { readFile } from 'node:fs/promises';
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { createClient, refusalCode } from './api.ts';
+import type { SlackSettings } from './settings.ts';
+import { checkAppToken, identify, SlackStartError } from './tokens.ts';
+
+type Finding = { name: string; problem?: string };
+
+const manifestSchema = z.object({ oauth_config: z.object({ scopes: z.object({ bot: z.array(z.string()) }) }) });
+
+function problemIn(error: unknown): string {
+  if (error instanceof SlackStartError) return error.message;
+  throw error;
+}
+
+async function checkScopes(granted: string[] | undefined): Promise<Finding> {
+  const name = 'Slack scopes';
+  if (!granted) return { name, problem: 'Slack did not list them. Let any gateway pass the x-oauth-scopes header.' };
+  const manifest = manifestSchema.parse(parse(await readFile(new URL('../../manifest.yml', import.meta.url), 'utf8')));
+  const missing = manifest.oauth_config.scopes.bot.filter((scope) => !granted.includes(scope));
+  if (missing.length === 0) return { name };
+  return {
+    name,
+    problem: `The app lacks ${missing.join(', ')}. Add them under OAuth & Permissions, and reinstall it.`,
+  };
+}
+
+async function checkBot(settings: SlackSettings): Promise<Finding[]> {
+  const name = 'Slack bot token';
+  const client = createClient(settings.botToken, settings);
+  const self = await identify(client).catch(problemIn);
+  if (typeof self === 'string') return [{ name, problem: self }];
+  const groups = settings.approvers.groups.map(async (usergroup) => ({
+    name: `Slack user group ${usergroup}`,
+    problem: await client.usergroups.users.list({ usergroup }).then(
+      () => undefined,
+      (error: unknown) =>
+        `Its members cannot be read (${refusalCode(error) ?? 'no answer'}). In team.yml, give the group's id (S…).`,
+    ),
+  }));
+  return [{ name }, ...(await Promise.all([checkScopes(self.scopes), ...groups]))];
+}
+
+export async function checkSlack(settings: SlackSettings): Promise<Finding[]> {
+  const { transport } = settings;
+  const findings = await checkBot(settings);
+  if (transport.kind === 'http') return findings;
+  const problem = await checkAppToken(createClient(transport.appToken, settings)).then(() => undefined, problemIn);
+  return [...findings, { name: 'Slack app token', problem }];
+}

@@ -1,0 +1,46 @@
+import type { PhaseSpec } from '../plan/spec.ts';
+import { receive } from '../store/inbox.ts';
+import type { Tx } from '../store/store.ts';
+import type { Person } from '../store/work.ts';
+import type { Action, Place } from './actions.ts';
+import type { Message } from './layout.ts';
+import type { Command } from './parse.ts';
+
+/** Who acted, and how to answer them in private. */
+export type Sender = { channel: string; user: string; responseUrl?: string; threadTs?: string };
+
+export type Incoming = Sender &
+  (
+    | { kind: 'command'; command: Command }
+    | { kind: 'click'; action: Action; triggerId: string }
+    | { kind: 'edit'; checkpoint: string; spec: PhaseSpec }
+    | { kind: 'draft-plan'; place: Place; goal: string }
+    | { kind: 'reply'; run: string; ts: string; text: string }
+    | { kind: 'recover'; run: string }
+  );
+
+/** An admitted person in an admitted channel. */
+export type Caller = { channel: string; person: Person };
+
+/** A change, made in the transaction that marks its item taken. It may give a private answer. */
+export type Effect = (tx: Tx) => Promise<Message | undefined>;
+
+/** What comes of an item: a change, only a private answer, or nothing. */
+export type Reaction = Effect | Message | undefined;
+
+const SLOW = 'git:';
+
+export const isSlowLane = (lane: string): boolean => lane.startsWith(SLOW);
+
+/** A channel's quick items keep their order. What needs git, or a trigger that lasts 3 s, waits for nothing. */
+function laneOf(key: string, item: Incoming): string {
+  const verb = item.kind === 'command' ? item.command.name : item.kind === 'click' ? item.action.do : undefined;
+  const needsGit = verb
+    ? ['start', 'plan', 'agents', 'dispatch', 'next'].includes(verb)
+    : item.kind === 'draft-plan' || item.kind === 'recover';
+  if (needsGit) return SLOW + key;
+  return ['edit', 'spec', 'dispatch-spec', 'draft-plan'].includes(verb ?? '') ? key : item.channel;
+}
+
+export const record = (tx: Tx, key: string, item: Incoming): Promise<void> =>
+  receive(tx, { key, lane: laneOf(key, item), payload: item });

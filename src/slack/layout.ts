@@ -1,0 +1,90 @@
+// The one place where text becomes blocks, and so the one place that keeps Slack's limits.
+import type { types } from '@slack/bolt';
+import type { Button } from './actions.ts';
+import { LIMITS } from './limits.ts';
+import { cut, fallback, join, md, type Safe, split } from './text.ts';
+
+/** The caller bounds the number of parts; their sizes may be anything. */
+export type Part = Safe | { code: string; title: Safe } | { note: Safe } | { row: Safe; button: Button };
+
+export type Blocks = types.KnownBlock[];
+export type Message = { text: string; blocks: Blocks };
+
+/** `whole` is there when something was cut. */
+export type Fitted = { blocks: Blocks; chars: number; whole?: string };
+
+/** For a fence, and the blocks that a long part spills into. */
+const PART_OVERHEAD = 30;
+const BLOCK_CHARS = LIMITS.sectionText - 10;
+
+const mrkdwn = (text: Safe) => ({ type: 'mrkdwn' as const, text: text.mrkdwn, verbatim: true });
+export const plainText = (text: string) => ({ type: 'plain_text' as const, text });
+
+const section = (text: Safe): types.SectionBlock => ({ type: 'section', text: mrkdwn(text), expand: true });
+
+function bodyOf(part: Part): Safe {
+  if ('code' in part) return md`${part.code}`;
+  if ('note' in part) return part.note;
+  return 'row' in part ? part.row : part;
+}
+
+/** The size to which the longest must be cut for all to fit. Short ones are never touched. */
+function fairShare(sizes: number[], room: number): number {
+  let left = room;
+  for (const [i, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - i));
+    if (size > share) return Math.max(share, PART_OVERHEAD);
+    left -= size;
+  }
+  return Number.POSITIVE_INFINITY;
+}
+
+function blocksOf(part: Part, body: Safe): Blocks {
+  if ('row' in part) return [{ ...section(cut(body, BLOCK_CHARS)), accessory: elementsOf([part.button])[0] }];
+  if ('note' in part) return split(body, BLOCK_CHARS).map((text) => ({ type: 'context', elements: [mrkdwn(text)] }));
+  if (!('code' in part)) return split(body, BLOCK_CHARS).map(section);
+  return split(body, BLOCK_CHARS - part.title.mrkdwn.length).map((text, i) =>
+    section(join([i === 0 && part.title, md`\`\`\`\n${text}\n\`\`\``])),
+  );
+}
+
+export function fit(given: (Part | false | undefined)[], room: number): Fitted {
+  const parts = given.flatMap((part) => (part ? { part, body: bodyOf(part) } : [])).filter(({ body }) => body.plain);
+  const titleOf = (part: Part) => ('code' in part ? part.title : md``);
+  const fixed = parts.reduce((sum, { part }) => sum + PART_OVERHEAD + titleOf(part).mrkdwn.length, 0);
+  const sizes = parts.map(({ body }) => body.mrkdwn.length);
+  const share = fairShare(sizes, room - fixed);
+  const whole = () => parts.map(({ part, body }) => join([titleOf(part), body]).plain).join('\n\n');
+  return {
+    blocks: parts.flatMap(({ part, body }) => blocksOf(part, cut(body, share))),
+    chars: sizes.reduce((sum, size) => sum + Math.min(size, share), fixed),
+    whole: sizes.some((size) => size > share) ? whole() : undefined,
+  };
+}
+
+function elementsOf(buttons: Button[]): types.Button[] {
+  const elements = buttons.map(({ label, action, style, confirm }, i) => ({
+    type: 'button' as const,
+    action_id: `${'choice' in action ? action.choice : action.do}-${i}`,
+    text: plainText(label),
+    value: JSON.stringify(action),
+    style,
+    confirm: confirm
+      ? { title: plainText(label), text: plainText(confirm), confirm: plainText(label), deny: plainText('Go back') }
+      : undefined,
+  }));
+  return elements.filter(({ value }) => value.length <= LIMITS.buttonValue);
+}
+
+export function buttonRow(buttons: (Button | false | undefined)[]): Blocks {
+  const elements = elementsOf(buttons.filter((button) => !!button));
+  return elements.length > 0 ? [{ type: 'actions', elements }] : [];
+}
+
+/** A short line that is drawn outside `fit`, in the room that callers leave for such lines. */
+export const note = (text: Safe, maxChars = 300): Blocks => blocksOf({ note: text }, cut(text, maxChars));
+
+export const message = (summary: Safe, ...blocks: Blocks[]): Message => ({
+  text: fallback(summary),
+  blocks: blocks.flat(),
+});

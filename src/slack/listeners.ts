@@ -1,0 +1,83 @@
+// Record, then ack. Nothing here calls Slack or decides anything.
+import type { App } from '@slack/bolt';
+import { z } from 'zod';
+import { editSpec } from '../runs/edit.ts';
+import { getCheckpoint } from '../store/checkpoints.ts';
+import { CARD_KEY, postAt, touchCard } from '../store/posts.ts';
+import { actionSchema } from './actions.ts';
+import { FIELD, formSchema, specsOf } from './cards/modals.ts';
+import type { Context } from './context.ts';
+import { type Incoming, record } from './incoming.ts';
+import { parseCommand } from './parse.ts';
+import { recordReply } from './replies.ts';
+import { asTyped } from './typed.ts';
+
+const ANY = /.*/;
+
+const containerSchema = z.object({ channel_id: z.string(), message_ts: z.string(), thread_ts: z.string().nullish() });
+
+export function listen(app: App, context: Context): void {
+  const { store, settings } = context.engine;
+  const keep = (key: string, item: Incoming) => store.transaction((tx) => record(tx, key, item));
+
+  // Slack sends an app only its own commands, so this works whatever the manifest has named it.
+  app.command(ANY, async ({ command: { trigger_id, channel_id, user_id, response_url, text }, ack }) => {
+    const command = parseCommand(settings.redact(asTyped(text)));
+    const sender = { channel: channel_id, user: user_id, responseUrl: response_url };
+    await keep(`command:${trigger_id}`, { ...sender, kind: 'command', command });
+    await ack();
+  });
+
+  app.action(ANY, async ({ body, action: clicked, ack }) => {
+    if (body.type === 'block_actions' && clicked.type === 'button' && clicked.value) {
+      const { channel_id, message_ts, thread_ts } = containerSchema.parse(body.container);
+      const threadTs = thread_ts && thread_ts !== message_ts ? thread_ts : undefined;
+      const sender = { channel: channel_id, user: body.user.id, responseUrl: body.response_url, threadTs };
+      const action = actionSchema.parse(JSON.parse(clicked.value));
+      await keep(`click:${body.trigger_id}`, { ...sender, kind: 'click', action, triggerId: body.trigger_id });
+    }
+    await ack();
+  });
+
+  app.view(ANY, async ({ body, view, ack }) => {
+    const about = formSchema.parse(JSON.parse(view.private_metadata));
+    const field = (id: string) => settings.redact(view.state.values[id]?.[FIELD]?.value ?? '').trim();
+    const [key, sender] = [`form:${view.id}`, { channel: about.channel, user: body.user.id }];
+    const goal = field('goal');
+    if (!goal) return ack({ response_action: 'errors', errors: { goal: 'Say what is to be achieved.' } });
+    if (about.form === 'draft-plan') {
+      await keep(key, { ...sender, kind: 'draft-plan', place: about.place, goal });
+      return ack();
+    }
+    const checkpoint = await getCheckpoint(store.db, about.checkpoint);
+    const [shown] = checkpoint?.status === 'open' ? specsOf(checkpoint.ask) : [];
+    if (!shown) {
+      return ack({
+        response_action: 'errors',
+        errors: { goal: 'This card is no longer open, so it cannot be edited.' },
+      });
+    }
+    const edited = editSpec(shown.spec, {
+      goal,
+      doneWhen: field('doneWhen'),
+      tools: field('tools'),
+      maxToolCalls: field('maxToolCalls'),
+      maxWallSeconds: field('maxWallSeconds'),
+    });
+    if (!edited.ok) return ack({ response_action: 'errors', errors: edited.errors });
+    await keep(key, { ...sender, kind: 'edit', checkpoint: about.checkpoint, spec: edited.spec });
+    await ack();
+  });
+
+  async function noteDeleted(channel: string, ts: string) {
+    const post = await postAt(store.db, channel, ts);
+    if (post?.key === CARD_KEY) await store.transaction((tx) => touchCard(tx, { id: post.runId, channel }, 'urgent'));
+  }
+
+  app.event('message', async ({ event }) => {
+    if (event.subtype === 'message_deleted') return noteDeleted(event.channel, event.deleted_ts);
+    if (event.subtype !== 'message_changed') return recordReply(context, event.channel, event);
+    // A deleted message that has replies is changed into a tombstone.
+    if (String(event.message.subtype) === 'tombstone') await noteDeleted(event.channel, event.message.ts);
+  });
+}

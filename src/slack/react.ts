@@ -1,0 +1,94 @@
+// Who may do it, and what it is: every command, click, form and reply passes through `react`.
+import { getRun } from '../store/runs.ts';
+import type { Action } from './actions.ts';
+import { help, say, usageOf } from './cards/answers.ts';
+import { draftPlanModal } from './cards/modals.ts';
+import { nextPhase } from './cards/run.ts';
+import { choose, openCheckpointSpec, openDispatchSpec, openEdit, openModal } from './checkpoints.ts';
+import type { Context } from './context.ts';
+import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
+import type { Command } from './parse.ts';
+import { followsQuestion, takeReply } from './replies.ts';
+import { chooseRepository, recoverRun, showAgents, showPlan, startRun } from './repositories.ts';
+import { noSuchRun, runHere, steer } from './steer.ts';
+import { md } from './text.ts';
+
+async function onCommand(context: Context, caller: Caller, command: Command): Promise<Reaction> {
+  switch (command.name) {
+    case 'help':
+      return help(context.settings.command);
+    case 'invalid':
+      return say(md`${command.reason}\nUsage: ${usageOf(context.settings.command, command.usage)}`);
+    case 'start':
+      return startRun(context, caller, command.request, command.repo);
+    case 'plan':
+      return showPlan(context, caller, command, 1);
+    case 'agents':
+      return showAgents(context, caller, command.repo);
+    case 'repo':
+      return chooseRepository(context, caller, command.repo);
+    default:
+      return steer(context, caller, command);
+  }
+}
+
+async function onClick(context: Context, caller: Caller, action: Action, triggerId: string): Promise<Reaction> {
+  const dispatch = (query: string, { repo, plan, base }: { repo: string; plan?: string; base?: string }) =>
+    startRun(context, caller, { kind: 'dispatch', query, plan, base, autoApprove: false }, repo);
+  switch (action.do) {
+    case 'decide':
+      return choose(context, caller, action.checkpoint, { choice: action.choice });
+    case 'edit':
+      return openEdit(context, caller, action.checkpoint, triggerId);
+    case 'spec':
+      return openCheckpointSpec(context, caller, action.checkpoint, triggerId);
+    case 'dispatch':
+      return dispatch(action.phase, action);
+    case 'plan':
+      return showPlan(context, caller, action, action.page);
+    case 'draft-plan':
+      return openModal(context, triggerId, draftPlanModal(action, caller.channel));
+    case 'cancel':
+      return steer(context, caller, { ...action, name: 'cancel' });
+    case 'status':
+    case 'resume':
+      return steer(context, caller, { name: action.do, run: action.run });
+  }
+  const run = await runHere(context, caller, action.run);
+  if (!run) return noSuchRun(context, action.run);
+  if (action.do === 'dispatch-spec') return openDispatchSpec(context, run, action.post, triggerId);
+  return dispatch(nextPhase(run)?.id ?? 'next', { ...run.origin.request, repo: run.origin.repository });
+}
+
+export async function react(context: Context, key: string, item: Incoming): Promise<Reaction> {
+  const { access, engine } = context;
+  // People may chat in a thread, guests too, without being told off.
+  if (item.kind === 'reply' && !(await followsQuestion(context, item))) return undefined;
+  const [admission, problem] = await Promise.all([access.admit(item.user), access.channelProblem(item.channel)]);
+  if (!admission.ok) return say(admission.reason);
+  const command = item.kind === 'command' ? item.command : undefined;
+  if (problem && command?.name !== 'help') return say(problem);
+
+  const caller = { channel: item.channel, person: admission.person };
+  if (command?.name === 'resume' && command.run && !(await getRun(engine.store.db, command.run))) {
+    // Only its branch can know this run, so the item moves to a slow lane.
+    const recover = { ...item, kind: 'recover' as const, run: command.run };
+    return async (tx) => void (await record(tx, `recover:${key}`, recover));
+  }
+  switch (item.kind) {
+    case 'command':
+      return onCommand(context, caller, item.command);
+    case 'click':
+      return onClick(context, caller, item.action, item.triggerId);
+    case 'edit':
+      return choose(context, caller, item.checkpoint, { choice: 'edit', spec: item.spec });
+    case 'draft-plan': {
+      const { goal, place } = item;
+      return startRun(context, caller, { kind: 'draft-plan', goal, base: place.base, autoApprove: false }, place.repo);
+    }
+    case 'reply':
+      return takeReply(caller, item);
+    case 'recover':
+      return recoverRun(context, caller, item.run);
+  }
+}

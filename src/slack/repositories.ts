@@ -1,0 +1,68 @@
+// Everything that names a repository: choosing one, looking into it, starting work on it.
+import { listAgents, listPhases } from '../runs/browse.ts';
+import type { Prepared } from '../runs/draft.ts';
+import { prepareRun } from '../runs/open.ts';
+import { prepareRecovery } from '../runs/recover.ts';
+import { channelRepository, setChannelRepository } from '../store/preferences.ts';
+import type { Request } from '../store/runs.ts';
+import type { Place } from './actions.ts';
+import { agentList, planPage, refusal, repositoryList, say } from './cards/answers.ts';
+import type { Context } from './context.ts';
+import type { Caller, Reaction } from './incoming.ts';
+
+type Wanted = Partial<Place>;
+
+const namesIn = ({ engine }: Context) => [...engine.settings.repositories.keys()];
+
+/** Acts on the repository that was named, else the channel's. One that the operator does not list is refused. */
+async function inRepository(
+  context: Context,
+  { channel }: Caller,
+  { repo: named, plan, base }: Wanted,
+  act: (place: Place) => Promise<Reaction>,
+): Promise<Reaction> {
+  const { engine, settings } = context;
+  const names = namesIn(context);
+  const wanted = named ?? (await channelRepository(engine.store.db, channel)) ?? settings.channels?.get(channel);
+  const repo =
+    names.find((name) => name === (wanted ?? name)) ??
+    names.find((name) => name.toLowerCase() === wanted?.toLowerCase());
+  if (repo !== undefined) return act({ repo, plan, base });
+  const choice = `Pick one with ${settings.command} repo: ${names.join(', ')}`;
+  return say(`There is no repository "${wanted}". ${choice}. Only the operator can add others.`);
+}
+
+function opened(prepared: Prepared, place: Place): Reaction {
+  if (!prepared.ok) return refusal(prepared, place);
+  return async (tx) => void (await prepared.insert(tx));
+}
+
+const by = ({ channel, person }: Caller, { repo }: Place) => ({ channel, requester: person, repository: repo });
+
+export const startRun = (context: Context, caller: Caller, request: Request, repo?: string) =>
+  inRepository(context, caller, { ...request, repo }, async (place) =>
+    opened(await prepareRun(context.engine, by(caller, place), request), place),
+  );
+
+export const recoverRun = (context: Context, caller: Caller, id: string) =>
+  inRepository(context, caller, {}, async (place) =>
+    opened(await prepareRecovery(context.engine, by(caller, place), id), place),
+  );
+
+export const showPlan = (context: Context, caller: Caller, wanted: Wanted, page: number) =>
+  inRepository(context, caller, wanted, async (place) => {
+    const found = await listPhases(context.engine, place.repo, place);
+    return found.ok ? planPage(found, place, page) : refusal(found, place);
+  });
+
+export const showAgents = (context: Context, caller: Caller, repo?: string) =>
+  inRepository(context, caller, { repo }, async (place) => {
+    const found = await listAgents(context.engine, place.repo);
+    return found.ok ? agentList(found, place.repo) : refusal(found, place);
+  });
+
+export const chooseRepository = (context: Context, caller: Caller, named?: string) =>
+  inRepository(context, caller, { repo: named }, async ({ repo }) => async (tx) => {
+    if (named) await setChannelRepository(tx, caller.channel, repo);
+    return repositoryList(namesIn(context), repo, context.settings.command);
+  });

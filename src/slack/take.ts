@@ -1,0 +1,93 @@
+import pRetry from 'p-retry';
+import { markTaken, nextInLane } from '../store/inbox.ts';
+import type { Handler } from '../store/queue.ts';
+import { isOutage, rateLimitMs, refusalCode, TIMEOUT_MS } from './api.ts';
+import { say } from './cards/answers.ts';
+import type { Context } from './context.ts';
+import { type Incoming, isSlowLane, type Reaction } from './incoming.ts';
+import type { Message } from './layout.ts';
+import { react } from './react.ts';
+
+export const TAKE_CONCURRENCY = 32;
+
+/** The other half stays free, so that a remote that hangs never holds up a click or a cancel. */
+const SLOW_AT_ONCE = TAKE_CONCURRENCY / 2;
+const SLOW_WAIT_MS = 250;
+const OUTAGE_RETRY_MS = 1000;
+const RETRIES = { retries: 2, minTimeout: 200 };
+
+async function respond(url: string, item: Incoming, answer: Message): Promise<boolean> {
+  const turnsPage = item.kind === 'click' && item.action.do === 'plan';
+  const body = { ...answer, response_type: 'ephemeral', replace_original: turnsPage, thread_ts: item.threadTs };
+  const response = await fetch(url, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ ...body, unfurl_links: false, unfurl_media: false }),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+  await response.body?.cancel();
+  return response.ok;
+}
+
+/** A response URL works even where the bot is no member, but only for half an hour. */
+async function tell({ client, engine }: Context, item: Incoming, answer: Message, signal: AbortSignal) {
+  const send = async () => {
+    if (item.responseUrl && (await respond(item.responseUrl, item, answer).catch(() => false))) return;
+    await client.chat.postEphemeral({ ...answer, channel: item.channel, user: item.user, thread_ts: item.threadTs });
+  };
+  await pRetry(send, { ...RETRIES, signal }).catch((err: unknown) =>
+    engine.log.warn({ err, channel: item.channel }, 'A private answer could not be delivered'),
+  );
+}
+
+/** The `take` job: acts on a lane's items, each exactly once. `onTaken` learns of a channel that is alive. */
+export function createTaker(context: Context, onTaken: (channel: string) => void): Handler {
+  const { store, log } = context.engine;
+  let slow = 0;
+
+  async function settle(key: string, item: Incoming, reaction: Reaction, signal: AbortSignal) {
+    // A bare answer goes out first: after a crash it is better said twice than never.
+    if (typeof reaction === 'object') await tell(context, item, reaction, signal);
+    const answer = await store.transaction(async (tx) =>
+      (await markTaken(tx, key)) && typeof reaction === 'function' ? reaction(tx) : undefined,
+    );
+    if (answer) await tell(context, item, answer, signal);
+  }
+
+  async function take(key: string, item: Incoming, signal: AbortSignal) {
+    try {
+      const attempt = async () => settle(key, item, await react(context, key, item), signal);
+      // The signal is not passed: stopping must wait for an attempt that has begun.
+      await pRetry(attempt, { ...RETRIES, shouldRetry: ({ error }) => !signal.aborted && !isOutage(error) });
+    } catch (err) {
+      if (signal.aborted || isOutage(err)) throw err;
+      // Left in place, the item would block its lane for ever.
+      log.error({ err, item: key }, 'An item from Slack could not be acted on');
+      const code = refusalCode(err);
+      const cause = code ? `Slack refused a call of mine (${code})` : 'Something went wrong on my side';
+      const next = 'Try again; if it goes on, ask the operator to read the log and run team-dispatch doctor.';
+      await settle(key, item, say(`${cause}, and nothing was changed. ${next}`), signal);
+    }
+  }
+
+  return async (lane, signal) => {
+    const later = (delayMs: number) => store.transaction(async (tx) => tx.enqueue('take', lane, delayMs));
+    const weight = isSlowLane(lane) ? 1 : 0;
+    if (slow + weight > SLOW_AT_ONCE) return later(SLOW_WAIT_MS);
+    slow += weight;
+    try {
+      while (!signal.aborted) {
+        const next = await nextInLane<Incoming>(store.db, lane);
+        if (!next) return;
+        onTaken(next.payload.channel);
+        await take(next.key, next.payload, signal);
+      }
+    } catch (err) {
+      if (!isOutage(err)) throw err;
+      log.warn({ err, lane }, 'Slack cannot say who is asking; trying again');
+      await later(rateLimitMs(err) ?? OUTAGE_RETRY_MS);
+    } finally {
+      slow -= weight;
+    }
+  };
+}

@@ -1,0 +1,127 @@
+import prettyMs from 'pretty-ms';
+import { LIMITS } from './limits.ts';
+
+/** Text that is safe to send: only this file makes one. `plain` says the same, unescaped, for a file. */
+class Safe {
+  readonly #mrkdwn: string;
+  readonly plain: string;
+
+  constructor(mrkdwn: string, plain: string) {
+    this.#mrkdwn = mrkdwn;
+    this.plain = plain;
+  }
+
+  get mrkdwn(): string {
+    return this.#mrkdwn;
+  }
+}
+
+export type { Safe };
+
+/** A bare string is never trusted. */
+export type Text = Safe | string | number;
+type Optional = Text | false | undefined;
+
+const ZERO_WIDTH = '\u200b';
+
+/** Control characters, halves of an emoji, and the marks that make text read in another order than it runs. */
+const UNSEEN = /(?![\n\t])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
+
+function safe(text: Text): Safe {
+  if (text instanceof Safe) return text;
+  const plain = String(text);
+  const mrkdwn = plain
+    .replaceAll('\r\n', '\n')
+    .replace(UNSEEN, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`)
+    .replaceAll('&', '&amp;')
+    .replaceAll('<', '&lt;')
+    .replaceAll('>', '&gt;')
+    // So that no text opens or closes a code block.
+    .replace(/`(?=``)/g, `$&${ZERO_WIDTH}`);
+  return new Safe(mrkdwn, plain);
+}
+
+/** The template is mrkdwn; what goes into it is escaped. */
+export function md(template: TemplateStringsArray, ...values: Text[]): Safe {
+  const parts = values.map(safe);
+  const fill = (form: 'mrkdwn' | 'plain') => template.map((piece, i) => piece + (parts[i]?.[form] ?? '')).join('');
+  return new Safe(fill('mrkdwn'), fill('plain'));
+}
+
+/** Leaves out what is absent or empty. */
+export function join(texts: Optional[], separator: '\n' | '\n\n' | ', ' | ' · ' | ' → ' | ' ' = '\n'): Safe {
+  const parts = texts.flatMap((text) => (text === undefined || text === false ? [] : safe(text)));
+  const filled = parts.filter((part) => part.plain !== '');
+  const fill = (form: 'mrkdwn' | 'plain') => filled.map((part) => part[form]).join(separator);
+  return new Safe(fill('mrkdwn'), fill('plain'));
+}
+
+/** A text on one line, so that it cannot pass for lines of the bot's own. */
+export const line = (text: string): Safe => new Safe(safe(text.replace(/\s+/g, ' ').trim()).mrkdwn, text);
+
+/** On one line and shortened, for a title. */
+export function brief(text: string, maxChars: number): Safe {
+  return cut(line(text), maxChars);
+}
+
+/** Slack cannot escape a backtick, so a look-alike stands for it. What must be exact goes into a code block. */
+export const code = (text: string): Safe => new Safe(`\`${line(text.replaceAll('`', 'ˋ')).mrkdwn || ' '}\``, text);
+
+export const codes = (texts: readonly string[]): Safe => (texts.length > 0 ? join(texts.map(code), ', ') : md`none`);
+
+/** Someone else's words, set apart from the bot's. */
+export const quote = (text: string): Safe =>
+  text.trim() ? new Safe(safe(text.trim()).mrkdwn.replace(/^/gm, '> '), text) : md``;
+
+export const bullets = (texts: (string | Safe)[]): Safe =>
+  join(texts.map((text) => md`• ${typeof text === 'string' ? line(text) : text}`));
+
+/** A heading over its list, or nothing for an empty list. */
+export const listed = (heading: string, texts: (string | Safe)[]): Safe =>
+  texts.length > 0 ? md`*${heading}*\n${bullets(texts)}` : md``;
+
+export const mention = (userId: string): Safe => new Safe(`<@${userId.replace(/\W/g, '')}>`, userId);
+
+/** In each reader's own time zone. */
+export function when(ms: number): Safe {
+  const utc = `${new Date(ms).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  return new Safe(`<!date^${Math.floor(ms / 1000)}^{date_short_pretty} {time}|${utc}>`, utc);
+}
+
+/** Only for an address that Slack itself gave. */
+export const slackLink = (url: string, label: string): Safe => md`<${url}|${label}>`;
+
+export const duration = (ms: number): string => prettyMs(Math.max(0, Math.round(ms / 1000)) * 1000, { unitCount: 2 });
+
+export const dollars = (usd: number): string => (usd > 0 && usd < 0.005 ? 'under $0.01' : `$${usd.toFixed(2)}`);
+
+export const count = (n: number, noun: string): string => `${n.toLocaleString('en-US')} ${noun}${n === 1 ? '' : 's'}`;
+
+/** The longest start that fits, ending at a line where one is near, and never inside an escape or an emoji. */
+function endWithin(mrkdwn: string, maxChars: number): number {
+  const head = mrkdwn.slice(0, maxChars);
+  const lineEnd = head.lastIndexOf('\n');
+  return lineEnd > maxChars * 0.8 ? lineEnd : head.replace(/&[a-z]*$|<[^<>]*$|[\ud800-\udbff]$/, '').length;
+}
+
+export function cut(text: Safe, maxChars: number): Safe {
+  if (text.mrkdwn.length <= maxChars) return text;
+  return new Safe(`${text.mrkdwn.slice(0, endWithin(text.mrkdwn, maxChars - 1))}…`, text.plain);
+}
+
+export function split({ mrkdwn }: Safe, maxChars: number): Safe[] {
+  const pieces: string[] = [];
+  let rest = mrkdwn;
+  while (rest.length > maxChars) {
+    const end = endWithin(rest, maxChars);
+    pieces.push(rest.slice(0, end));
+    rest = rest.slice(end).replace(/^\n/, '');
+  }
+  return [...pieces, rest].filter((piece) => piece.trim()).map((piece) => new Safe(piece, ''));
+}
+
+/** What a notification shows. An edit cannot turn unfurling off, so no address is left whole here. */
+export function fallback(text: Safe): string {
+  const { mrkdwn } = cut(text, LIMITS.fallbackText);
+  return mrkdwn.replace(/:(?=\/\/)|\.(?=\p{L})/gu, `$&${ZERO_WIDTH}`);
+}

@@ -1,0 +1,34 @@
+// What a person typed, from what Slack delivers.
+
+const ENTITIES: Record<string, string> = { '&lt;': '<', '&gt;': '>', '&amp;': '&' };
+
+function unmark(target: string, label: string | undefined): string {
+  const [sigil = ''] = target;
+  if (sigil === '!') return label ?? `@${target.slice(1)}`;
+  if (sigil === '@' || sigil === '#') return label ? sigil + label : target;
+  if (!label) return target;
+  // Slack makes links of anything like an address, `task_plan.md` too.
+  return target.replace(/^(https?:\/\/|mailto:|tel:)/, '') === label || target === label
+    ? label
+    : `${label} (${target})`;
+}
+
+/** Undoes Slack's escapes and links, and the keyboard's curly quotes and `—` for `--`. */
+export function asTyped(text: string): string {
+  return text
+    .replace(/<([^<>|]+)(?:\|([^<>]*))?>/g, (_, target: string, label?: string) => unmark(target, label))
+    .replace(/&(?:lt|gt|amp);/g, (entity) => ENTITIES[entity] ?? entity)
+    .replace(/[“”]/g, '"')
+    .replace(/[‘’]/g, "'")
+    .replace(/(?<![^\s`"'(])[—–](?=[a-z])/gi, '--')
+    .replaceAll('\u00a0', ' ');
+}
+
+/** The answer in a thread reply, or undefined when it speaks to a colleague. */
+export function answerIn(reply: string, botUserId: string): string | undefined {
+  const toBot = new RegExp(`<@${botUserId}(?:\\|[^<>]*)?>[:,]?`, 'g');
+  const rest = reply.replace(toBot, '');
+  const opensWithName = /^\s*(?:(?:hey|hi|cc|fyi|thanks)\W{1,3})?<(?:@|!subteam|!here|!channel|!everyone)/i.test(rest);
+  const asksSomeone = /<(?:@|!subteam)/.test(rest) && rest.includes('?');
+  return rest === reply && (opensWithName || asksSomeone) ? undefined : asTyped(rest).trim();
+}

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import PQueue from 'p-queue';
+import { exclusive } from './exclusive.ts';
 import { readNote, removeFolder } from './folders.ts';
 import { SANDBOX_HOME } from './mounts.ts';
 import type { Place } from './place.ts';
@@ -25,12 +25,9 @@ const CACHES = [
 
 const PNPM_STORE = `${SANDBOX_HOME}/.local/share/pnpm/store`;
 
-/** Keeps a cache from being replaced while it is copied. */
-const queues = new Map<string, PQueue>();
-
 /** Copies, never links: whatever the workspace then does to its downloads stays its own. HOME must be empty. */
 export async function takeDownloads(place: Place, signal: AbortSignal): Promise<void> {
-  await queueFor(place).add(() => copyCaches(join(place.cacheDir, 'downloads'), place.homeDir, signal), { signal });
+  await exclusive(place.cacheDir, () => copyCaches(join(place.cacheDir, 'downloads'), place.homeDir, signal));
   // pnpm cannot link from HOME into the tree, and unless told otherwise would keep its store in the tree.
   const settings = join(place.homeDir, '.config/pnpm');
   await mkdir(settings, { recursive: true });
@@ -42,7 +39,7 @@ export async function takeDownloads(place: Place, signal: AbortSignal): Promise<
 export async function shareDownloads(place: Place, fingerprint: string): Promise<void> {
   const current = join(place.cacheDir, 'downloads');
   const [next, old, label] = [`${current}.next`, `${current}.old`, join(current, 'fingerprint')];
-  await queueFor(place).add(async () => {
+  await exclusive(place.cacheDir, async () => {
     if (readNote(label) === fingerprint) return;
     for (const folder of [next, old]) await removeFolder(folder);
     await mkdir(next, { recursive: true });
@@ -62,10 +59,4 @@ async function copyCaches(from: string, to: string, signal?: AbortSignal): Promi
   const caches = CACHES.filter((cache) => isFolderOfItsOwn(join(root, cache)));
   if (caches.length === 0) return;
   await promisify(execFile)('cp', ['--archive', '--reflink=auto', '--parents', ...caches, to], { cwd: root, signal });
-}
-
-function queueFor(place: Place): PQueue {
-  const queue = queues.get(place.cacheDir) ?? new PQueue({ concurrency: 1 });
-  queues.set(place.cacheDir, queue);
-  return queue;
 }

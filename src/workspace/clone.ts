@@ -1,0 +1,160 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, realpathSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { writeEmptyCommit } from './commits.ts';
+import { sizesOf } from './diff.ts';
+import { GitError } from './errors.ts';
+import { exclusive } from './exclusive.ts';
+import { digest, makeGitFolder, readNote, writeNote } from './folders.ts';
+import { gitIn, objectId, textOf } from './git.ts';
+import { LfsStore } from './lfs.ts';
+import { type PackStore, Packs } from './packs.ts';
+import { Reader } from './reader.ts';
+import { addressOf, REMOTE_NAME, type Remote, reaching, sibling } from './remote.ts';
+import { Repository } from './repository.ts';
+import type { Records } from './start.ts';
+
+export type { PackStore, Remote };
+export type Fetched = { defaultBranch: string; heads: Map<string, string> };
+
+const HEADS = 'refs/remotes/origin/';
+const FETCH = ['fetch', '--progress', '--no-tags', '--no-recurse-submodules', '--no-write-fetch-head'];
+// Runs borrow objects that no branch may reach any more, so none is ever pruned.
+const GC = { 'gc.auto': '6700', 'gc.autoDetach': 'false', 'gc.pruneExpire': 'never', 'gc.cruftPacks': 'true' };
+
+/** The branches that people made: the bot's own do not stop a repository from being empty. */
+export function peopleBranches(heads: Map<string, string>): string[] {
+  return [...heads.keys()].filter((name) => !name.startsWith('team/'));
+}
+
+/** The bot's bare copy of one remote, whose objects every run borrows. */
+export class Clone extends Reader {
+  readonly dir: string;
+  readonly remote: Remote;
+  readonly lfs: LfsStore;
+  #heads: Map<string, string> | undefined;
+  #queued: Promise<Fetched> | undefined;
+
+  constructor(dir: string, remote: Remote) {
+    super(gitIn({ gitDir: resolve(dir) }));
+    this.dir = resolve(dir);
+    this.remote = remote;
+    this.lfs = new LfsStore(join(this.dir, 'lfs'), remote);
+  }
+
+  /** Callers share a fetch only until it begins, so no answer is older than its call. */
+  fetch(): Promise<Fetched> {
+    this.#queued ??= exclusive(this.dir, () => {
+      this.#queued = undefined;
+      return this.#fetchNow();
+    });
+    return this.#queued;
+  }
+
+  /** Throws unless the bot may read and push. Nothing is pushed. */
+  async checkAccess(): Promise<void> {
+    await this.fetch();
+    const version = textOf(await this.git(['version']));
+    if (version.localeCompare('git version 2.38', 'en', { numeric: true }) < 0) {
+      throw new GitError('unsupported', `This machine has ${version}. Install git 2.38 or later.`);
+    }
+    const refspec = `${await writeEmptyCommit(this.git)}:refs/heads/team/access-check-${randomUUID()}`;
+    await this.git(['push', '--dry-run', '--no-signed', REMOTE_NAME, refspec], reaching(this.remote));
+  }
+
+  /** A run's private repository in `dir`, brought up to date with `packs`. Removing `dir` removes all of it. */
+  async forRun(dir: string, options: Records & { packs: PackStore }): Promise<Repository> {
+    if (!this.#identity()) await this.fetch();
+    mkdirSync(dir, { recursive: true });
+    const root = realpathSync(dir);
+    const gitDir = join(root, 'git');
+    makeGitFolder(gitDir);
+    const alternates = join(gitDir, 'objects/info/alternates');
+    if (readNote(alternates) !== `${this.objectsDir}\n`) writeNote(alternates, `${this.objectsDir}\n`);
+    // The store holds everything that matters here, so nothing waits for the disk.
+    const git = gitIn({ gitDir, config: { 'core.fsync': 'none' } });
+    const packs = new Packs(git, this, options.packs, join(root, `packs-${this.#identity()}`));
+    await packs.catchUp();
+    return new Repository({ root, gitDir, git, clone: this, packs, rules: options });
+  }
+
+  get objectsDir(): string {
+    return realpathSync(join(this.dir, 'objects'));
+  }
+
+  /** The clone of a submodule's remote. */
+  submodule(url: string): Clone {
+    return new Clone(join(this.dir, 'submodules', digest(url)), sibling(this.remote, url));
+  }
+
+  /** Makes sure that these commits are here, using the network only if they are not. */
+  async obtain(commits: string[]): Promise<void> {
+    const absent = async () => {
+      const here = this.#identity() ? await sizesOf(this.git, commits.map(objectId)) : new Map();
+      return commits.filter((commit) => !here.has(commit));
+    };
+    if ((await absent()).length === 0) return;
+    await this.fetch();
+    const unlisted = await absent();
+    if (unlisted.length === 0) return;
+    // Most hosts still serve a commit that no branch reaches.
+    const options = reaching(this.remote);
+    const gone = new GitError(
+      'no_branch',
+      `${addressOf(this.remote)} no longer has commit ${unlisted[0]}, which this work needs. Push that commit to any branch there, then retry.`,
+    );
+    await this.git([...FETCH, REMOTE_NAME, ...unlisted], {
+      ...options,
+      explain: (failure) => (/not our ref|unadvertised/.test(failure.stderr) ? gone : options.explain(failure)),
+    });
+  }
+
+  /** Set by the first whole fetch, and new if the folder is ever lost: a run then unpacks its packs again. */
+  #identity(): string | undefined {
+    return readNote(join(this.dir, 'identity'));
+  }
+
+  async #fetchNow(): Promise<Fetched> {
+    makeGitFolder(this.dir);
+    const options = reaching(this.remote);
+    const listing = textOf(await this.git(['ls-remote', '--symref', REMOTE_NAME, 'HEAD', 'refs/heads/*'], options));
+    if (/^\w{64}\t/m.test(listing)) this.#unsupported('uses SHA-256 object names', 'Use a SHA-1 repository');
+    const wanted = parseHeads(listing, 'refs/heads/');
+    let heads = (this.#identity() && this.#heads) || (await this.#localHeads());
+    if (heads.size !== wanted.size || [...wanted].some(([name, commit]) => heads.get(name) !== commit)) {
+      this.#heads = undefined;
+      await this.#removeStaleLocks();
+      const { stderr } = await this.git([...FETCH, '--prune', REMOTE_NAME, `+refs/heads/*:${HEADS}*`], options);
+      if (/shallow roots/.test(stderr)) this.#unsupported('is a shallow clone', 'Run `git fetch --unshallow` there');
+      [heads] = await Promise.all([this.#localHeads(), this.git(['gc', '--auto', '--quiet'], { config: GC })]);
+    }
+    this.#heads = heads;
+    if (!this.#identity()) writeNote(join(this.dir, 'identity'), randomUUID());
+
+    // A bare repository's HEAD often names a branch that was never pushed.
+    const named = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1];
+    const branches = peopleBranches(heads);
+    const likely = branches.length === 1 ? branches[0] : ['main', 'master'].find((name) => heads.has(name));
+    return { defaultBranch: named ?? likely ?? 'main', heads };
+  }
+
+  async #localHeads(): Promise<Map<string, string>> {
+    return parseHeads(textOf(await this.git(['for-each-ref', '--format=%(objectname)%09%(refname)'])), HEADS);
+  }
+
+  async #removeStaleLocks(): Promise<void> {
+    const refs = (await readdir(join(this.dir, 'refs'), { recursive: true })).map((name) => join('refs', name));
+    const locks = [...refs.filter((name) => name.endsWith('.lock')), 'packed-refs.lock', 'packed-refs.new'];
+    await Promise.all(locks.map((name) => rm(join(this.dir, name), { force: true })));
+  }
+
+  #unsupported(what: string, next: string): never {
+    throw new GitError('unsupported', `${addressOf(this.remote)} ${what}, which the bot cannot work with. ${next}.`);
+  }
+}
+
+function parseHeads(listing: string, prefix: string): Map<string, string> {
+  const lines = listing.matchAll(new RegExp(`^(\\w{40})\t${prefix}(.+)$`, 'gm'));
+  return new Map([...lines].map(([, commit = '', name = '']) => [name, commit]));
+}

@@ -1,0 +1,143 @@
+import { createHash } from 'node:crypto';
+import { GitError } from './errors.ts';
+import { type Git, gist, objectId, textOf } from './git.ts';
+import { FILE_MODE, isFileMode, listTree, readObjects, treePath } from './reader.ts';
+import type { Remote } from './remote.ts';
+
+export type Edit = { path: string; change: (current: Uint8Array | undefined) => Uint8Array };
+/** With neither an id nor content, the path is removed. */
+export type Write = { path: string; mode?: string; id?: string; content?: Uint8Array };
+
+/** Marks the commits that must never reach the remote. */
+const PRIVATE = { name: 'team-dispatch', email: 'private@team-dispatch.invalid' };
+const PRIVATE_IDENTITY = `${PRIVATE.name} <${PRIVATE.email}>`;
+
+export function hashObject(type: 'blob' | 'tree' | 'commit', content: Uint8Array | string): string {
+  return createHash('sha1')
+    .update(`${type} ${Buffer.byteLength(content)}\0`)
+    .update(content)
+    .digest('hex');
+}
+
+const EMPTY_TEXT = `tree ${hashObject('tree', '')}
+author ${PRIVATE_IDENTITY} 1 +0000
+committer ${PRIVATE_IDENTITY} 1 +0000
+
+Nothing yet
+`;
+
+/** Stands in for the base branch of an empty repository. */
+export const EMPTY_COMMIT = hashObject('commit', EMPTY_TEXT);
+
+export async function writeEmptyCommit(git: Git): Promise<string> {
+  await git(['mktree']);
+  return textOf(await git(['hash-object', '-w', '-t', 'commit', '--stdin'], { input: EMPTY_TEXT }));
+}
+
+/** The message of a private commit; nothing for one that is, or may be, published. */
+export async function privateMessage(git: Git, commit: string): Promise<string | undefined> {
+  const text = (await git(['cat-file', 'commit', objectId(commit)])).stdout.toString();
+  const end = text.indexOf('\n\n');
+  return text.slice(0, end).includes(`\ncommitter ${PRIVATE_IDENTITY} `) ? text.slice(end + 2) : undefined;
+}
+
+export function treeOf(commit: string): string {
+  return `${objectId(commit)}^{tree}`;
+}
+
+function commitTreeArgs(tree: string, parents: string[]): string[] {
+  return ['commit-tree', ...[...new Set(parents)].flatMap((parent) => ['-p', objectId(parent)]), tree];
+}
+
+function identity({ name, email }: Remote['author']): Record<string, string> {
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
+
+export async function privateCommit(git: Git, tree: string, parents: string[], message: string): Promise<string> {
+  return textOf(await git(commitTreeArgs(tree, parents), { input: message, env: identity(PRIVATE) }));
+}
+
+/** A commit for the remote: by the configured author, and signed if a key is set. */
+export async function publicCommit(
+  git: Git,
+  { author, signing }: Remote,
+  commit: { tree: string; parents: string[]; message: string },
+): Promise<string> {
+  const args = commitTreeArgs(commit.tree, commit.parents);
+  const options = { input: `${commit.message.replaceAll('\0', '').trim()}\n`, env: identity(author) };
+  if (!signing) return textOf(await git(args, options));
+  const signed = await git([...args, '-S'], {
+    ...options,
+    asOperator: true,
+    stallMs: 60_000,
+    config: { 'gpg.format': signing.format, 'user.signingKey': signing.key, 'i18n.commitEncoding': 'UTF-8' },
+    explain: ({ stderr }) =>
+      new GitError(
+        'failed',
+        `The commit could not be signed. Check that the bot's user can use the signing key with no passphrase prompt, then retry.\n${gist(stderr)}`,
+      ),
+  });
+  return textOf(signed);
+}
+
+/** A private commit of `tree` (by default the first parent's) with some paths rewritten. It needs no index. */
+export async function writeCommit(
+  git: Git,
+  commit: { tree?: string; parents: [string, ...string[]]; writes: Write[]; message: string },
+): Promise<string> {
+  const { tree, parents, writes, message } = commit;
+  if (writes.length === 0) return privateCommit(git, tree ?? treeOf(parents[0]), parents, message);
+  const data = (bytes: Uint8Array | string) => [`data ${Buffer.byteLength(bytes)}\n`, bytes, '\n'];
+  const stream = [
+    `commit refs/scratch\nmark :1\ncommitter ${PRIVATE_IDENTITY} now\n`,
+    ...data(message),
+    ...[...new Set(parents)].map((parent, index) => `${index ? 'merge' : 'from'} ${objectId(parent)}\n`),
+    tree ? `M 040000 ${tree} ""\n` : '',
+    ...writes.flatMap(({ path, mode = FILE_MODE, id, content }) => {
+      const quoted = `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+      if (content) return [`M ${mode} inline ${quoted}\n`, ...data(content)];
+      return id ? `M ${mode} ${id} ${quoted}\n` : `D ${quoted}\n`;
+    }),
+    // The reset keeps the ref from being written, so concurrent calls share no lock.
+    '\nget-mark :1\nreset refs/scratch\n\n',
+  ];
+  const input = Buffer.concat(stream.map((part) => Buffer.from(part)));
+  return textOf(await git(['fast-import', '--quiet', '--date-format=now'], { input }));
+}
+
+/** The same commit when the edits change nothing. */
+export async function editCommit(git: Git, commit: string, edits: Edit[]): Promise<string> {
+  if (edits.length === 0) return commit;
+  const located = edits.map(({ path, change }) => ({ path: treePath(path) ?? unwritable(path), change }));
+  const paths = new Set(located.map(({ path }) => path));
+  const folders = new Set([...paths].flatMap(foldersOf));
+  const entries = await listTree(git, commit, [], [...paths, ...folders]);
+  for (const { path, mode } of entries) {
+    if (paths.has(path) ? !isFileMode(mode) : folders.has(path) && mode !== '040000') unwritable(path);
+  }
+
+  const files = entries.filter(({ path }) => paths.has(path));
+  const blobs = await readObjects(
+    git,
+    files.map(({ id }) => id),
+  );
+  const contents = new Map<string, Uint8Array | undefined>(files.map(({ path }, at) => [path, blobs[at]?.content]));
+  for (const { path, change } of located) contents.set(path, change(contents.get(path)));
+  const writes = [...contents].flatMap(([path, content]) => {
+    const file = files.find((entry) => entry.path === path);
+    return content && hashObject('blob', content) !== file?.id ? [{ path, content, mode: file?.mode }] : [];
+  });
+  return writes.length === 0 ? commit : writeCommit(git, { parents: [commit], writes, message: 'Records' });
+}
+
+/** `a/b/c` gives `a` and `a/b`. */
+export function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+function unwritable(path: string): never {
+  throw new GitError(
+    'unsupported',
+    `The bot cannot write its records at ${JSON.stringify(path)}: it needs ordinary files in ordinary folders of the repository, with no symlink or submodule on the way. Change that path, then retry.`,
+  );
+}

@@ -1,0 +1,93 @@
+import { type Edit, EMPTY_COMMIT, editCommit, publicCommit, treeOf } from './commits.ts';
+import { codeDiffers, differences } from './diff.ts';
+import { type Git, objectId } from './git.ts';
+import { gainedMarkers, replayCode } from './merge.ts';
+import type { Remote } from './remote.ts';
+import { isListed, mergeBaseIn, type Records, type Start } from './start.ts';
+
+type Code = { head: string; message: string; trailers: [string, string][]; key: string };
+export type Push = { branch: string; start: Start; code?: Code; records: Edit[]; recordMessage: string };
+export type Composed =
+  | { kind: 'ready'; commit: string; broughtCode: boolean }
+  | { kind: 'current'; commit: string }
+  | { kind: 'conflict'; start: Start; head: string; conflicts: string[] };
+
+type Context = { git: Git; remote: Remote; rules: Records };
+/** The remote as just fetched. */
+type Tips = { tip: string | undefined; base: string; baseBranch: string };
+
+const KEY_TRAILER = 'Team-Key';
+
+/** Builds what a push sends: fresh commits whose ancestors are all on the remote already. */
+export async function composePush(context: Context, push: Push, tips: Tips): Promise<Composed> {
+  const { git, remote, rules } = context;
+  const { start, code } = push;
+  const landed = code !== undefined && (await hasLanded(git, code.key, start, tips));
+  const base = !tips.tip && (landed || (await branchWasRemoved(context, start, tips))) ? tips.base : start.base;
+  const tip = tips.tip ?? base;
+  if (!code || landed) return composeRecords(context, push, tip);
+
+  const onto = { ...(await mergeBaseIn(git, tips.tip, base, rules)), baseBranch: tips.baseBranch };
+  const work = await replayCode(git, { from: start.commit, to: code.head, onto: onto.commit }, rules.records);
+  const [conflicts, hasCode, broughtCode] = await Promise.all([
+    gainedMarkers(git, tip, work.commit, rules.records),
+    codeDiffers(git, onto.commit, work.commit, rules.records),
+    codeDiffers(git, start.commit, onto.commit, rules.records),
+  ]);
+  if (conflicts.length > 0) return { kind: 'conflict', start: onto, head: work.commit, conflicts };
+  if (!hasCode) return composeRecords(context, push, tip);
+
+  // A merge that had conflicts is one commit with its resolution, so that no commit holds markers.
+  let parents = onto.parents;
+  if (parents.length > 1 && onto.conflicts.length === 0) {
+    const message = `Merge ${tips.baseBranch} into ${push.branch}`;
+    parents = [await publicCommit(git, remote, { tree: treeOf(onto.commit), parents, message })];
+  }
+  const tree = treeOf(await editCommit(git, work.commit, push.records));
+  const commit = await publicCommit(git, remote, { tree, parents, message: withTrailers(code) });
+  return { kind: 'ready', commit, broughtCode };
+}
+
+async function composeRecords({ git, remote }: Context, push: Push, tip: string): Promise<Composed> {
+  const edited = await editCommit(git, tip, push.records);
+  if (edited === tip) return { kind: 'current', commit: tip };
+  const parents = tip === EMPTY_COMMIT ? [] : [tip];
+  const message = quoteTrailers(push.recordMessage, [KEY_TRAILER]);
+  const commit = await publicCommit(git, remote, { tree: treeOf(edited), parents, message });
+  return { kind: 'ready', commit, broughtCode: false };
+}
+
+/** An absent branch either has yet to be made, from the start's base, or is over and begins again from today's. */
+async function branchWasRemoved({ git, rules }: Context, start: Start, tips: Tips): Promise<boolean> {
+  if (start.commit !== start.base || start.base === EMPTY_COMMIT) return true;
+  return (await differences(git, start.base, tips.base)).some(({ path }) => isListed(path, rules.records));
+}
+
+async function hasLanded(git: Git, key: string, start: Start, { tip, base }: Tips): Promise<boolean> {
+  const trailer = trailerLine([KEY_TRAILER, key]);
+  const range = [tip ?? base, base, `^${objectId(start.base)}`];
+  const { stdout } = await git(['log', '--format=%B', '--fixed-strings', `--grep=${trailer}`, ...range]);
+  // A squash merge may indent the messages that it gathers.
+  return stdout
+    .toString()
+    .split('\n')
+    .some((line) => line.trim() === trailer);
+}
+
+function trailerLine([name, value]: [string, string]): string {
+  return `${name}: ${value}`.replace(/[\s\0]+/g, ' ').trim();
+}
+
+function withTrailers({ message, trailers, key }: Code): string {
+  const all: [string, string][] = [...trailers, [KEY_TRAILER, key]];
+  const names = all.map(([name]) => name);
+  return `${quoteTrailers(message, names).trim()}\n\n${all.map(trailerLine).join('\n')}`;
+}
+
+/** A model's text must not name an approver, or make a later push look done. */
+function quoteTrailers(message: string, names: string[]): string {
+  const taken = new Set(names.map((name) => name.toLowerCase()));
+  const forges = (line: string) => taken.has(/^\s*([\w-]+)\s*:/.exec(line)?.[1]?.toLowerCase() ?? '');
+  const lines = message.replaceAll('\0', '').split('\n');
+  return lines.map((line) => (forges(line) ? `> ${line}` : line)).join('\n');
+}

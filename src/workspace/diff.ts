@@ -1,0 +1,117 @@
+import { excluding, fieldsOf, type Git, objectId, textOf } from './git.ts';
+import { GITLINK_MODE, isFileMode } from './reader.ts';
+
+export type Change = {
+  path: string;
+  status: 'added' | 'modified' | 'deleted' | 'renamed';
+  from?: string;
+  added: number;
+  removed: number;
+  binary: boolean;
+  blob: string;
+  mode: string;
+};
+export type Destroyed = { path: string; how: 'deleted' | 'wiped' };
+type Difference = {
+  status: string;
+  from: string;
+  path: string;
+  oldMode: string;
+  mode: string;
+  oldId: string;
+  id: string;
+};
+
+const STATUSES: Record<string, Change['status']> = { A: 'added', D: 'deleted', R: 'renamed' };
+/** Smaller losses and smaller rewrites are ordinary edits. */
+const WIPE_MIN_BYTES = 200;
+const REWRITE_MIN_BYTES = 2000;
+
+function diffTree(git: Git, from: string, to: string, flags: string[], except: string[]) {
+  return git(['diff-tree', '-r', ...flags, objectId(from), objectId(to), ...excluding(except)]);
+}
+
+/** Reads `--raw` records, and leaves the iterator's other fields in `rest`. */
+function parseRaw(fields: string[]): { differences: Difference[]; rest: string[] } {
+  const differences: Difference[] = [];
+  let at = 0;
+  while (fields[at]?.startsWith(':')) {
+    const [oldMode = '', mode = '', oldId = '', id = '', status = ''] = (fields[at++] ?? '').slice(1).split(' ');
+    const from = fields[at++] ?? '';
+    const path = status.startsWith('R') ? (fields[at++] ?? '') : from;
+    differences.push({ status, from, path, oldMode, mode, oldId, id });
+  }
+  return { differences, rest: fields.slice(at) };
+}
+
+export async function differences(
+  git: Git,
+  from: string,
+  to: string,
+  { flags = [], except = [] }: { flags?: string[]; except?: string[] } = {},
+): Promise<Difference[]> {
+  if (from === to) return [];
+  return parseRaw(fieldsOf(await diffTree(git, from, to, ['-z', '--raw', ...flags], except))).differences;
+}
+
+export async function codeDiffers(git: Git, from: string, to: string, records: string[]): Promise<boolean> {
+  return (await differences(git, from, to, { except: records })).length > 0;
+}
+
+export async function listChanges(git: Git, from: string, to: string, records: string[]): Promise<Change[]> {
+  const output = await diffTree(git, from, to, ['-z', '--raw', '--numstat', '-M'], records);
+  const { differences, rest } = parseRaw(fieldsOf(output));
+  let at = 0;
+  return differences.map((difference) => {
+    const status = STATUSES[difference.status.charAt(0)] ?? 'modified';
+    const [added, removed] = (rest[at] ?? '').split('\t');
+    at += status === 'renamed' ? 3 : 1;
+    return {
+      path: difference.path,
+      status,
+      ...(status === 'renamed' && { from: difference.from }),
+      added: Number(added) || 0,
+      removed: Number(removed) || 0,
+      binary: added === '-',
+      blob: difference.id,
+      mode: difference.mode,
+    };
+  });
+}
+
+export async function renderPatch(git: Git, from: string, to: string, records: string[]): Promise<string> {
+  return (await diffTree(git, from, to, ['-p', '-M', '--no-ext-diff', '--no-textconv'], records)).stdout.toString();
+}
+
+/** A file is wiped when it is emptied, loses over half of its size, or has nine tenths of its content replaced. */
+export async function findDestroyed(git: Git, start: string, commit: string, records: string[]): Promise<Destroyed[]> {
+  const all = await differences(git, start, commit, { flags: ['-M'], except: records });
+  const modified = all.filter(({ status, oldMode }) => /^[MT]/.test(status) && oldMode !== GITLINK_MODE);
+  const sizes = await sizesOf(
+    git,
+    modified.flatMap(({ oldId, id }) => [oldId, id]),
+  );
+  const size = (id: string) => sizes.get(id) ?? 0;
+  const rewrites = modified.some(({ oldId }) => size(oldId) >= REWRITE_MIN_BYTES)
+    ? await differences(git, start, commit, { flags: ['-B/90%', '--diff-filter=B'], except: records })
+    : [];
+  const rewritten = new Set(rewrites.map(({ path }) => path));
+  const wiped = modified.filter(({ path, oldId, id, oldMode, mode }) => {
+    const [before, after] = [size(oldId), size(id)];
+    if (before === 0 || !isFileMode(oldMode)) return false;
+    if (after === 0 || !isFileMode(mode)) return true;
+    const shrunk = after < before / 2 && before - after >= WIPE_MIN_BYTES;
+    return shrunk || (before >= REWRITE_MIN_BYTES && rewritten.has(path));
+  });
+  return [
+    ...all.filter(({ status }) => status === 'D').map(({ path }) => ({ path, how: 'deleted' as const })),
+    ...wiped.map(({ path }) => ({ path, how: 'wiped' as const })),
+  ];
+}
+
+/** Objects that are absent have no entry. */
+export async function sizesOf(git: Git, ids: string[]): Promise<Map<string, number>> {
+  if (ids.length === 0) return new Map();
+  const output = await git(['cat-file', '--batch-check'], { input: `${ids.join('\n')}\n` });
+  return new Map([...textOf(output).matchAll(/^(\w+) \w+ (\d+)$/gm)].map(([, id = '', size]) => [id, Number(size)]));
+}

@@ -1,0 +1,12 @@
+export type GitErrorCode = 'unreachable' | 'auth' | 'refused' | 'no_branch' | 'unsupported' | 'failed';
+
+/** The message is for people: the cause and the next step. It never holds a token. */
+export class GitError extends Error {
+  override readonly name = 'GitError';
+  readonly code: GitErrorCode;
+
+  constructor(code: GitErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}

@@ -1,0 +1,139 @@
+import { GitPluginError, simpleGit } from 'simple-git';
+import { GitError } from './errors.ts';
+
+export type GitOptions = {
+  input?: string | Uint8Array;
+  /** Exit codes, besides 0, that are an answer and not a failure. */
+  accept?: number[];
+  config?: Record<string, string>;
+  env?: Record<string, string>;
+  /** Uses the operator's own git, SSH and GPG settings. Never for a command that looks at a work tree. */
+  asOperator?: boolean;
+  /** How long the command may stay silent. */
+  stallMs?: number;
+  explain?: (failure: GitOutput) => GitError;
+};
+
+export type GitOutput = { code: number; stalled: boolean; stdout: Buffer; stderr: string };
+export type Git = (args: string[], options?: GitOptions) => Promise<GitOutput>;
+type Site = { gitDir: string; workTree?: string; config?: Record<string, string> };
+
+const LOCAL_STALL_MS = 600_000;
+const NO_BYTES = Buffer.alloc(0);
+
+const CONFIG = {
+  'core.hooksPath': '/dev/null',
+  'core.fsmonitor': 'false',
+  'core.quotePath': 'false',
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
+};
+
+const ENV = {
+  LC_ALL: 'C.UTF-8',
+  GIT_ATTR_NOSYSTEM: '1',
+  GIT_NO_REPLACE_OBJECTS: '1',
+  // Every kind of prompt fails at once, whichever ssh command the operator uses.
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_ASKPASS: '',
+  GCM_INTERACTIVE: 'never',
+  SSH_ASKPASS: 'false',
+  SSH_ASKPASS_REQUIRE: 'force',
+};
+
+const OPERATOR_VARIABLES =
+  /^(PATH|HOME|USER|LOGNAME|TMPDIR|GNUPGHOME|KRB5\w+|XDG_\w+|DBUS_\w+|SSH_\w+|SSL_CERT_\w+|CURL_CA_BUNDLE|(https?|all|no)_proxy|GIT_(SSH\w*|SSL_\w+|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)))$/i;
+
+function inherited(asOperator: boolean | undefined): NodeJS.ProcessEnv {
+  if (!asOperator) return { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => OPERATOR_VARIABLES.test(name)));
+}
+
+/** The only way that git is run. It is told its folders, so nothing in a work tree can configure it. */
+export function gitIn(site: Site): Git {
+  return async (args, options = {}) => {
+    // Settings travel in the environment, where a token reaches neither argv nor a file.
+    const config = Object.entries({ ...CONFIG, ...site.config, ...options.config });
+    const env: NodeJS.ProcessEnv = {
+      ...inherited(options.asOperator),
+      ...ENV,
+      ...options.env,
+      ...(site.workTree && { GIT_WORK_TREE: site.workTree }),
+      GIT_DIR: site.gitDir,
+      GIT_CONFIG_COUNT: String(config.length),
+    };
+    for (const [index, [key, value]] of config.entries()) {
+      env[`GIT_CONFIG_KEY_${index}`] = key;
+      env[`GIT_CONFIG_VALUE_${index}`] = value;
+    }
+
+    let output: GitOutput = { code: -1, stalled: false, stdout: NO_BYTES, stderr: '' };
+    await simpleGit({
+      baseDir: site.workTree ?? site.gitDir,
+      allowConfig: config.map(([key]) => key),
+      allowEnvironment: Object.keys(env),
+      // A shared SSH connection can hold the pipes open long after git has exited.
+      completion: { onClose: true, onExit: options.asOperator ? 1000 : false },
+      timeout: { block: options.stallMs ?? LOCAL_STALL_MS },
+      input: () => Buffer.from(options.input ?? ''),
+      errors: (error, result) => {
+        output = {
+          code: result.exitCode ?? -1,
+          stalled: error instanceof GitPluginError && error.plugin === 'timeout',
+          // Taking the chunks spares simple-git from decoding them as text.
+          stdout: Buffer.concat(result.stdOut.splice(0)),
+          stderr: Buffer.concat(result.stdErr).toString(),
+        };
+        return undefined;
+      },
+    })
+      .env(env)
+      // simple-git waits 50 ms after a command that printed nothing; an empty chunk counts as output.
+      .outputHandler((_command, _stdout, stderr) => queueMicrotask(() => stderr.emit('data', NO_BYTES)))
+      .raw(args);
+
+    if (output.code === 0 || options.accept?.includes(output.code)) return output;
+    throw options.explain?.(output) ?? explainLocal(args, output);
+  };
+}
+
+export function explainLocal(args: string[], failure: GitOutput): GitError {
+  if (/spawn git ENOENT/.test(failure.stderr)) {
+    return new GitError('failed', 'git is not installed on the machine that runs the bot. Install git 2.38 or later.');
+  }
+  if (/No space left on device|Disk quota exceeded/i.test(failure.stderr)) {
+    return new GitError('failed', "The disk that holds the bot's data folder is full. Free some space, then retry.");
+  }
+  const cause = failure.stalled ? 'it stopped responding' : gist(failure.stderr) || `exit code ${failure.code}`;
+  return new GitError('failed', `git ${args[0]} failed: ${cause}\nRetry; if it fails again, tell the bot's operator.`);
+}
+
+/** What git said, without its progress meters and hints. */
+export function gist(stderr: string): string {
+  const noise =
+    /^(remote:)?\s*$|^hint:|^(remote: )?(Enumerating|Counting|Delta compression|Total \d)|\d+% \(\d+\/\d+\)/;
+  const lines = stderr.split(/[\r\n]+/).filter((line) => !noise.test(line));
+  return lines
+    .map((line) => line.trim())
+    .join('\n')
+    .slice(-1500);
+}
+
+export function textOf(output: GitOutput): string {
+  return output.stdout.toString().trim();
+}
+
+/** The fields of `-z` output. */
+export function fieldsOf(output: GitOutput, encoding: BufferEncoding = 'utf8'): string[] {
+  return output.stdout.toString(encoding).split('\0').slice(0, -1);
+}
+
+/** Only a full id passes, so a revision can never be read as an option. */
+export function objectId(id: string): string {
+  if (/^[0-9a-f]{40}$/.test(id)) return id;
+  throw new GitError('failed', `${JSON.stringify(id)} is not a full commit id.`);
+}
+
+export function excluding(paths: string[]): string[] {
+  return ['--', ...paths.map((path) => `:(exclude,literal)${path}`)];
+}

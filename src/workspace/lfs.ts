@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { writeNote } from './folders.ts';
+import { type Git, objectId, textOf } from './git.ts';
+import { REMOTE_NAME, type Remote, reaching } from './remote.ts';
+
+/** A clone's Git LFS objects. They travel only to and from the operator's remote, whatever `.lfsconfig` says. */
+export class LfsStore {
+  readonly #dir: string;
+  readonly #remote: Remote;
+
+  constructor(dir: string, remote: Remote) {
+    this.#dir = dir;
+    this.#remote = remote;
+  }
+
+  /** For commands on a work tree: pointers and files are swapped with no network. */
+  get filterConfig(): Record<string, string> {
+    return {
+      'filter.lfs.process': 'git-lfs filter-process',
+      'filter.lfs.required': 'true',
+      'lfs.storage': this.#dir,
+      'lfs.url': 'file:///dev/null',
+      'lfs.skipDownloadErrors': 'true',
+    };
+  }
+
+  /** Fetches the objects of a commit that are not here yet. `git` must be a bare repository's. */
+  async download(git: Git, commit: string): Promise<void> {
+    await this.#transfer(git, ['fetch', REMOTE_NAME, objectId(commit)]);
+  }
+
+  /** Sends those of `made` that the commit uses, so content that was never approved stays here. */
+  async upload(git: Git, commit: string, made: Set<string>): Promise<void> {
+    if (made.size === 0) return;
+    const oids = (await this.#list(git, [commit])).filter((oid) => made.has(oid));
+    if (oids.length > 0) await this.#transfer(git, ['push', '--object-id', REMOTE_NAME, ...oids]);
+  }
+
+  /** The content of the LFS files that changed between two commits. */
+  async changed(git: Git, from: string, to: string): Promise<Map<string, Uint8Array>> {
+    const oids = (await this.#list(git, [from, to])).filter((oid) => existsSync(this.#file(oid)));
+    return new Map(await Promise.all(oids.map(async (oid) => [oid, await readFile(this.#file(oid))] as const)));
+  }
+
+  put(oid: string, content: Uint8Array): void {
+    writeNote(this.#file(oid), content);
+  }
+
+  #file(oid: string): string {
+    return join(this.#dir, 'objects', oid.slice(0, 2), oid.slice(2, 4), oid);
+  }
+
+  async #list(git: Git, commits: string[]): Promise<string[]> {
+    const output = await git(['lfs', 'ls-files', '--long', ...commits.map(objectId)], { config: this.filterConfig });
+    return [...new Set(textOf(output).match(/^[0-9a-f]{64}/gm))];
+  }
+
+  async #transfer(git: Git, args: string[]): Promise<void> {
+    const options = reaching(this.#remote);
+    await git(['lfs', ...args], {
+      ...options,
+      config: { ...options.config, 'lfs.storage': this.#dir },
+      env: { GIT_LFS_FORCE_PROGRESS: '1' },
+    });
+  }
+}

@@ -1,0 +1,90 @@
+import { posix } from 'node:path';
+import { GitError } from './errors.ts';
+import { excluding, fieldsOf, type Git, objectId } from './git.ts';
+
+export type TreeEntry = { path: string; mode: string; id: string };
+type GitObject = { type: string; content: Buffer };
+
+export const FILE_MODE = '100644';
+export const GITLINK_MODE = '160000';
+
+export function isFileMode(mode: string): boolean {
+  return mode.startsWith('100');
+}
+
+/** Any number of objects with one process. A name is an id or `commit:path`. */
+export async function readObjects(git: Git, names: string[]): Promise<(GitObject | undefined)[]> {
+  if (names.length === 0) return [];
+  const input = names.map((name) => `${name}\0`).join('');
+  const { stdout } = await git(['cat-file', '--batch', '--follow-symlinks', '-z'], { input });
+  let at = 0;
+  return names.map((name) => {
+    const missing = Buffer.from(`${name} missing\n`);
+    if (missing.equals(stdout.subarray(at, at + missing.length))) {
+      at += missing.length;
+      return undefined;
+    }
+    const end = stdout.indexOf('\n', at);
+    const [type = '', size] = stdout.toString('latin1', at, end).split(' ').slice(-2);
+    at = end + 1;
+    if (size === 'submodule') return undefined;
+    const content = stdout.subarray(at, at + Number(size));
+    at += content.length + 1;
+    return { type, content };
+  });
+}
+
+export async function listTree(git: Git, commit: string, flags: string[], paths: string[] = []): Promise<TreeEntry[]> {
+  const output = await git(['ls-tree', '-z', ...flags, objectId(commit), '--', ...paths], {
+    env: { GIT_LITERAL_PATHSPECS: '1' },
+  });
+  return fieldsOf(output).map((line) => {
+    const tab = line.indexOf('\t');
+    return { mode: line.slice(0, 6), id: line.slice(tab - 40, tab), path: line.slice(tab + 1) };
+  });
+}
+
+/** A path as a tree spells it, or nothing if it leads out of the tree. */
+export function treePath(path: string): string | undefined {
+  const normal = posix.normalize(path);
+  return /^\/|^\.\.?(\/|$)|\0|(^|\/)\.git(\/|$)/i.test(normal) ? undefined : normal;
+}
+
+/** Reads commits with no checkout. */
+export class Reader {
+  readonly git: Git;
+
+  constructor(git: Git) {
+    this.git = git;
+  }
+
+  /** Follows symlinks that stay inside the tree. */
+  async read(commit: string, path: string): Promise<Uint8Array | undefined> {
+    return (await this.readMany(commit, [path])).get(path);
+  }
+
+  async readMany(commit: string, paths: string[]): Promise<Map<string, Uint8Array>> {
+    const inside = paths.filter(treePath);
+    const names = inside.map((path) => `${commit}:${treePath(path)}`);
+    const [found, ...objects] = await readObjects(this.git, [objectId(commit), ...names]);
+    if (!found) throw new GitError('failed', `Commit ${commit} is not in the bot's copy of the repository. Retry.`);
+    const files = new Map<string, Uint8Array>();
+    for (const [index, path] of inside.entries()) {
+      const object = objects[index];
+      if (object?.type === 'blob') files.set(path, object.content);
+    }
+    return files;
+  }
+
+  /** Each file's path and blob id. */
+  async list(commit: string): Promise<Map<string, string>> {
+    const entries = await listTree(this.git, commit, ['-r']);
+    return new Map(entries.filter(({ mode }) => mode !== GITLINK_MODE).map(({ path, id }) => [path, id]));
+  }
+
+  /** Whether a text file holds this fixed string, in any letter case. */
+  async contains(commit: string, text: string, except: string[]): Promise<boolean> {
+    const args = ['grep', '-q', '-I', '-i', '-F', '-f', '-', objectId(commit), ...excluding(except)];
+    return (await this.git(args, { input: text, accept: [1] })).code === 0;
+  }
+}

@@ -1,0 +1,126 @@
+import { type Clone, peopleBranches } from './clone.ts';
+import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './commits.ts';
+import { type Composed, composePush, type Push } from './compose.ts';
+import { type Change, codeDiffers, type Destroyed, findDestroyed, listChanges, renderPatch } from './diff.ts';
+import { GitError } from './errors.ts';
+import type { Git } from './git.ts';
+import { type Replay, replayCode, withMarkers } from './merge.ts';
+import type { Packs } from './packs.ts';
+import { Reader } from './reader.ts';
+import { addressOf, branchRef, REMOTE_NAME, reaching } from './remote.ts';
+import { mergeBaseIn, type Records, type Start } from './start.ts';
+import { Workspace } from './workspace.ts';
+
+export type { Change, Edit, Start };
+export type RunFolder = { root: string; gitDir: string; git: Git; clone: Clone; packs: Packs; rules: Records };
+
+/** Someone else pushed first: before our push began, or while it was on its way. */
+const MOVED =
+  /\[rejected\] \((fetch first|non-fast-forward)\)|is at \w+ but expected|reference already exists|incorrect old value/;
+
+/** One run's view of a repository. Every private commit that a method returns is already in the pack store. */
+export class Repository extends Reader {
+  readonly #run: RunFolder;
+  readonly #records: string[];
+
+  constructor(run: RunFolder) {
+    super(run.git);
+    this.#run = run;
+    this.#records = run.rules.records;
+  }
+
+  /** The freshly fetched branch with the base merged in, or the base where there is no such branch. */
+  async start(at: { base?: string; branch: string }): Promise<Start & { baseBranch: string }> {
+    const { clone, packs, rules } = this.#run;
+    branchRef(at.branch);
+    const { heads, defaultBranch } = await clone.fetch();
+    const baseBranch = at.base ?? defaultBranch;
+    branchRef(baseBranch);
+    const branches = peopleBranches(heads);
+    if (!heads.has(baseBranch) && branches.length > 0) {
+      throw new GitError(
+        'no_branch',
+        `${addressOf(clone.remote)} has no branch ${baseBranch}. Name another base branch, such as ${branches.slice(0, 5).join(', ')}.`,
+      );
+    }
+    const base = heads.get(baseBranch) ?? (await writeEmptyCommit(this.git));
+    const start = await mergeBaseIn(this.git, heads.get(at.branch), base, rules);
+    await packs.save([start.commit, base], { base });
+    return { ...start, baseBranch };
+  }
+
+  /** A private commit; the same commit when nothing changes. */
+  async edit(commit: string, edits: Edit[]): Promise<string> {
+    const edited = await editCommit(this.git, commit, edits);
+    await this.#run.packs.save([edited], { parents: [commit] });
+    return edited;
+  }
+
+  /** Replays the code difference `from`..`to` on `onto`. A conflict of any kind keeps both sides, between markers. */
+  async apply(change: Replay): Promise<{ commit: string; conflicts: string[] }> {
+    const applied = await replayCode(this.git, change, this.#records);
+    await this.#run.packs.save([applied.commit], { parents: [change.onto, change.to] });
+    return applied;
+  }
+
+  /** Which of these files still hold markers that the bot wrote. */
+  markers(commit: string, paths: string[]): Promise<string[]> {
+    return withMarkers(this.git, commit, paths);
+  }
+
+  changes(from: string, to: string): Promise<Change[]> {
+    return listChanges(this.git, from, to, this.#records);
+  }
+
+  patch(from: string, to: string): Promise<string> {
+    return renderPatch(this.git, from, to, this.#records);
+  }
+
+  destroyed(start: string, commit: string): Promise<Destroyed[]> {
+    return findDestroyed(this.git, start, commit, this.#records);
+  }
+
+  /** Whether the branch differs from its base outside the records. */
+  hasCode(start: Start): Promise<boolean> {
+    return codeDiffers(this.git, start.base, start.commit, this.#records);
+  }
+
+  async compose(push: Push): Promise<Composed> {
+    const { clone, packs, rules } = this.#run;
+    branchRef(push.branch);
+    const { heads, defaultBranch } = await clone.fetch();
+    const baseBranch = push.start.baseBranch ?? defaultBranch;
+    const tips = { tip: heads.get(push.branch), base: heads.get(baseBranch) ?? push.start.base, baseBranch };
+    const composed = await composePush({ git: this.git, remote: clone.remote, rules }, push, tips);
+    const commits = composed.kind === 'conflict' ? [composed.start.commit, composed.head] : [composed.commit];
+    await packs.save(commits, { base: tips.base });
+    return composed;
+  }
+
+  /** Sends a commit that `compose` made. Never forced. */
+  async push(commit: string, branch: string): Promise<'pushed' | 'moved'> {
+    const { clone, packs } = this.#run;
+    const refspec = `${commit}:${branchRef(branch)}`;
+    if (commit === EMPTY_COMMIT || (await privateMessage(this.git, commit)) !== undefined) {
+      throw new GitError('failed', `Commit ${commit} is a private snapshot, which is never pushed.`);
+    }
+    await clone.lfs.upload(this.git, commit, packs.lfsObjects);
+    const options = reaching(clone.remote);
+    const flags = ['--porcelain', '--progress', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
+    const output = await this.git(['push', ...flags, REMOTE_NAME, refspec], { ...options, accept: [1] });
+    if (output.code === 0) return 'pushed';
+    if (MOVED.test(output.stdout + output.stderr)) return 'moved';
+    throw options.explain(output);
+  }
+
+  /** Made or reused, and restored to the commit. Ignored files stay. */
+  async workspace(name: string, commit: string): Promise<Workspace> {
+    const workspace = new Workspace(this.#run, name);
+    await workspace.restore(commit);
+    return workspace;
+  }
+
+  removeWorkspace(name: string): Promise<void> {
+    return new Workspace(this.#run, name).remove();
+  }
+}

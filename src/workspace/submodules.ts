@@ -1,0 +1,134 @@
+import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { inspect, type Undone } from './capture.ts';
+import { Checkout } from './checkout.ts';
+import type { Clone } from './clone.ts';
+import { EMPTY_COMMIT, foldersOf, privateCommit, writeEmptyCommit } from './commits.ts';
+import { digest, removeFolder } from './folders.ts';
+import { fieldsOf, type Git } from './git.ts';
+import { GITLINK_MODE, listTree } from './reader.ts';
+import { addressOf } from './remote.ts';
+
+/** One that the operator has not allowed has no URL, and its folder stays empty. */
+export type Submodule = { path: string; pinned: string; url?: string };
+
+/** A workspace's submodules, at any depth: plain files at their pinned commits, which agents cannot change. */
+export class Submodules {
+  readonly #dir: string;
+  readonly #stateDir: string;
+  readonly #clone: Clone;
+
+  constructor(dir: string, stateDir: string, clone: Clone) {
+    this.#dir = dir;
+    this.#stateDir = stateDir;
+    this.#clone = clone;
+  }
+
+  /** Outer ones first. Fetches the pinned commits that are not here. */
+  async find(git: Git, commit: string, outer = { path: '', url: addressOf(this.#clone.remote) }): Promise<Submodule[]> {
+    const links = (await listTree(git, commit, ['-r', '-d'])).filter(({ mode }) => mode === GITLINK_MODE);
+    if (links.length === 0) return [];
+    const urls = await declaredUrls(git, commit);
+    const found = await Promise.all(
+      links.map(async (link): Promise<Submodule[]> => {
+        const path = posix.join(outer.path, link.path);
+        const wanted = plain(resolveUrl(outer.url, urls.get(link.path) ?? ''));
+        const url = this.#clone.remote.submodules.find((allowed) => plain(allowed) === wanted);
+        if (!url) return [{ path, pinned: link.id }];
+        const clone = this.#clone.submodule(url);
+        await clone.obtain([link.id]);
+        return [{ path, pinned: link.id, url }, ...(await this.find(clone.git, link.id, { path, url }))];
+      }),
+    );
+    return found.flat();
+  }
+
+  /** Removes the files of those that are gone or have moved to another commit. */
+  async removeStale(before: Submodule[], after: Submodule[]): Promise<void> {
+    const kept = new Set(after.map((submodule) => this.#stateOf(submodule)));
+    for (const submodule of before.filter((old) => !kept.has(this.#stateOf(old))).reverse()) {
+      this.#makeFolder(submodule.path);
+      await removeFolder(join(this.#dir, submodule.path));
+      await removeFolder(this.#stateOf(submodule));
+    }
+  }
+
+  async restore(submodules: Submodule[]): Promise<void> {
+    for (const submodule of submodules) {
+      const checkout = this.#checkout(submodule);
+      await checkout.reset(checkout.head ?? (submodule.url ? submodule.pinned : await writeEmptyCommit(checkout.bare)));
+    }
+  }
+
+  async undoChanges(submodules: Submodule[]): Promise<Undone[]> {
+    const undone: Undone[] = [];
+    for (const submodule of submodules) {
+      const checkout = this.#checkout(submodule);
+      if (!submodule.url && readdirSync(checkout.dir).length === 0) continue;
+      if ((await inspect(checkout, await checkout.status())).length === 0) continue;
+      await this.restore([submodule]);
+      undone.push({ path: submodule.path, why: 'It is a submodule, and changes to it cannot be pushed from here.' });
+    }
+    return undone;
+  }
+
+  /** What setup did in them becomes the state that they are held to. */
+  async keepSetup(submodules: Submodule[]): Promise<void> {
+    for (const submodule of submodules) {
+      const checkout = this.#checkout(submodule);
+      await checkout.keepUntracked();
+      const dirty = await checkout.status();
+      if (dirty.length === 0) continue;
+      await checkout.stage(dirty);
+      const parent = submodule.url ? submodule.pinned : EMPTY_COMMIT;
+      checkout.head = await privateCommit(checkout.bare, await checkout.writeTree(), [parent], 'Setup');
+    }
+  }
+
+  async clean(submodules: Submodule[]): Promise<void> {
+    for (const submodule of submodules) await this.#checkout(submodule).clean('ignored too');
+  }
+
+  #checkout(submodule: Submodule): Checkout {
+    this.#makeFolder(submodule.path);
+    const clone = submodule.url ? this.#clone.submodule(submodule.url) : this.#clone;
+    const dir = join(this.#dir, submodule.path);
+    return new Checkout({ dir, stateDir: this.#stateOf(submodule), commonDir: clone.dir, clone });
+  }
+
+  #stateOf({ path, pinned, url }: Submodule): string {
+    return join(this.#stateDir, digest(JSON.stringify([path, pinned, url])));
+  }
+
+  /** A symlink anywhere on the way would lead the checkout out of the workspace. */
+  #makeFolder(path: string): void {
+    for (const folder of [...foldersOf(path), path].map((step) => join(this.#dir, step))) {
+      if (lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) continue;
+      rmSync(folder, { force: true });
+      mkdirSync(folder, { recursive: true });
+    }
+  }
+}
+
+/** Each submodule's URL by its path. */
+async function declaredUrls(git: Git, commit: string): Promise<Map<string, string>> {
+  const args = ['config', '-z', '--no-includes', '--blob', `${commit}:.gitmodules`, '--get-regexp', '\\.(path|url)$'];
+  const settings = new Map(
+    fieldsOf(await git(args, { accept: [1] })).map((field) => {
+      const [key = '', value = ''] = field.split('\n');
+      return [key, value];
+    }),
+  );
+  const paths = [...settings].filter(([key]) => key.endsWith('.path'));
+  return new Map(paths.map(([key, path]) => [path, settings.get(key.replace(/path$/, 'url')) ?? '']));
+}
+
+function resolveUrl(outer: string, url: string): string {
+  if (!/^\.\.?\//.test(url)) return url;
+  const [, host = '', path = ''] = /^(\w+:\/\/[^/]*|[^/]+:)?(.*)$/.exec(outer) ?? [];
+  return host + posix.join(path, url);
+}
+
+function plain(url: string): string {
+  return url.replace(/(\.git)?\/?$/, '');
+}

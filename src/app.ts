@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { createModel } from './agent/model.ts';
+import { SettingsError } from './config/error.ts';
+import { openStore, prepareDataFolder } from './config/storage.ts';
+import type { Config } from './config.ts';
+import { type Finding, probeModels, probeRepository } from './probes.ts';
+import { createEngine, type Engine } from './runs/engine.ts';
+import { startJobs } from './runs/jobs.ts';
+import { startSlack } from './slack/bot.ts';
+import { refill } from './store/store.ts';
+import { startSandbox } from './workspace/sandbox.ts';
+
+/** How long a silent service can delay the start. */
+const PROBE_WAIT_MS = 3000;
+
+export type App = { engine: Engine; stop(): Promise<void> };
+
+/** Resolves once the bot is ready. When it rejects, whatever it had started is stopped again. */
+export async function startApp(config: Config, log: Logger): Promise<App> {
+  const stops: (() => Promise<void>)[] = [];
+  async function stop() {
+    for (const step of stops.splice(0).reverse())
+      await step().catch((err) => log.error({ err }, 'A part did not stop'));
+  }
+
+  try {
+    const { dataDir } = config.engine;
+    prepareDataFolder(dataDir);
+    const store = await openStore({ dataDir, databaseUrl: config.databaseUrl }, log);
+    stops.push(store.close);
+
+    let connected = () => false;
+    if (config.health) {
+      const { startHealth } = await import('./health.ts');
+      stops.push((await startHealth(config.health, store.db, () => connected())).stop);
+    }
+
+    const engine = createEngine({ store, settings: config.engine, model: createModel(config.model), log });
+    const hasRuns = await store.db.selectFrom('runs').select('id').limit(1).executeTakeFirst();
+    const probing = wrongSettings(config, engine, !hasRuns);
+    const sandbox = await startSandbox(config.sandbox);
+    stops.push(() => sandbox.stop());
+    const problems = await probing;
+    if (problems.length > 0) throw new SettingsError(problems);
+
+    // Jobs are told to stop before their commands are ended, which they would otherwise record as failures.
+    stops.push(store.queue.stop);
+    await startJobs(engine);
+    const slack = await startSlack(engine, config.slack);
+    stops.push(async () => void (await Promise.all([slack.stop(), store.queue.stop()])));
+    await refill(store);
+    connected = () => slack.connected();
+    log.info({ repositories: [...engine.sources.keys()], dataDir }, 'team-dispatch is ready');
+    return { engine, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+/** The problems that stop the start. All others are logged whenever they turn up. */
+async function wrongSettings(config: Config, { sources, log }: Engine, isNew: boolean): Promise<string[]> {
+  const wrong = new Set<string>();
+  let waiting = true;
+  const report = (canStop: boolean) => async (probe: Promise<Finding>) => {
+    const { problem, ...finding } = await probe;
+    if (problem && finding.wrong && canStop && waiting) wrong.add(problem);
+    else if (problem) log.warn(problem);
+  };
+  const models = probeModels(config).map(report(true));
+  // Once there are runs, people need the bot even while one repository is out of reach.
+  const repositories = [...sources].map(([name, { clone }]) => probeRepository(config, name, clone)).map(report(isNew));
+  await Promise.race([
+    Promise.all([...models, ...(isNew ? repositories : [])]),
+    sleep(PROBE_WAIT_MS, 0, { ref: false }),
+  ]);
+  waiting = false;
+  return [...wrong];
+}

@@ -1,0 +1,42 @@
+#!/usr/bin/env node
+// Each command loads its own modules, so that none pays for another's.
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import type { SpecOptions } from './cli/spec.ts';
+
+const { version, description } = createRequire(import.meta.url)('../package.json');
+const place = { env: process.env, cwd: process.cwd() };
+const program = new Command('team-dispatch').description(description).version(version);
+
+program
+  .command('start')
+  .description('run the bot, with the settings in the environment, .env and team.yml')
+  .action(async () => (await import('./cli/start.ts')).start(place));
+
+program
+  .command('spec')
+  .description('print the PhaseSpec that a dispatch would show; needs no tokens and no network')
+  .argument('<phase...>', 'an id such as 2 or 3a, or words of the title')
+  .option('--plan <file>', 'the plan, instead of the one that this repository has')
+  .option('--agent <name>', 'the agent, instead of the one that the phase calls for')
+  .option('--json', 'print the phase, the agent and the spec as JSON')
+  .action(async (words: string[], options: SpecOptions) =>
+    (await import('./cli/spec.ts')).printSpec(place, words.join(' '), options),
+  );
+
+program
+  .command('doctor')
+  .description('check the settings, Slack, the models, the repositories, the sandbox and the database')
+  .action(async () => (await import('./cli/doctor.ts')).doctor(place));
+
+program
+  .command('move-to-postgres')
+  .description('move the data of a stopped bot from SQLite to the empty database in DATABASE_URL')
+  .action(async () => (await import('./cli/move-to-postgres.ts')).moveToPostgres(place));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exit(1);
+}

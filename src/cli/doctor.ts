@@ -1,0 +1,71 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import type { Place } from '../config/environment.ts';
+import { SettingsError } from '../config/error.ts';
+import { openStore, prepareDataFolder } from '../config/storage.ts';
+import { type Config, loadConfig } from '../config.ts';
+import { type Finding, probeModels, probeRepository } from '../probes.ts';
+import { checkSlack } from '../slack/doctor.ts';
+import { Clone } from '../workspace/clone.ts';
+import { startSandbox } from '../workspace/sandbox.ts';
+
+/** Checks everything that a start needs. It posts nothing, pushes nothing, and is safe beside a running bot. */
+export async function doctor(place: Place): Promise<void> {
+  const findings = await examine(place);
+  for (const { name, problem } of findings) {
+    console.log(problem ? `FAIL  ${name}\n${problem.replace(/^/gm, '      ')}` : `ok    ${name}`);
+  }
+  const failed = findings.filter(({ problem }) => problem).length;
+  console.log(failed ? `\n${failed} of ${findings.length} checks failed.` : '\nEverything is in order.');
+  process.exitCode = failed ? 1 : 0;
+}
+
+async function examine(place: Place): Promise<Finding[]> {
+  let config: Config;
+  try {
+    config = loadConfig(place);
+  } catch (error) {
+    if (!(error instanceof SettingsError)) throw error;
+    return [{ name: 'Settings', problem: error.message }, await checkSandbox({ hidden: [], ownPorts: [] })];
+  }
+  // The bot's own clones may be in use.
+  const scratch = mkdtempSync(join(tmpdir(), 'team-dispatch-doctor-'));
+  const { repositories, redact } = config.engine;
+  const findings = await Promise.all([
+    checkSlack(config.slack),
+    ...probeModels(config),
+    ...[...repositories].map(([name, { remote }]) =>
+      probeRepository(config, name, new Clone(join(scratch, name), remote)),
+    ),
+    checkSandbox(config.sandbox),
+    attempt('Database', () => checkDatabase(config)),
+  ]).finally(() => rmSync(scratch, { recursive: true, force: true }));
+  return [
+    { name: 'Settings' },
+    ...findings.flat().map(({ name, problem }) => ({ name, problem: problem && redact(problem) })),
+  ];
+}
+
+function attempt(name: string, check: () => Promise<void>): Promise<Finding> {
+  return check().then(
+    () => ({ name }),
+    (error: Error) => ({ name, problem: error.message }),
+  );
+}
+
+function checkSandbox(options: Config['sandbox']): Promise<Finding> {
+  return attempt('Sandbox', async () => (await startSandbox(options)).stop());
+}
+
+async function checkDatabase({ engine: { dataDir }, databaseUrl }: Config): Promise<void> {
+  prepareDataFolder(dataDir);
+  if (databaseUrl) return (await import('../store/postgres.ts')).checkPostgres(databaseUrl);
+  try {
+    await (await openStore({ dataDir }, pino({ enabled: false }))).close();
+  } catch (error) {
+    // A running bot holds the lock, and so has shown that the database works.
+    if (!(error as Error).message.startsWith('Another team-dispatch')) throw error;
+  }
+}

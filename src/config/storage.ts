@@ -1,0 +1,46 @@
+import { accessSync, chmodSync, constants, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { unescape as percentDecode } from 'node:querystring';
+import type { Logger } from 'pino';
+import type { Store } from '../store/store.ts';
+import { variableProblem } from './environment.ts';
+import { SettingsError } from './error.ts';
+
+export const sqliteFile = (dataDir: string) => join(dataDir, 'team.sqlite');
+
+export function prepareDataFolder(dataDir: string): void {
+  try {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    accessSync(dataDir, constants.W_OK);
+  } catch (error) {
+    const fault = `is ${dataDir}, which cannot be written to (${(error as NodeJS.ErrnoException).code})`;
+    throw new SettingsError([variableProblem('TEAM_DATA_DIR', fault)]);
+  }
+  try {
+    // A folder that holds other things may be shared on purpose.
+    if (readdirSync(dataDir).length === 0) chmodSync(dataDir, 0o700);
+  } catch {
+    // The mode of a volume that another user owns is that user's choice.
+  }
+}
+
+export async function openStore(at: { dataDir: string; databaseUrl?: string }, log: Logger): Promise<Store> {
+  if (at.databaseUrl) return (await import('../store/postgres.ts')).openPostgres(at.databaseUrl, log);
+  const file = sqliteFile(at.dataDir);
+  if (!existsSync(file)) writeFileSync(file, '', { mode: 0o600, flag: 'a' });
+  return (await import('../store/sqlite.ts')).openSqlite(file, log);
+}
+
+export function urlPasswords(url: string | undefined): string[] {
+  if (!url) return [];
+  const { password, searchParams } = new URL(url);
+  return [password, percentDecode(password), ...searchParams.getAll('password')];
+}
+
+/** The port of a database on this machine. */
+export function localDatabasePort(databaseUrl: string | undefined): number | undefined {
+  if (!databaseUrl) return undefined;
+  const { hostname, port, searchParams } = new URL(databaseUrl);
+  const isLocal = /^(localhost|127\..*|0\.0\.0\.0|\[::1\]|%2F.*|)$/i.test(hostname);
+  return isLocal ? Number(searchParams.get('port') || port || 5432) : undefined;
+}

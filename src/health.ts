@@ -1,0 +1,83 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { SettingsError } from './config/error.ts';
+import type { Db } from './store/schema.ts';
+import { spent } from './store/spending.ts';
+
+const DATABASE_WAIT_MS = 3000;
+
+type Answer = { status: number; body: string; type?: string };
+
+/** Serves /healthz, /readyz and /metrics. */
+export async function startHealth(
+  address: { host: string; port: number },
+  db: Db,
+  connected: () => boolean,
+): Promise<{ stop(): Promise<void> }> {
+  const registry = metrics(db, connected);
+  const routes: Record<string, () => Promise<Answer>> = {
+    '/healthz': async () => ({ status: 200, body: 'alive\n' }),
+    '/readyz': async () => {
+      await db.selectFrom('runs').select('id').limit(1).execute();
+      return connected() ? { status: 200, body: 'ready\n' } : { status: 503, body: 'Slack is not connected\n' };
+    },
+    '/metrics': async () => ({ status: 200, body: await registry.metrics(), type: registry.contentType }),
+  };
+  const notFound = async (): Promise<Answer> => ({ status: 404, body: `Try ${Object.keys(routes).join(', ')}\n` });
+  const noDatabase: Answer = { status: 503, body: 'The database does not answer\n' };
+
+  const server = createServer(async (request, response) => {
+    const route = routes[request.url?.split('?')[0] ?? ''] ?? notFound;
+    const late = sleep(DATABASE_WAIT_MS, noDatabase, { ref: false });
+    const { status, body, type = 'text/plain' } = await Promise.race([route().catch(() => noDatabase), late]);
+    response.writeHead(status, { 'content-type': type }).end(body);
+  });
+  await once(server.listen(address), 'listening').catch(({ message }) => {
+    throw new SettingsError([
+      `TEAM_HEALTH_PORT cannot be used (${message}). Pick a free port, and check TEAM_HEALTH_HOST.`,
+    ]);
+  });
+  return {
+    async stop() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
+
+function metrics(db: Db, connected: () => boolean): Registry {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  const gauge = (name: string, help: string, read: () => Promise<number>) =>
+    new Gauge({
+      name: `team_${name}`,
+      help,
+      registers: [registry],
+      async collect() {
+        this.set(await read());
+      },
+    });
+  const rows = db.fn.countAll().as('count');
+  const count = (query: { executeTakeFirstOrThrow(): Promise<{ count: unknown }> }) => async () =>
+    Number((await query.executeTakeFirstOrThrow()).count);
+
+  const liveRuns = db.selectFrom('runs').where('status', '=', 'live');
+  const working = liveRuns.innerJoin('dispatches', 'dispatches.run_id', 'runs.id').where('step', '=', 'working');
+  const open = db.selectFrom('checkpoints').where('status', '=', 'open');
+  const untaken = db.selectFrom('inbox').where('payload', 'is not', null);
+  const unsent = db.selectFrom('posts').whereRef('wanted', '>', 'sent');
+  gauge('slack_connected', '1 while this process is connected to Slack', async () => Number(connected()));
+  gauge('runs_live', 'Runs that have not ended', count(liveRuns.select(rows)));
+  gauge('dispatches_working', 'Dispatches that work or wait for a slot', count(working.select(rows)));
+  gauge('checkpoints_open', 'Checkpoints and questions that wait for a person', count(open.select(rows)));
+  gauge(
+    'inbox_waiting',
+    'Commands, clicks and replies that are stored and not yet acted on',
+    count(untaken.select(rows)),
+  );
+  gauge('posts_unsent', 'Slack messages that wait to be posted or updated', count(unsent.select(rows)));
+  gauge('spent_today_usd', 'Dollars spent on models in this UTC day', async () => (await spent(db, '')).dayUsd);
+  return registry;
+}

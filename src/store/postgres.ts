@@ -1,0 +1,77 @@
+import { HandleEmptyInListsPlugin, Kysely, PostgresDialect, replaceWithNoncontingentExpression, sql } from 'kysely';
+import pg from 'pg';
+import type { Logger } from 'pino';
+import { migrations } from './migrations.ts';
+import type { Db, Tables } from './schema.ts';
+import { sharedQueue } from './shared-queue.ts';
+import { createStore, type Store, StoreError } from './store.ts';
+
+function connectPostgres(url: string): Db {
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: 'team-dispatch',
+    connectionTimeoutMillis: 10_000,
+    keepAlive: true,
+    // A frozen process must not keep its row locks from the one that takes over.
+    idle_in_transaction_session_timeout: 10_000,
+  });
+  // A broken connection fails its own query and is replaced. Unheard, it would end the process.
+  pool.on('error', () => {});
+  pool.on('connect', (client) => client.on('error', () => {}));
+  return new Kysely<Tables>({
+    dialect: new PostgresDialect({ pool }),
+    // SQLite takes `in ()`, and PostgreSQL does not.
+    plugins: [new HandleEmptyInListsPlugin({ strategy: replaceWithNoncontingentExpression })],
+  });
+}
+
+const ADVICE: Record<string, string> = {
+  '28000': 'Check its user, and that pg_hba.conf lets this machine in.',
+  '28P01': 'Check its user and password.',
+  '3D000': 'Create that database first.',
+  '42501': 'Make its user the owner of the database.',
+  '42P07': 'Give team-dispatch an empty database of its own.',
+};
+
+function explainPostgres(error: unknown): StoreError {
+  if (error instanceof StoreError) return error;
+  const { code = '', message } = error as NodeJS.ErrnoException;
+  const advice = ADVICE[code] ?? 'Check the address, and that the server is running.';
+  return new StoreError(`The database in DATABASE_URL cannot be used: ${message || code}. ${advice}`, { cause: error });
+}
+
+export async function openPostgres(url: string, log: Logger): Promise<Store> {
+  const db = connectPostgres(url);
+  const queue = sharedQueue(url, log);
+  try {
+    // The store goes first, so that a database of a newer version is refused before the queue has written to it.
+    const store = await createStore(db, queue);
+    await queue.start();
+    return store;
+  } catch (error) {
+    await queue.stop();
+    await db.destroy();
+    throw explainPostgres(error);
+  }
+}
+
+/** Throws what a start would, and changes nothing: processes of the previous version may still be running. */
+export async function checkPostgres(url: string): Promise<void> {
+  const db = connectPostgres(url);
+  try {
+    const { rows } = await sql<{ may_create: boolean; migrated: boolean }>`
+      select has_database_privilege(current_database(), 'create') and has_schema_privilege(current_schema(), 'create') as may_create,
+        to_regclass('kysely_migration') is not null as migrated`.execute(db);
+    if (!rows[0]?.may_create) throw Object.assign(new Error('its user may not create tables'), { code: '42501' });
+    const applied = rows[0].migrated
+      ? (await sql<{ name: string }>`select name from kysely_migration`.execute(db)).rows
+      : [];
+    if (applied.some(({ name }) => !(name in migrations))) {
+      throw new StoreError('The database in DATABASE_URL was written by a newer team-dispatch. Upgrade this one.');
+    }
+  } catch (error) {
+    throw explainPostgres(error);
+  } finally {
+    await db.destroy();
+  }
+}

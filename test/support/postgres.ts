@@ -1,0 +1,101 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+
+const VERSIONS = '/usr/lib/postgresql';
+const run = promisify(execFile);
+
+/** Debian keeps the server's programs off the PATH. */
+function program(name: string) {
+  const [newest] = existsSync(VERSIONS) ? readdirSync(VERSIONS).sort((a, b) => Number(b) - Number(a)) : [];
+  return newest ? join(VERSIONS, newest, 'bin', name) : name;
+}
+
+/** PostgreSQL refuses to run as root. */
+async function account(): Promise<{ uid?: number; gid?: number }> {
+  if (process.getuid?.() !== 0) return {};
+  const id = async (flag: string) => Number((await run('id', [flag, 'postgres'])).stdout);
+  return { uid: await id('-u'), gid: await id('-g') };
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Runs one statement, and returns its rows. */
+export async function query(url: string, text: string) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return (await client.query(text).finally(() => client.end())).rows;
+}
+
+export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
+
+/** A real server on loopback, in a temporary folder. It accepts any password. */
+export async function startPostgres() {
+  const dir = mkdtempSync(join(tmpdir(), 'team-postgres-'));
+  const options = { ...(await account()), cwd: dir, env: { PATH: process.env.PATH, LC_ALL: 'C' } };
+  if (options.uid && options.gid) chownSync(dir, options.uid, options.gid);
+  await run(program('initdb'), ['-D', dir, '-U', 'team', '-A', 'trust', '-E', 'UTF8', '--no-sync'], options).catch(
+    (cause) => {
+      throw new Error('initdb failed. These tests need PostgreSQL: apt-get install postgresql', { cause });
+    },
+  );
+  const port = await freePort();
+  const urlOf = (database: string) => `postgres://team@127.0.0.1:${port}/${database}`;
+
+  async function launch() {
+    const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', 'max_connections=300'];
+    const args = ['-D', dir, '-p', String(port), ...settings.flatMap((setting) => ['-c', setting])];
+    const server = spawn(program('postgres'), args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
+    const exited = once(server, 'exit');
+    const interrupt = () => server.kill('SIGINT');
+    process.on('exit', interrupt);
+    let log = '';
+    await new Promise((resolve, reject) => {
+      server.stderr.on('data', (chunk) => {
+        log = (log + chunk).slice(-4000);
+        if (log.includes('ready to accept connections')) resolve(undefined);
+      });
+      exited.then(() => reject(new Error(`PostgreSQL did not start:\n${log}`)), reject);
+    });
+    return async () => {
+      process.off('exit', interrupt);
+      interrupt();
+      await exited;
+    };
+  }
+
+  let halt = await launch();
+  let databases = 0;
+  return {
+    port,
+    async createDatabase() {
+      const name = `team_${++databases}`;
+      await query(urlOf('postgres'), `create database ${name}`);
+      return urlOf(name);
+    },
+    /** Cuts every connection. `whileDown` runs before the server is back. */
+    async restart(whileDown?: () => Promise<unknown>) {
+      await halt();
+      try {
+        await whileDown?.();
+      } finally {
+        halt = await launch();
+      }
+    },
+    async stop() {
+      await halt();
+      rmSync(dir, { recursive: true, force: true });
+    },
+  };
+}

@@ -22,12 +22,21 @@ export type Reply = {
   stop: 'done' | 'tools' | 'continue' | 'cut' | 'refused' | 'full';
 };
 
-/** Retries inside, and rejects only on abort. `ms` is the time of the successful attempt alone. */
+type Answer =
+  /** `ms` is the time of the successful attempt alone. */
+  | { kind: 'reply'; reply: Reply; ms: number }
+  | { kind: 'too_long' }
+  | { kind: 'late' }
+  | { kind: 'failed'; reason: string };
+
+/** Retries inside, and rejects only on abort. */
 export type Model = (request: {
   preamble: Preamble;
   messages: Anthropic.MessageParam[];
   signal: AbortSignal;
-}) => Promise<{ kind: 'reply'; reply: Reply; ms: number } | { kind: 'too_long' } | { kind: 'failed'; reason: string }>;
+  /** An attempt that takes longer is ended as `late`. Failed attempts and the waits between them do not count. */
+  withinMs?: number;
+}) => Promise<Answer>;
 
 export const DEFAULT_MODELS = { opus: 'claude-opus-5-6', sonnet: 'claude-sonnet-5-6', haiku: 'claude-haiku-5-5' };
 
@@ -54,6 +63,7 @@ export function costUsd(usage: Usage, price: Price): number {
   return (factor * kinds.reduce((sum, kind) => sum + usage[kind] * price[kind], 0)) / 1_000_000;
 }
 
+const MAX_TIMER_MS = 2 ** 31 - 1;
 const RETRY_FOR_MS = 10 * 60_000;
 /** The API pings while the model thinks, so this much silence means a dead connection. */
 const STALL_MS = 120_000;
@@ -83,16 +93,27 @@ export function createModel(options: {
     defaultHeaders: [...inheritedHeaders().map((name) => [name, null]), ['authorization', `Bearer ${apiKey}`]],
   });
 
-  return async ({ preamble, messages, signal }) => {
+  return async ({ preamble, messages, signal, withinMs = MAX_TIMER_MS }) => {
     const deadline = performance.now() + retryForMs;
-    const attempt = async () => {
+    const attempt = async (): Promise<Answer> => {
       const started = performance.now();
-      const request = { ...preamble, cache_control: { type: 'ephemeral' as const }, messages };
-      const message = await client.messages.stream(request, { signal }).finalMessage();
-      if (message.stop_reason === null || message.stop_reason === 'schema_enforcement_failed') {
-        throw new Error(`the reply was unusable, with stop reason ${message.stop_reason}`);
+      const stream = client.messages.stream(
+        { ...preamble, cache_control: { type: 'ephemeral' }, messages },
+        { signal },
+      );
+      const timer = setTimeout(() => stream.abort(), Math.min(withinMs, MAX_TIMER_MS));
+      try {
+        const message = await stream.finalMessage();
+        if (message.stop_reason === null || message.stop_reason === 'schema_enforcement_failed') {
+          throw new Error(`the reply was unusable, with stop reason ${message.stop_reason}`);
+        }
+        return { kind: 'reply', reply: toReply(message), ms: performance.now() - started };
+      } catch (error) {
+        if (stream.controller.signal.aborted && !signal.aborted) return { kind: 'late' };
+        throw error;
+      } finally {
+        clearTimeout(timer);
       }
-      return { kind: 'reply' as const, reply: toReply(message), ms: performance.now() - started };
     };
     try {
       return await pRetry(attempt, {

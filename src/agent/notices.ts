@@ -26,14 +26,21 @@ export const notices = {
   invalidReturn: (reason: string) =>
     `The bot could not accept your last message as a return: ${reason}\n\nSend the whole return again in the return format of the first message, starting with the --- line. Do not redo the work. This is your only chance to correct it.`,
 
+  /** `roundsLeft` counts the round that this notice starts. */
   checksFailed: (failures: { command: string; output: string }[], roundsLeft: number) =>
     [
       'You returned complete, but the bot ran the checks on your work and these failed.',
       ...failures.map(({ command, output }) =>
         fenced(`$ ${command}\n${failureExcerpt(output, CHECK_OUTPUT_CHARS / failures.length)}`),
       ),
-      `Checks see only the files that would be pushed and what setup makes, not other ignored files. Find the cause and fix it; do not weaken, skip or delete a check. If the cause lies outside your assignment, return partial and name it. ${RETURN_AGAIN}${roundsLeft > 0 ? '' : ' If a check fails again, the result is recorded as partial.'}`,
+      `Checks see only the files that would be pushed and what setup makes, not other ignored files. Find the cause and fix it; do not weaken, skip or delete a check. If the cause lies outside your assignment, return partial and name it. ${RETURN_AGAIN}${roundsLeft > 1 ? '' : ' If a check fails again, the result is recorded as partial.'}`,
     ].join('\n\n'),
+
+  notAccepted: (flaw: string) =>
+    `You returned complete, but the bot cannot accept the result:\n\n${fenced(flaw)}\n\nPut that right, and keep what was good. ${RETURN_AGAIN}`,
+
+  resumed: (summary: string) =>
+    `The run stopped at this result of yours, and a person has now resumed it with a fresh budget:\n\n${fenced(summary)}\n\nWhat held you up may have been mended, so check it again, and finish what is left. ${RETURN_AGAIN}`,
 
   answered: (author: string, text: string) =>
     `${author} answered your open questions:\n\n${fenced(text)}\n\nGo on with the work. ${RETURN_AGAIN}`,

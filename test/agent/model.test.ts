@@ -24,7 +24,7 @@ async function connect(script, options = {}, standInOptions = {}) {
   });
   const ask = ({ preamble, text } = opening(), later = [], signal = new AbortController().signal) =>
     model({ preamble, messages: [{ role: 'user', content: text }, ...later], signal });
-  return { standIn, ask };
+  return { standIn, model, ask };
 }
 
 function inTurn(...answers) {
@@ -127,6 +127,14 @@ test.each([
 ])('a lasting outage ends in a reason: %j', async (step, reason) => {
   const { ask } = await connect(() => step, { retryForMs: 100 });
   expect((await ask()).reason).toMatch(reason);
+});
+
+test('an answer that outlasts the budget is ended as late', async () => {
+  const { standIn, model } = await connect(() => ({ text: 'Hello', fault: { kind: 'stall' } }));
+  const { preamble, text } = opening();
+  const request = { preamble, messages: [{ role: 'user', content: text }], signal: new AbortController().signal };
+  expect(await model({ ...request, withinMs: 200 })).toEqual({ kind: 'late' });
+  await expect.poll(() => standIn.requests.filter(({ aborted }) => !aborted)).toEqual([]);
 });
 
 test('a prompt past the context window is too long', async () => {

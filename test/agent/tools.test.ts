@@ -228,6 +228,11 @@ describe('Glob and Grep', () => {
     expect([seen.length, new Set(seen).size]).toEqual([600, 600]);
   });
 
+  test('a file named like an option is searched as a file', async () => {
+    for (const name of ['-', '--help']) put(name, 'odd\n');
+    expect(await output('Grep', { pattern: 'odd', output_mode: 'content' })).toBe('./-:1:odd\n--help:1:odd');
+  });
+
   test('a bad pattern or path is named', async () => {
     expect(await use('Grep', { pattern: 'a(' })).toMatchObject(failure(/unclosed group/));
     expect(await use('Glob', { pattern: '*', path: 'gone' })).toMatchObject(failure(/no file or folder gone/));

@@ -85,7 +85,8 @@ export const grep = defineTool({
     let matches = 0;
     for (const file of files) {
       if (matches > end) break;
-      needed.push(file.path);
+      // To ripgrep, a lone dash is its input.
+      needed.push(file.path === '-' ? './-' : file.path);
       matches += file.count;
     }
     const around = input['-C'] ?? input.context ?? 0;

@@ -40,8 +40,11 @@ export async function cancelRun(tx: Tx, runId: string, asked: Cancellation & { r
     await redraw(tx, run, id);
   }
   const { flow } = run.state;
-  const cancelled = flow.kind === 'pipeline' && cancel(flow.team, { reason, discard, at: new Date().toISOString() });
-  if (cancelled?.ok) flow.team = cancelled.state;
+  if (flow.kind === 'pipeline') {
+    const cancelled = cancel(flow.team, { reason, discard, at: new Date().toISOString() });
+    // A failed run stays failed on its branch; only its unpushed work goes.
+    if (cancelled.ok) flow.team = cancelled.state;
+  }
   run.status = discard ? 'discarded' : 'cancelled';
   run.state = { ...run.state, reason, activity: undefined };
   const next = discard ? 'Its unpushed work is discarded.' : 'Its work is kept, and it can be resumed.';

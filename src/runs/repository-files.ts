@@ -1,6 +1,6 @@
 import { withRepositoryAgents } from '../agent/definitions.ts';
 import { decodeText } from '../plan/text.ts';
-import type { Reader } from '../workspace/clone.ts';
+import type { Reader } from '../workspace/reader.ts';
 import type { Files } from './propose.ts';
 
 const GUIDES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];

@@ -1,0 +1,172 @@
+import { expect, test } from 'vitest';
+import { finish, steps } from '../../src/playground/model/steps.ts';
+import { bash, crew, TOTAL, TOTAL_CHECK, task, WRONG_TOTAL, write } from '../support/shop.ts';
+import { running, startTeam } from '../support/team.ts';
+
+const totals = task('totals', { title: 'Add totals', done_when: [TOTAL_CHECK], files: ['src/total.js'] });
+const stages = (state) => state.phase_history.map(({ phase }) => phase);
+const started = (team) => [...new Set(team.model.requests.map(({ phaseId }) => phaseId.slice(8)))];
+
+test('a run goes through all five stages, fails its check once, is fixed, and ends complete', async () => {
+  const guide = task('guide', { done_when: ['The guide explains totals'] });
+  const team = await startTeam({
+    script: crew([totals, { ...guide, depends_on: ['totals'] }], {
+      'task-totals': steps(write('src/total.js', TOTAL), finish({ risks: ['No rounding'] })),
+      // Its own criteria hold, but it breaks what the first task made.
+      'task-guide': steps(bash(`echo guide > guide.txt && echo '${WRONG_TOTAL}' >> src/total.js`), finish()),
+      'fix-1': steps(write('src/total.js', TOTAL), finish({ summary: 'Removed the override.' })),
+    }),
+  });
+  await team.slack.command("run Add invoice totals & a guide, so that it's clear");
+  await team.approve('before_subagent_dispatch');
+  const graph = team.slack.textOf(await team.approve('before_subagent_dispatch'));
+  expect(graph).toContain('Add totals');
+  expect(graph).toContain('The guide explains totals');
+  await team.checkpoint('before_commit');
+  const id = team.runId();
+  const branch = await team.until(team.runBranch);
+  expect(team.remote.read(branch, 'src/total.js')).toBeUndefined();
+  await team.approve('before_commit');
+
+  const state = await team.reaches('complete');
+  expect(stages(state)).toEqual([
+    'team-plan',
+    'team-prd',
+    'team-exec',
+    'team-verify',
+    'team-fix',
+    'team-verify',
+    'complete',
+  ]);
+  expect(state).toMatchObject({
+    task: "Add invoice totals & a guide, so that it's clear",
+    active: false,
+    execution: { tasks_total: 2, tasks_completed: 2, tasks_failed: 0 },
+    fix_loop: { attempt: 1 },
+  });
+  expect(started(team)).toEqual([
+    'explore',
+    'plan',
+    'prd',
+    'task-totals',
+    'task-guide',
+    'verify-1',
+    'fix-1',
+    'verify-2',
+  ]);
+  expect(team.remote.read(branch, 'src/total.js')).toBe(TOTAL);
+  const handoffs = team.remote.list(branch).filter((path) => path.startsWith(`.omc/handoffs/${id}/`));
+  expect(handoffs.map((path) => path.split('/').at(-1))).toEqual([
+    'team-exec.md',
+    'team-fix.md',
+    'team-plan.md',
+    'team-prd.md',
+    'team-verify-2.md',
+    'team-verify.md',
+  ]);
+  expect(team.remote.read(branch, `.omc/handoffs/${id}/team-plan.md`)).toMatch(
+    /^## Handoff: team-plan → team-prd\n[\s\S]*Keep prices in cents/,
+  );
+  expect(team.remote.read(branch, `.omc/handoffs/${id}/team-exec.md`)).toContain('No rounding');
+  expect(team.remote.read(branch, `.planning/${id}/prd.md`)).toContain('Totals are in cents');
+  expect(team.remote.read(branch, `.planning/${id}/progress.md`).match(/^### Phase .* Result/gm)).toHaveLength(8);
+
+  const verifier = team.model.requests.find(({ phaseId }) => phaseId === `${id}-verify-2`);
+  expect(verifier.spec.done_when).toEqual(['Totals are in cents', TOTAL_CHECK, 'The guide explains totals']);
+  expect(verifier.spec.inputs.files).toContain(`.omc/handoffs/${id}/team-fix.md`);
+  expect(team.model.requests.find(({ phaseId }) => phaseId === `${id}-fix-1`).system).toContain('Your role: debugger');
+  // Only the last commit has code, and only that one starts CI.
+  const subjects = team.remote.git('log', '--format=%s', `main..${branch}`).trim().split('\n');
+  expect(subjects.map((subject) => subject.includes('[skip ci]'))).toEqual([
+    false,
+    ...subjects.slice(1).map(() => true),
+  ]);
+  expect(team.cards()).toHaveLength(1);
+});
+
+test('a run whose check never passes fails after three fix rounds, though its verifier says pass', async () => {
+  const script = crew([totals], {
+    'task-totals': steps(write('src/total.js', WRONG_TOTAL), finish()),
+    'fix-\\d': finish(),
+  });
+  const team = await running('Add totals', { script });
+
+  const state = await team.reaches('failed');
+  expect(stages(state).filter((stage) => stage === 'team-fix')).toHaveLength(3);
+  expect(state.fix_loop).toMatchObject({
+    attempt: 3,
+    last_failure_reason: expect.stringContaining('node test/total.js'),
+  });
+  expect(started(team).filter((name) => name.startsWith('verify'))).toHaveLength(4);
+  expect(team.remote.read(team.runBranch(), state.artifacts.verify_report_path)).toContain('0 !== 450');
+  expect(team.remote.read(team.runBranch(), 'src/total.js')).toBeUndefined();
+  await team.sees('Defects remain after 3 fix rounds');
+
+  await team.press('Review for push');
+  expect(team.slack.textOf(await team.approve('before_commit'))).toContain('This run failed');
+  expect(await team.pushed(team.runBranch, 'src/total.js')).toBe(WRONG_TOTAL);
+  expect((await team.reaches('failed')).active).toBe(false);
+});
+
+test('`verdict: fail` ends the run at once', async () => {
+  const verdict = finish({ verdict: 'fail', defects: [{ title: 'The task contradicts itself' }] });
+  const team = await running('Write a', { script: crew([task('a')], { 'verify-1': verdict }) });
+  const state = await team.reaches('failed');
+  expect(stages(state)).not.toContain('team-fix');
+  expect(state.fix_loop.last_failure_reason).toContain('The task contradicts itself');
+});
+
+test("a verifier's defect goes to an executor, and the verifier's own edits are discarded", async () => {
+  const team = await running('Write a', {
+    script: crew([task('a')], {
+      'verify-1': steps(
+        bash('echo mine > judge.txt; rm src/legacy.js'),
+        finish({ verdict: 'fix', defects: [{ title: 'a.txt is curt' }] }),
+      ),
+      'fix-1': steps(write('a.txt', 'At length.\n'), finish()),
+    }),
+  });
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  expect(team.model.requests.find(({ phaseId }) => phaseId.endsWith('fix-1')).system).toContain('Your role: executor');
+  expect(team.remote.read(team.runBranch(), 'a.txt')).toBe('At length.\n');
+  expect(team.remote.list(team.runBranch())).toContain('src/legacy.js');
+  expect(team.remote.list(team.runBranch())).not.toContain('judge.txt');
+});
+
+test('tasks behind a failed one start after the fix round', async () => {
+  const team = await running('Write a and b', {
+    script: crew([task('a'), task('b', { depends_on: ['a'] })], {
+      'task-a': steps(write('half.txt', 'half\n'), finish({ status: 'partial' })),
+      'fix-1': steps(bash('cp half.txt a.txt'), finish()),
+    }),
+  });
+  await team.approve('before_commit');
+  const state = await team.reaches('complete');
+  expect(stages(state).slice(2)).toEqual([
+    'team-exec',
+    'team-verify',
+    'team-fix',
+    'team-exec',
+    'team-verify',
+    'complete',
+  ]);
+  expect(started(team).slice(2)).toEqual(['task-a', 'verify-1', 'fix-1', 'task-b', 'verify-2']);
+  expect(team.remote.list(team.runBranch())).toEqual(expect.arrayContaining(['a.txt', 'b.txt', 'half.txt']));
+});
+
+test('a rejected run is cancelled with its work kept, and a reply becomes one more task', async () => {
+  const team = await running('Write a', {
+    script: crew([task('a')], { 'task-change-2': steps(bash('echo Kindly >> a.txt'), finish()) }),
+  });
+  await team.reject('before_commit');
+  await team.reaches('cancelled');
+  await team.sees('No code was pushed');
+  expect(team.remote.read(team.runBranch(), 'a.txt')).toBeUndefined();
+  await team.reply('Be more polite.');
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  expect(team.remote.read(team.runBranch(), 'a.txt')).toBe('Write a.txt\nKindly\n');
+  expect(started(team).slice(2)).toEqual(['task-a', 'verify-1', 'task-change-2', 'verify-2']);
+  expect(team.model.requests.at(-1).spec.done_when).toContain('This request is met: Be more polite.');
+});

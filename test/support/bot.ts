@@ -1,0 +1,33 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+
+const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
+
+/** The built program, as a process. `ready` rejects with its output if it ends first. */
+export function spawnBot(cwd, env) {
+  const child = spawn(process.execPath, [CLI, 'start'], { cwd, env: { PATH: process.env.PATH, HOME: cwd, ...env } });
+  const exited = once(child, 'close');
+  let output = '';
+  const ready = new Promise((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (chunk) => {
+        output += chunk;
+        if (String(chunk).includes('team-dispatch is ready')) resolve(undefined);
+      });
+    }
+    exited.then(() => reject(new Error(`The bot stopped:\n${output}`)));
+  });
+  ready.catch(() => {});
+  return {
+    pid: child.pid,
+    ready,
+    exited,
+    output: () => output,
+    signal: (name) => child.kill(name),
+    async stop(signal = 'SIGKILL') {
+      child.kill(signal);
+      await exited;
+    },
+  };
+}

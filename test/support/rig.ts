@@ -1,0 +1,137 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from 'yaml';
+import { startModel } from '../../src/playground/model/stand-in.ts';
+import { findButtons } from '../../src/playground/slack/reading.ts';
+import { startSlack } from '../../src/playground/slack/stand-in.ts';
+import { spawnBot } from './bot.ts';
+import { makeRemote } from './remote.ts';
+import { addsTotal, SHOP } from './shop.ts';
+
+const WAIT_MS = 60_000;
+
+/**
+ * The built bot between the two stand-ins and a real remote, with the moves that people make.
+ * `repository` and `config` go into team.yml; without them the bot has only its four settings.
+ */
+export async function startRig(options = {}) {
+  const { files = SHOP, script = addsTotal, repository, config, defaultBranch, rateScale = 20 } = options;
+  const root = mkdtempSync(join(tmpdir(), 'team-rig-'));
+  const home = join(root, 'home');
+  mkdirSync(home);
+  const remote = makeRemote(root, files, defaultBranch);
+  const [slack, model] = await Promise.all([startSlack({ rateScale }), startModel(script, options.model)]);
+  const env = { ...slack.env, ...model.env, TEAM_REPO: remote.dir, TEAM_DATA_DIR: join(root, 'data'), ...options.env };
+  if (repository || config) {
+    const { TEAM_REPO: url } = env;
+    delete env.TEAM_REPO;
+    env.TEAM_CONFIG = join(root, 'team.yml');
+    writeFileSync(env.TEAM_CONFIG, stringify({ repositories: { shop: { url, ...repository } }, ...config }));
+  }
+  const bots = [];
+  const clicked = new Set();
+  const log = () =>
+    bots
+      .map((bot) => bot.output())
+      .join('')
+      .slice(-6000);
+
+  /** Polls, since the remote and the disk do not announce their changes. */
+  async function until(condition, what = String(condition)) {
+    for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(15)) {
+      const found = await condition();
+      if (found) return found;
+      if (slack.violations.length + model.violations.length > 0) break;
+    }
+    const faults = JSON.stringify([...slack.violations, ...model.violations]);
+    throw new Error(`Waited in vain for ${what}\n${slack.dump()}\nViolations: ${faults}\nThe bot's log:\n${log()}`);
+  }
+
+  const unused = (message, label) =>
+    findButtons(message).find(
+      (found) => found.label === label && !clicked.has(`${found.button.action_id} ${found.button.value}`),
+    );
+
+  const rig = {
+    root,
+    env,
+    slack,
+    model,
+    remote,
+    bots,
+    until,
+    log,
+    get bot() {
+      return bots.at(-1);
+    },
+    async start(more = {}) {
+      bots.push(spawnBot(home, { ...env, ...more }));
+      await rig.bot.ready;
+      return rig.bot;
+    },
+    async restart(signal = 'SIGKILL') {
+      await rig.bot.stop(signal);
+      return rig.start();
+    },
+    /** Leaves only the database, as on a new machine. */
+    wipeWorkspaces() {
+      for (const name of ['runs', 'clones']) rmSync(join(env.TEAM_DATA_DIR, name), { recursive: true });
+    },
+    /** The channel messages of runs, oldest first. */
+    cards: () =>
+      slack.messages.filter(
+        (message) => message.user === slack.users.bot && !message.thread_ts && !message.ephemeralTo,
+      ),
+    card: () => rig.cards().at(-1),
+    runId: (card = rig.card()) => /\br[a-z0-9]{6}\b/.exec(JSON.stringify(card.metadata))?.[0],
+    runBranch: () => remote.branches().find((name) => name.startsWith(`team/${rig.runId()}-`)),
+    /** Waits for a message that shows this text or pattern. */
+    sees: (text) =>
+      until(
+        () =>
+          slack.messages.findLast((message) =>
+            text.test ? text.test(slack.textOf(message)) : slack.textOf(message).includes(text),
+          ),
+        `a message with ${text}`,
+      ),
+    /** Waits for a card with this button that nobody has pressed, optionally of one checkpoint. */
+    offered: (label, name = '') =>
+      until(
+        () => slack.messages.findLast((message) => message.text.includes(name) && unused(message, label)),
+        `${label} on ${name}`,
+      ),
+    checkpoint: (name) => rig.offered('Approve', name),
+    /** Presses the button, and gives the card as it was. */
+    async press(label, name, how) {
+      const message = structuredClone(await rig.offered(label, name));
+      const { value } = unused(message, label).button;
+      for (const { button } of findButtons(message))
+        if (button.value === value) clicked.add(`${button.action_id} ${value}`);
+      await slack.click(message, label, how);
+      return message;
+    },
+    approve: (name, how) => rig.press('Approve', name, how),
+    reject: (name, how) => rig.press('Reject', name, how),
+    reply: (text, how) => slack.reply(rig.card().ts, text, how),
+    /** Waits for a file on the remote, holding this text if one is given. */
+    pushed: (branch, path, text = '') =>
+      until(() => {
+        const content = remote.read(typeof branch === 'function' ? branch() : branch, path);
+        return content?.includes(text) && content;
+      }, `${path} on the remote with "${text}"`),
+    /** Waits for the state file of the newest run to say this phase. */
+    async reaches(phase) {
+      const path = () => `.omc/state/${rig.runId()}/team-state.json`;
+      const state = () => rig.card() && JSON.parse(remote.read(rig.runBranch(), path()) ?? '{}');
+      return until(() => state()?.phase === phase && state(), `the run to reach ${phase}`);
+    },
+    async close() {
+      await Promise.all(bots.map((bot) => bot.stop()));
+      await Promise.all([slack.stop(), model.close()]);
+      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+  return rig;
+}

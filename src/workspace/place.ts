@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { readNote, writeNote } from './folders.ts';
 
 /** Where one workspace lives on disk. All paths but the records are absolute. */
 export type Place = {
@@ -21,9 +22,7 @@ export type Place = {
 /** Restoring a commit keeps ignored files and HOME, so what an agent has touched is never trusted again. */
 export function markUsed(place: Place): void {
   refuseWhileSecretsAreOut(place);
-  if (wasUsed(place)) return;
-  mkdirSync(place.stateDir, { recursive: true });
-  writeFileSync(join(place.stateDir, 'used'), '');
+  if (!wasUsed(place)) writeNote(join(place.stateDir, 'used'), '');
 }
 
 export function wasUsed(place: Place): boolean {
@@ -39,6 +38,16 @@ export function refuseWhileSecretsAreOut(place: Place): void {
   if (existsSync(secretsMark(place))) {
     throw new Error('Setup has to run again before this workspace is used: it may have left secrets on disk.');
   }
+}
+
+export function noteSecretNames(place: Place, names: string[]): void {
+  writeNote(join(place.stateDir, 'secret-names'), JSON.stringify(names));
+}
+
+/** Setup's secrets as empty variables: Yarn and pnpm reject an .npmrc that names one that is not set. */
+export function blankSecrets(place: Place): Record<string, string> {
+  const names: string[] = JSON.parse(readNote(join(place.stateDir, 'secret-names')) ?? '[]');
+  return Object.fromEntries(names.map((name) => [name, '']));
 }
 
 /** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */

@@ -5,7 +5,7 @@ import { getApplySeccompBinaryPath } from '@anthropic-ai/sandbox-runtime/dist/sa
 import { launch, type Programs, SANDBOX_RUN, SANDBOX_SECCOMP } from './bubblewrap.ts';
 import { openGateway, PROXY_ENV, PROXY_PORT } from './gateway.ts';
 import { machineView, mountArguments, SANDBOX_HOME, type View } from './mounts.ts';
-import { markUsed, type Place } from './place.ts';
+import { blankSecrets, markUsed, type Place } from './place.ts';
 import { findToolchains } from './toolchains.ts';
 
 export type RunOptions = {
@@ -130,7 +130,7 @@ async function execute(sandbox: Sandbox, place: Place, command: string, options:
     const ports = [...new Set(options.ports)];
     const mounts = mountArguments(sandbox.view, place, { [SANDBOX_RUN]: folder, [SANDBOX_SECCOMP]: sandbox.seccomp });
     const own = { ...PROXY_ENV, TMPDIR: place.tmpDir, TEAM_WORKSPACE_ID: place.id };
-    const env = { ...DEFAULT_ENV, ...sandbox.env, ...own, ...options.env };
+    const env = { ...blankSecrets(place), ...DEFAULT_ENV, ...sandbox.env, ...own, ...options.env };
     const gateway = await openGateway(folder, options.hosts, ports);
     try {
       const { programs } = sandbox;

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { shareDownloads, takeDownloads } from './download-cache.ts';
 import { removeFolder } from './folders.ts';
-import { type Place, secretsMark, wasUsed } from './place.ts';
+import { noteSecretNames, type Place, secretsMark, wasUsed } from './place.ts';
 import { type CommandResult, type RunOptions, runSandboxed, runTrusted } from './sandbox.ts';
 import { MIN_SECRET_LENGTH, redact, scrub } from './secrets.ts';
 
@@ -32,11 +33,14 @@ export async function runSetup(place: Place, setup: Setup, options: RunOptions):
     return { ok: false, command: first, result: { exitCode: 126, output, timedOut: false, deniedHosts: [], ms: 0 } };
   }
 
-  await mkdir(place.stateDir, { recursive: true });
+  noteSecretNames(place, Object.keys(setup.secrets));
   const unused = !wasUsed(place);
-  if (unused) {
+  const seeded = join(place.stateDir, 'seeded');
+  // Copying into a HOME that an agent has used would follow its links.
+  if (unused && !existsSync(seeded)) {
     await empty(place.homeDir);
     await takeDownloads(place, options.signal);
+    await writeFile(seeded, '');
   }
   const trusted = setup.trusted && unused;
   if (trusted && Object.keys(setup.secrets).length > 0) await writeFile(secretsMark(place), '');

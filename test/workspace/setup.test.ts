@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
@@ -81,7 +81,7 @@ test.each(['true', 'false'])(
     const { place, data } = await sandboxed();
     await setUp(place, [SCATTER, end], { secrets: { TOKEN, KEY } });
     expect(search(data)).toBe('');
-    expect(await outputOf(place, 'echo "[$TOKEN]"; stat -c %a .npmrc; cat ~/.npmrc')).toBe(
+    expect(await outputOf(place, 'set -u; echo "[$TOKEN]"; stat -c %a .npmrc; cat ~/.npmrc')).toBe(
       `[]\n444\nkey=${'*'.repeat(TOKEN.length)}\0`,
     );
   },
@@ -136,6 +136,13 @@ test('a workspace changes only its own copy of the downloads', async () => {
   const last = makePlace(data, 'last');
   await setUp(last, ['true']);
   expect(await outputOf(last, 'cat ~/.cache/entry ~/.profile 2>/dev/null')).toBe('good\n');
+});
+
+test("a second setup keeps the workspace's own downloads, whatever the shared cache has become", async () => {
+  const { place } = await sandboxed();
+  await setUp(place, ['mkdir ~/.cache; touch ~/.cache/private']);
+  rmSync(place.cacheDir, { recursive: true });
+  expect(await setUp(place, ['test -e ~/.cache/private'], { trusted: false })).toEqual({ ok: true });
 });
 
 test('a link in the place of a cache brings nothing of the machine into it', async () => {

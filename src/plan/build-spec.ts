@@ -1,15 +1,16 @@
 import { posix } from 'node:path';
 import { checkCommands, checkLine, normaliseCriterion } from './checks.ts';
 import { plainText } from './markdown.ts';
-import { sameId } from './marker.ts';
 import { mentionedFiles } from './mentioned-files.ts';
+import { indexPhases } from './phase-index.ts';
 import { readBudget, readCheckpoints, readMemoryKeys, readTools } from './phase-settings.ts';
 import type { Phase } from './plan.ts';
-import { remainingOf } from './resolve.ts';
 import { type Budget, DEFAULT_BUDGET, DEFAULT_CHECKPOINTS, DEFAULT_TOOLS, makeSpec, type PhaseSpec } from './spec.ts';
+import { isForPeople, riskCheckpoints } from './step-kinds.ts';
 import { saysNothing, shorten, unique } from './text.ts';
 
 const MAX_INPUT_FILES = 20;
+const MAX_INFERRED = 15;
 
 export function pickAgent(phase: Phase, flag?: string): string {
   const named = flag?.trim() || plainText(phase.labelled.agent?.[0] ?? '').replace(/^@| ?\(.*|\.$/g, '');
@@ -60,9 +61,10 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
 
   const goal = goalOf(phase.title);
   const stated = phase.labelled.criteria ?? [];
-  const open = phase.steps.filter(({ ticked }) => !ticked);
-  const steps = (open.length > 0 ? open : phase.steps).map(({ text }) => text);
-  const work = (stated.length > 0 ? stated : steps).filter((line) => !isForPeople(line));
+  const hasOpenWork = phase.steps.some(({ text, ticked }) => !ticked && !isForPeople(text));
+  const steps = phase.steps.filter(({ ticked }) => !(ticked && hasOpenWork)).map(({ text }) => text);
+  const statedWork = stated.filter((line) => !isForPeople(line));
+  const work = statedWork.length > 0 ? statedWork : inferCriteria(steps, input);
   const criteria = work.length > 0 ? work.flatMap(normaliseCriterion) : [goal];
   const checkpoints = readCheckpoints(phase);
   const files = mentionedFiles(phase.text, paths, posix.dirname(planPath)).filter(
@@ -99,12 +101,23 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
   return {
     ok: true,
     spec,
-    doneWhenInferred: stated.length === 0 || work.length === 0,
+    doneWhenInferred: statedWork.length === 0,
     vague: work.length === 0,
     ownChecks: checkCommands(criteria),
     notForAgent: unique([...steps, ...stated].filter(isForPeople)),
     warnings,
   };
+}
+
+/** The steps that are an agent's job. Where the parts of a phase hold too many to read, their titles stand for them. */
+function inferCriteria(steps: string[], { phase, phases, isDone }: SpecInput): string[] {
+  const work = steps.filter((step) => !isForPeople(step));
+  const parts = phases.filter((part) => part.parentLine === phase.line && !isDone(part));
+  if (work.length <= MAX_INFERRED || parts.length < 2) return work;
+  return [
+    ...parts.map(({ id, title }) => `Part ${id} is done as the plan describes it: ${goalOf(title)}`),
+    ...checkCommands(work.flatMap(normaliseCriterion)).map(checkLine),
+  ];
 }
 
 /** The title without an estimate or a priority, which say nothing of what to do. */
@@ -115,56 +128,13 @@ function goalOf(title: string): string {
   );
 }
 
-const FOR_PEOPLE = [
-  /^(?:git )?commit(?:$|[,.]| (?:and|&|with|to|all|everything|changes|locally|the (?:\w+ )*(?:changes?|work|fix|code))\b| [+&])/i,
-  /^(?:git push\b|push(?:$|[,.]| (?:the |all )?(?:branch|changes|commits?|code|tags?)\b| (?:\S+ )?to (?:the )?(?:origin|main|master|remote|github|gitlab|branch)\b| and\b))/i,
-  /^(?:open|create|raise|submit|merge) (?:an? |the )?(?:draft )?(?:pr|pull request|merge request)(?:$|[,.]| (?:to|for|against|into|with|and|on)\b)|^merge (?:\S+ )?(?:in)?to (?:main|master|develop)\b/i,
-  /^(?:update|log|record|document|write|mark|note|append|更新|记录).{0,40}(?<![\w-])(?:progress|task_plan)\.md.{0,30}$/i,
-  /^(?:verify|confirm|check|wait for) (?:that )?ci (?:passes|is green|to pass)/i,
-  /^(?:deliver|hand (?:off|over)|present|report)\b.{0,30}\bto (?:the )?user\b|^(?:get|await|wait for) (?:the )?(?:user|owner|human|team)(?:'s)? (?:approval|review|sign-off|confirmation)/i,
-  /^(?:git ?)?提交(?:并推送|(?:本轮|本次|所有)?(?:代码|修复|改动|变更)|$)|^推送(?:到|至) ?(?:远程|github|origin|main)/i,
-];
-
-/** Committing, pushing and keeping the records are the bot's job, and approving is a person's. */
-function isForPeople(line: string): boolean {
-  const plain = plainText(line);
-  return FOR_PEOPLE.some((pattern) => pattern.test(plain));
-}
-
-const RISKS = [
-  {
-    name: 'before_migration',
-    topic: /\bmigrat|迁移|遷移|マイグレーション|마이그레이션|\bmigra[cç]/i,
-    act: /^(?:migrate\b|(?:run|apply|execute)\b.{0,40}\bmigrations?\b|(?:执行|运行).{0,12}迁移)/i,
-  },
-  {
-    name: 'before_deploy',
-    topic: /\b(?:re)?deploy|\broll ?out\b|\bgo[ -]live\b|部署|上线|デプロイ|배포|\bdespl(?:ieg|eg)|\bdéploi/i,
-    act: /^(?:(?:re)?deploy\b|roll out\b|部署[到至])/i,
-  },
-  {
-    name: 'before_publish',
-    topic:
-      /\bpublish|^(?:\S+ )?release$|^release\b(?! notes)|\b(?:and|&) release\b|发布(?!前)|發布|リリース|\bpublica(?:r|ción|ção)/i,
-    act: /^(?:(?:npm |cargo )?publish\b|(?:cut|tag|create) (?:an? |the )?(?:\S+ )?release\b(?! notes)|发布[到至])/i,
-  },
-];
-
-/** A checkpoint for each risk that the title is about, or that a step tells the agent to take. */
-function riskCheckpoints(goal: string, steps: string[]): string[] {
-  const plain = steps.map(plainText);
-  return RISKS.filter(({ topic, act }) => topic.test(goal) || plain.some((step) => act.test(step))).map(
-    ({ name }) => name,
-  );
-}
-
 function orderWarnings({ phase, phases, isDone }: SpecInput): string[] {
-  const isOpen = (other: Phase) => remainingOf(other, phases, isDone).length > 0;
+  const { remainingOf, withId } = indexPhases(phases);
+  const isOpen = (other: Phase) => remainingOf(other, isDone).length > 0;
   const named = (list: string[]) =>
     list.length === 1
       ? `phase ${list[0]}`
       : `phases ${list.slice(0, 8).join(', ')}${list.length > 8 ? ` and ${list.length - 8} more` : ''}`;
-  const withId = (id: string) => phases.filter((other) => sameId(other.id, id));
   const unknown = phase.dependsOn.filter((id) => withId(id).length === 0);
   const needed = phase.dependsOn.filter((id) => withId(id).some(isOpen));
   const earlier = phases

@@ -41,8 +41,8 @@ const PASSES = new RegExp(
 const RUNS = /\b(?:(?:re-?)?run(?:s|ning)?|execute|verify|ejecutar|exécuter|executar)\b|运行|执行|実行|실행/giu;
 const FILLER =
   /\b(?:all|also|and|are|both|check|checks|command|completes?|confirm|ensure|full|is|it|make sure|must|needs? to|has to|should|stays?|still|suite|tests?|that|the|then|they|to|via|with|locally|again|debe|doit|muss|y|et|und)\b|必须|确保|并且?|[和与且均都需应]/giu;
-const DOUBT =
-  /\b(?:not|never|fails?|failing|unless|if|or|except|before|until|optional(?:ly)?)\b|n't|[不未或]|失败|如果/i;
+const CONDITION = /\b(?:unless|if|or|except|before|until|optional(?:ly)?)\b|或|如果/i;
+const NEGATION = /\b(?:not|never|no longer|fails?|failing)\b|n't|[不未]|失败/i;
 
 /**
  * Puts "Run `pnpm verify`, must pass" into the form of a check. A criterion that says more than that its commands pass
@@ -55,7 +55,7 @@ export function normaliseCriterion(line: string): string[] {
   const spans = pieces.filter((_, index) => index % 2 === 1).map((span) => span.trim());
   const words = pieces.filter((_, index) => index % 2 === 0);
   const prose = words.join(' ');
-  if (spans.length === 0 || spans.includes('') || DOUBT.test(prose)) return [line];
+  if (spans.length === 0 || spans.includes('') || CONDITION.test(prose)) return [line];
 
   const passes = prose.search(PASSES) >= 0;
   const vouched = EXIT_ZERO.test(prose) || (passes && prose.search(RUNS) >= 0 && spans.every((span) => / /.test(span)));
@@ -71,6 +71,7 @@ export function normaliseCriterion(line: string): string[] {
   const commands = spans.filter(
     (span, index) =>
       PROGRAM.test(span) &&
+      !NEGATION.test(words.slice(0, index + 1).join(' ')) &&
       !UNFIT.test(span) &&
       (saidToPass(index) || (VERIFIES.test(span) && /[:(：（]\s*$/.test(words[index] ?? '') && passes)),
   );

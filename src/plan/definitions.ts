@@ -1,3 +1,4 @@
+import { groupById } from './marker.ts';
 import { isPartOf, type Mention, parentOf } from './mentions.ts';
 import type { Entry } from './outline.ts';
 import { unique } from './text.ts';
@@ -47,8 +48,8 @@ export function findDefinitions(mentions: Mention[], entries: Entry[]): Definiti
     if (parent ? isPartOf(mention, parent) && !isEcho(mention) : rank === best && stands) accepted.add(mention);
   }
 
-  const defined = new Set([...byId(accepted).values()].flatMap((rivals) => withoutRepeats(rivals, hasWork)));
-  const repeats = byId(
+  const defined = new Set([...groupById(accepted).values()].flatMap((rivals) => withoutRepeats(rivals, hasWork)));
+  const repeats = groupById(
     mentions.filter((other) => !defined.has(other) && (other.word === 'phase' || accepted.has(other))),
   );
   return mentions
@@ -75,16 +76,6 @@ function rankOf(mention: Mention, isEcho: boolean, hasWork: (mention: Mention) =
   if (word === 'number') return hasWork(mention) || section === 'work' ? (entry.kind === 'heading' ? 3 : 4) : NEVER;
   if (word === 'code' && entry.kind !== 'heading') return section === 'work' && hasWork(mention) ? 4 : NEVER;
   return entry.kind === 'heading' ? 2 : 3;
-}
-
-function byId(mentions: Iterable<Mention>): Map<string, Mention[]> {
-  const groups = new Map<string, Mention[]>();
-  for (const mention of mentions) {
-    const group = groups.get(mention.id.toLowerCase()) ?? [];
-    group.push(mention);
-    groups.set(mention.id.toLowerCase(), group);
-  }
-  return groups;
 }
 
 const MAX_RIVALS = 12;

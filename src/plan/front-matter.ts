@@ -34,7 +34,11 @@ function refuse(): never {
 }
 
 function parseYaml(block: string, asText: boolean): object {
-  const document = parseDocument(block, { schema: asText ? 'failsafe' : 'core', prettyErrors: false });
+  const document = parseDocument(block, {
+    schema: asText ? 'failsafe' : 'core',
+    prettyErrors: false,
+    logLevel: 'error',
+  });
   const fail = (problem: string, offset: number) => {
     const index = block.slice(0, offset).split('\n').length - 1;
     throw new Error(`${problem}, in line ${index + 1}: ${shorten(block.split('\n')[index]?.trim() ?? '', 200)}`);

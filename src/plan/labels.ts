@@ -1,5 +1,6 @@
 import { plainText } from './markdown.ts';
 import type { Entry } from './outline.ts';
+import { readStatus } from './status.ts';
 
 const LABELS = {
   criteria:
@@ -44,12 +45,19 @@ export function readLabel({ kind, text, ticked }: Entry): Label | undefined {
   const whole = /^\*\*([^*:：]{1,40})[:：] ?([^*]+)\*\*$/.exec(text);
   if (whole?.[1] && whole[2] && labelName(whole[1])) return { name: labelName(whole[1]), value: whole[2] };
 
-  const found = labelName(boldWords ?? plainWords ?? (kind === 'heading' ? text : ''));
-  const name = SETTINGS.includes(found) && (!bold || ticked !== undefined) ? undefined : found;
+  const words = boldWords ?? plainWords ?? (kind === 'heading' ? text : '');
+  const name = labelName(words);
   const value = text.slice((bold ?? plain ?? text).length);
-  // "[ ] Verify: the page loads" is one step among others, not the phase's criteria.
-  if (kind === 'item' && ticked !== undefined && value && name !== 'status' && /^\W*(?:verif|valid|验证)/i.test(text)) {
+  if (kind === 'item' && value && !labelsItem(name, words, value, bold !== undefined && ticked === undefined))
     return undefined;
-  }
+  if (SETTINGS.includes(name) && !bold) return kind === 'heading' ? { name: undefined, value } : undefined;
   return name || kind === 'heading' || (kind === 'text' && (bold || (plain && !value))) ? { name, value } : undefined;
+}
+
+/** "Validation: reject empty names" and "State: use a store" are steps. As labels they are bold and have no box. */
+function labelsItem(name: LabelName | undefined, words: string, value: string, isSetOff: boolean): boolean {
+  if (isSetOff) return true;
+  if (name === 'criteria') return !/^(?:verif|valid|success$|gate|验证$)\S*$/i.test(words);
+  if (name === 'status') return readStatus(plainText(value)) !== undefined || /^status$/i.test(words);
+  return name === 'dependsOn' ? !/^dependenc/i.test(words) : /^(?:notes?|goal|why)$/i.test(words);
 }

@@ -85,6 +85,17 @@ function canonicalId(id: string): string {
   return String(ones === undefined ? digit(tens) : (digit(tens) || 1) * 10 + digit(ones));
 }
 
+/** Keyed by the id in lower case. */
+export function groupById<T extends { id: string }>(things: Iterable<T>): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const thing of things) {
+    const group = groups.get(thing.id.toLowerCase()) ?? [];
+    group.push(thing);
+    groups.set(thing.id.toLowerCase(), group);
+  }
+  return groups;
+}
+
 export function sameId(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }

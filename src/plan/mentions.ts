@@ -190,7 +190,8 @@ function readRow(entry: Entry, isListed: boolean): Read | undefined {
     .filter(({ header, text }) => text && [undefined, 'goal'].includes(labelName(header)));
   const { title, done } = takeStatus(marker.rest || (others.shift()?.text ?? ''));
   const status = all.find(isStatus);
-  const description = others.map(({ text }) => text).find((text) => text.length > 12) ?? '';
+  const notes = cells.filter(({ header }) => /^(?:notes?|备注|说明)$/i.test(header));
+  const description = [...others, ...notes].find(({ text }) => text.length > 12)?.text ?? '';
   return { ...marker, title, description, done: status ? readStatus(status.text) === true : (entry.ticked ?? done) };
 }
 

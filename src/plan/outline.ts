@@ -19,7 +19,7 @@ export type Entry = {
 export const TEXT_DEPTH = 7;
 const MAX_ENTRY_CHARS = 4000;
 /** Bullets that Markdown does not know, or that lack their space. */
-const LOOSE_BULLET = /^(?:[•·●▪] ?|[-*](?=\[.?\])|-(?=\*\*)|(?=\[[ xX]\] ))/;
+const LOOSE_BULLET = /^(?:[•·●▪] ?|[-*+] |[-*](?=\[.?\])|-(?=\*\*)|(?=\[[ xX]\] ))/;
 const STARTS_ENTRY =
   /^(?:\*\*[^*]{1,80}(?:[:：]\*\*|\*\* ?[:：]|\*\*$)|\*\*\p{L}+ ?\d|[\p{Lu}\p{Lo}][\p{L}\d ]{0,24}(?:: |:$|：)|\p{L}+ \d+ [—–-] |[✅☐⬜⏳])/u;
 

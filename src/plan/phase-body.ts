@@ -1,4 +1,4 @@
-import { type LabelName, labelName, readLabel } from './labels.ts';
+import { type Label, type LabelName, labelName, readLabel } from './labels.ts';
 import { plainText } from './markdown.ts';
 import type { Entry } from './outline.ts';
 import { readValue } from './run-files.ts';
@@ -19,94 +19,106 @@ export type PhaseBody = {
   text: string;
 };
 
-type Scope = { name: LabelName | undefined; depth: number; own: boolean };
-type Bullet = Step & { depth: number; name: LabelName | undefined; details: string[] };
+/** A bullet, a paragraph or a label's value, with the label that it falls under and the bullets nested in it. */
+type Statement = Step & { label: LabelName | undefined; isBullet: boolean; details: string[] };
 
-/** Labels from `ownUntil` on belong to a part of the phase: its criteria count for the whole, its settings do not. */
-export function readBody(entries: Entry[], ownUntil: number, row?: Entry): PhaseBody {
+/** Entries from `ownUntil` on belong to the phase's parts: their criteria and steps count for it, their settings do not. */
+export function readBody(head: Entry, entries: Entry[], ownUntil: number): PhaseBody {
+  const cells = (head.cells ?? []).flatMap(({ header, text }) =>
+    text.split(/<br ?\/?>/).map((value) => statement(value.trim(), labelName(header) ?? 'aside')),
+  );
+  const statements = [
+    ...cells,
+    ...readStatements(entries.slice(0, ownUntil)),
+    ...readStatements(entries.slice(ownUntil)).filter(({ label }) => !label || label === 'criteria'),
+  ].filter(({ text }) => text && !/^~~[^~]+~~/.test(text));
+
   const labelled: PhaseBody['labelled'] = {};
-  const note = (name: LabelName, value: string) => {
-    labelled[name] ??= [];
-    if (value.trim()) labelled[name].push(readValue(value.trim()));
-  };
-  const bullets: Bullet[] = [];
-  const prose: string[] = [];
-  const scopes: Scope[] = [];
-  let bullet: Bullet | undefined;
-
-  for (const { header, text } of row?.cells ?? []) {
-    const name = labelName(header);
-    if (name) for (const value of text.split(/<br ?\/?>/)) note(name, value);
+  for (const { label, text, details } of statements) {
+    if (!label || label === 'aside') continue;
+    const lines =
+      label === 'criteria' && details.length > 0 ? details.map((detail) => `${lead(text)}: ${detail}`) : [text];
+    labelled[label] ??= [];
+    for (const line of lines) labelled[label].push(readValue(line));
   }
-  for (const [index, entry] of entries.entries()) {
-    const own = index < ownUntil;
-    const label = readLabel(entry);
-    const next = entries[index + 1];
-    while ((scopes.at(-1)?.depth ?? 0) >= entry.depth) scopes.pop();
-    if (bullet && entry.depth <= bullet.depth) bullet = undefined;
-    const scope = scopes.findLast(({ name }) => name);
-    const isSetting = label?.name !== undefined && !['criteria', 'aside', 'goal'].includes(label.name);
+  const criteria = (labelled.criteria ?? []).filter((line) => !saysNothing(line) && !/^tbd\.?$/i.test(line));
+  labelled.criteria = criteria.length > 0 ? criteria : criteriaInStatus(statements);
 
-    if (bullet && (!label?.name || (entry.kind === 'item' && label.name !== 'criteria'))) {
-      if (entry.kind === 'item' && entry.depth === bullet.depth + 1) bullet.details.push(entry.text);
-    } else if (label && (isSetting || entry.kind !== 'item' || scope?.name !== 'criteria')) {
-      const introduces = !label.value || /[:：]$/.test(label.value);
-      if (label.name && !introduces && (own || label.name === 'criteria')) note(label.name, label.value);
-      if (!label.name && entry.kind === 'text' && !introduces) {
-        if (scope?.name === 'criteria') note('criteria', entry.text);
-        else prose.push(entry.text);
-      }
-      // A label alone on its line also takes what follows at its own level, when nothing is nested under it.
-      const takesSiblings =
-        introduces && entry.kind !== 'heading' && next?.depth === entry.depth && next.kind === entry.kind;
-      if (introduces || entry.kind !== 'text') {
-        const depth = entry.depth - (takesSiblings && next && !readLabel(next) ? 0.5 : 0);
-        if (entry.kind !== 'heading' && (scopes.at(-1)?.depth ?? 0) % 1 !== 0) scopes.pop();
-        scopes.push({ name: label.name, depth, own });
-      } else if ((scopes.at(-1)?.depth ?? 0) % 1 !== 0) scopes.pop();
-    } else if (scope?.name && scope.name !== 'goal') {
-      if (!scope.own && scope.name !== 'criteria') continue;
-      bullet = { text: entry.text, ticked: entry.ticked, depth: entry.depth, name: scope.name, details: [] };
-      bullets.push(bullet);
-      if (entry.kind !== 'item') bullet = undefined;
-    } else if (entry.kind === 'item') {
-      bullet = { text: entry.text, ticked: entry.ticked, depth: entry.depth, name: undefined, details: [] };
-      bullets.push(bullet);
-    } else if (entry.kind === 'text') prose.push(entry.text);
-  }
-
-  const steps: Step[] = [];
-  for (const { name, text, ticked, details } of bullets) {
-    if (name === 'criteria') for (const criterion of withDetails(text, details, true)) note(name, criterion);
-    else if (name) note(name, text);
-    else steps.push(...withDetails(text, details, false).map((line) => ({ text: line, ticked })));
-  }
-  const conditions = (labelled.status ?? []).filter(
-    (value, index, all) =>
-      readStatus(plainText(value)) === undefined &&
-      (isCondition(plainText(value)) ||
-        (all.length > 1 && readStatus(plainText(all[0] ?? '')) === undefined) ||
-        (index === 0 && bullets.some(({ name }) => name === 'status'))),
-  );
-  if (!labelled.criteria?.length && conditions.length > 0) labelled.criteria = conditions;
-  labelled.criteria &&= labelled.criteria.filter(
-    (criterion) => !saysNothing(criterion) && !/^tbd\.?$/i.test(criterion),
-  );
-
+  const bullets = statements.filter(({ label, isBullet }) => isBullet && (!label || label === 'goal'));
+  const described = statements.find(({ label }) => label === 'goal') ?? statements.find(({ label }) => !label);
   const boxes = entries.filter(({ kind, ticked }) => kind === 'item' && ticked !== undefined);
-  const described = (labelled.goal ?? prose).slice(0, 1).map((text) => ({ text, ticked: undefined }));
   return {
-    steps: steps.some(({ text }) => text) ? steps.filter(({ text }) => text) : described,
+    steps: (bullets.length > 0 || !described ? bullets : [described]).map(asStep),
     labelled,
     allTicked: boxes.length > 0 ? boxes.every(({ ticked }) => ticked) : undefined,
-    text: [...(row ? [row] : []), ...entries].map(({ text }) => text).join('\n'),
+    text: [head, ...entries].map(({ text }) => text).join('\n'),
   };
 }
 
+function statement(text: string, label: LabelName | undefined, item?: Entry): Statement {
+  return { text, label, ticked: item?.ticked, isBullet: item !== undefined, details: [] };
+}
+
+function readStatements(entries: Entry[]): Statement[] {
+  const statements: Statement[] = [];
+  const scopes: { name: LabelName | undefined; depth: number; takesSiblings: boolean }[] = [];
+  let bullet: { depth: number; details: string[] } | undefined;
+
+  for (const [index, entry] of entries.entries()) {
+    const label = readLabel(entry);
+    if (
+      bullet &&
+      entry.depth > bullet.depth &&
+      (!label?.name || (entry.kind === 'item' && label.name !== 'criteria'))
+    ) {
+      if (entry.kind === 'item' && entry.depth === bullet.depth + 1) bullet.details.push(entry.text);
+      continue;
+    }
+    if (bullet && entry.depth <= bullet.depth) bullet = undefined;
+    const isClosed = ({ depth, takesSiblings }: (typeof scopes)[number]) =>
+      depth > entry.depth || (depth === entry.depth && (label !== undefined || !takesSiblings));
+    for (let last = scopes.at(-1); last && isClosed(last); last = scopes.at(-1)) scopes.pop();
+    const scope = scopes.findLast(({ name }) => name)?.name;
+
+    if (label && !(scope === 'criteria' && isCriterion(entry, label))) {
+      const introduces = !label.value || /[:：]$/.test(label.value);
+      if (!introduces) statements.push(statement(label.name ? label.value : entry.text, label.name ?? scope));
+      const takesSiblings = introduces && label.name === 'criteria' && entries[index + 1]?.depth === entry.depth;
+      if (introduces || entry.kind !== 'text') scopes.push({ name: label.name, depth: entry.depth, takesSiblings });
+    } else if (entry.kind === 'item') {
+      const item = statement(entry.text, scope, entry);
+      statements.push(item);
+      bullet = { depth: entry.depth, details: item.details };
+    } else if (entry.kind === 'text' || scope === 'criteria') statements.push(statement(entry.text, scope));
+  }
+  return statements;
+}
+
+/** Among criteria, "Result: the total is 3" and "Status: 200 is returned" are criteria too. */
+function isCriterion({ kind, text }: Entry, { name, value }: Label): boolean {
+  const isSetting = text.startsWith('**') || (name === 'status' && readStatus(plainText(value)) !== undefined);
+  return kind === 'item' && name !== 'criteria' && (name === 'aside' || !isSetting);
+}
+
+/** Some plans put what must hold under Status: a list to tick, or "complete when …". */
+function criteriaInStatus(statements: Statement[]): string[] {
+  const values = statements.filter(({ label }) => label === 'status');
+  const isStatus = ({ text }: Statement) => readStatus(plainText(text)) !== undefined;
+  const hasStatus = values.some(isStatus);
+  return values
+    .filter((value) => !isStatus(value))
+    .filter(
+      ({ text, isBullet, ticked }) => isCondition(plainText(text)) || ticked !== undefined || (isBullet && !hasStatus),
+    )
+    .map(({ text }) => text);
+}
+
+function lead(text: string): string {
+  return text.replace(/[:：](\*\*)?$/, '$1');
+}
+
 /** A bullet that ends in a colon, or is only a name, says nothing without those under it. */
-function withDetails(text: string, details: string[], isCriterion: boolean): string[] {
-  if (details.length === 0) return [text];
-  const lead = text.replace(/[:：](\*\*)?$/, '$1');
-  if (isCriterion) return details.map((detail) => `${lead}: ${detail}`);
-  return lead !== text || plainText(text).length < 25 ? [`${lead}: ${details.join('; ')}`] : [text];
+function asStep({ text, ticked, details }: Statement): Step {
+  const needsDetails = details.length > 0 && (lead(text) !== text || plainText(text).length < 25);
+  return { text: needsDetails ? `${lead(text)}: ${details.join('; ')}` : text, ticked };
 }

@@ -55,7 +55,7 @@ function placesOf(definitions: Definition[]): Map<number, number> {
 function readPhase({ mention, parent, echoes }: Definition, next: Definition | undefined, entries: Entry[]) {
   const { entry, from, to } = mention;
   const ownUntil = next?.parent === mention ? next.mention.from - 1 - from : to - from;
-  const body = readBody(entries.slice(from, to), ownUntil, entry);
+  const body = readBody(entry, entries.slice(from, to), ownUntil);
   if (body.steps.length === 0 && mention.description) body.steps = [{ text: mention.description, ticked: undefined }];
   const status = plainText(body.labelled.status?.[0] ?? '');
   const unclear = status && !isCondition(status) && !body.labelled.criteria?.length ? false : undefined;

@@ -1,4 +1,5 @@
-import { bareId, readMarker, sameId } from './marker.ts';
+import { bareId, readMarker } from './marker.ts';
+import { indexPhases, type PhaseIndex } from './phase-index.ts';
 import type { Phase } from './plan.ts';
 import { oneLine, shorten } from './text.ts';
 
@@ -22,25 +23,17 @@ function tidy(query: string): string {
 }
 
 function matching(phases: Phase[], query: string): Phase[] {
-  const exact = withId(phases, bareId(query) ?? query.replace(/^phase[ _-]/i, ''));
+  const { withId } = indexPhases(phases);
+  const exact = withId(bareId(query) ?? query.replace(/^phase[ _-]/i, ''));
   if (exact.length > 0 || bareId(query) !== undefined) return exact;
   const marker = readMarker(query);
   if (!marker || marker.word === 'number' || marker.word === 'code') {
     const titled = withWords(phases, query);
-    return titled.length > 0 || !marker?.rest ? titled : withWords(withId(phases, marker.id), marker.rest);
+    return titled.length > 0 || !marker?.rest ? titled : withWords(withId(marker.id), marker.rest);
   }
   // "step 2" is not phase 2, unless the plan calls its phases steps.
-  const numbered = withId(phases, marker.id).filter(({ word }) => marker.word === 'phase' || word === marker.word);
+  const numbered = withId(marker.id).filter(({ word }) => marker.word === 'phase' || word === marker.word);
   return marker.rest ? withWords(numbered, marker.rest) : numbered;
-}
-
-const ROMAN = 'i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx'.split(' ');
-
-function withId(phases: Phase[], id: string): Phase[] {
-  const exact = phases.filter((phase) => sameId(phase.id, id));
-  // A lone "Phase I" may be a letter, so a number means a numeral only in a plan that has a Phase II.
-  const numeral = /^\d+$/.test(id) && phases.some((phase) => sameId(phase.id, 'ii')) && ROMAN[Number(id) - 1];
-  return exact.length === 0 && numeral ? phases.filter((phase) => sameId(phase.id, numeral)) : exact;
 }
 
 function withWords(phases: Phase[], query: string): Phase[] {
@@ -67,12 +60,13 @@ export function selectPhases(phases: Phase[], query: string, isDone: (phase: Pha
   if (phases.length === 0) {
     return refuse('not_found', 'The plan has no phases. Give each a heading such as "### Phase 1: Add totals".', []);
   }
+  const index = indexPhases(phases);
   const whole = phases.filter(({ parentLine }) => parentLine === undefined);
   const keyword = /^(next|all)(?: phases?)?$/i.exec(typed)?.[1]?.toLowerCase();
   if (keyword) {
-    const open = whole.flatMap((phase) => remainingOf(phase, phases, isDone));
+    const open = whole.flatMap((phase) => index.remainingOf(phase, isDone));
     if (open.length === 0) return refuse('all_done', 'Every phase is done. Name one to run it again.', whole);
-    return inOrder(open, phases, keyword === 'next');
+    return inOrder(open, index, keyword === 'next');
   }
 
   const one = resolvePhase(phases, typed);
@@ -83,19 +77,12 @@ export function selectPhases(phases: Phase[], query: string, isDone: (phase: Pha
   if (!first.ok) return unresolved(first, low);
   if (!last.ok) return unresolved(last, high);
   const range = between(phases, first.phase, last.phase);
-  if (range.length > 0) return inOrder(range, phases, false);
+  if (range.length > 0) return inOrder(range, index, false);
   return refuse(
     'not_found',
     `"${typed}" is no range. Name two phases of the same level, the earlier one first.`,
     phases,
   );
-}
-
-/** What is left to do of a phase: all of it, or its open parts once one of them is done. */
-export function remainingOf(phase: Phase, phases: Phase[], isDone: (phase: Phase) => boolean): Phase[] {
-  if (isDone(phase)) return [];
-  const parts = phases.filter(({ parentLine }) => parentLine === phase.line);
-  return parts.some(isDone) ? parts.flatMap((part) => remainingOf(part, phases, isDone)) : [phase];
 }
 
 function between(phases: Phase[], first: Phase, last: Phase): Phase[] {
@@ -109,25 +96,20 @@ function between(phases: Phase[], first: Phase, last: Phase): Phase[] {
   );
 }
 
-function inOrder(chosen: Phase[], phases: Phase[], firstOnly: boolean): Selected {
+function inOrder(chosen: Phase[], { withId, lineage, partsOf }: PhaseIndex, firstOnly: boolean): Selected {
   const waiting = new Set(chosen);
   const ordered: Phase[] = [];
-  const byLine = new Map(phases.map((phase) => [phase.line, phase]));
-  const lineage = (phase: Phase | undefined): Phase[] =>
-    phase ? [phase, ...lineage(byLine.get(phase.parentLine ?? 0))] : [];
   const waitsFor = (phase: Phase, needed: Phase) =>
-    [...lineage(needed), ...phases.filter(({ parentLine }) => parentLine === needed.line)].find(
-      (other) => other !== phase && waiting.has(other),
-    );
+    [...lineage(needed), ...partsOf(needed)].find((other) => other !== phase && waiting.has(other));
 
   for (const start of chosen) {
     const path = waiting.has(start) ? [start] : [];
     for (let phase = path.at(-1); phase; phase = path.at(-1)) {
-      const twins = withId(phases, phase.id);
+      const twins = withId(phase.id);
       if (twins.length > 1) return unresolved({ ok: false, refused: 'ambiguous', candidates: twins }, phase.id);
       let before: Phase | undefined;
       for (const id of phase.dependsOn) {
-        const [needed, twin] = withId(phases, id);
+        const [needed, twin] = withId(id);
         if (!needed || twin) {
           const problem = needed ? 'which the plan has twice' : 'which is not in the plan';
           return refuse('bad_dependencies', `Phase ${phase.id} depends on phase ${id}, ${problem}. ${CORRECT}`, [

@@ -15,11 +15,13 @@ export function readSections(body: string) {
   let current: Title = 'summary';
   let depth = 0;
   let hasSummary = false;
-  for (const node of parseBlocks(body)) {
-    const title = titleOf(node);
+  const lines = splitLines(body);
+  const asHeading = (line: string) => (/^\*\*[^*]{1,30}\*\*:?\s*$/.test(line) && titleOf(line) ? `## ${line}` : line);
+  for (const node of parseBlocks(lines.map(asHeading).join('\n'))) {
+    const title = node.type === 'heading' ? titleOf(node.text) : undefined;
     if (title) {
       current = title;
-      depth = node.number ?? 6;
+      depth = node.number ?? 0;
       hasSummary ||= title === 'summary';
     } else if (node.type !== 'hr') {
       if (node.type === 'heading' && (node.number ?? 0) <= depth) current = 'summary';
@@ -27,7 +29,6 @@ export function readSections(body: string) {
     }
   }
 
-  const lines = splitLines(body);
   const source = ({ line, endLine }: Block) =>
     lines
       .slice(line - 1, endLine)
@@ -43,15 +44,25 @@ export function readSections(body: string) {
   return {
     summary: hasSummary ? prose(sections.summary) : '',
     artifacts: entries(sections.artifacts).map((entry) => entry.replace(/^`([^`]+)`$/, '$1')),
-    openQuestions: entries(sections['open questions']).filter((entry) => !isExplainedNone(entry)),
+    openQuestions: entries(withChoices(sections['open questions'], source)).filter((entry) => !isExplainedNone(entry)),
     nextPhaseHint: saysNothing(hint) ? '' : hint,
   };
 }
 
-function titleOf(node: Block): Title | undefined {
-  const isBoldLine = node.type === 'paragraph' && /^\*\*[^*\n]{1,30}\*\*:?$/.test(node.text);
-  if (node.type !== 'heading' && !isBoldLine) return undefined;
-  const words = plainText(node.text)
+/** A list of choices is part of the question above it. A list that holds questions of its own is not. */
+function withChoices(nodes: Block[], source: (node: Block) => string): Block[] {
+  const joined: Block[] = [];
+  for (const node of nodes) {
+    const last = joined.at(-1);
+    const isChoices = isList(node) && !/[?？]/.test(source(node)) && /[?？:：]\W*$/.test(last?.text.slice(-20) ?? '');
+    if (last && isChoices) joined[joined.length - 1] = { ...last, endLine: node.endLine };
+    else joined.push(node);
+  }
+  return joined;
+}
+
+function titleOf(heading: string): Title | undefined {
+  const words = plainText(heading)
     .toLowerCase()
     .replace(/[^a-z]+/g, ' ')
     .trim();

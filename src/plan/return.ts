@@ -21,7 +21,7 @@ const optional = <Value extends z.ZodType>(value: Value) =>
   z.preprocess((input) => (isEmpty(input) ? undefined : input), value.optional()).optional();
 const strings = list(text).default(() => []);
 
-export const taskSchema = z.object({
+const taskSchema = z.object({
   id: filled,
   title: filled,
   done_when: strings,
@@ -55,7 +55,7 @@ const frontMatterSchema = z.object({
 });
 
 /** The spec names the four sections as fields, so some agents write them into the front matter. */
-const sectionsSchema = z.object({
+const withSectionsSchema = frontMatterSchema.extend({
   summary: optional(text),
   artifacts: strings,
   open_questions: strings,
@@ -100,7 +100,7 @@ export function parseReturn(message: string, expected: { phaseId: string; agent:
 
   const read = readFrontMatter(unfenced(lines, start.from, start.to).join('\n'), { asText: true });
   if (!read.ok) return refuse(`${read.reason}\n${QUOTING}`);
-  const parsed = frontMatterSchema.extend(sectionsSchema.shape).safeParse(read.data);
+  const parsed = withSectionsSchema.safeParse(read.data);
   if (!parsed.success) {
     const problems = parsed.error.issues
       .slice(0, 8)

@@ -1,0 +1,134 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { readFrontMatter } from '../../src/plan/front-matter.ts';
+import { parseReturn, printedCheckpoint } from '../../src/plan/return.ts';
+import { seeded, soup } from './markdown-soup.ts';
+
+const head = (more = '') => `---\nphase_id: 1.10\nstatus: complete # or partial\n${more}---\n`;
+const body = `## Summary
+Added totals.
+
+\`\`\`sh
+## Open questions
+\`\`\`
+
+## Artifacts
+- \`src/invoice.ts\`
+
+## Open questions
+None.
+
+## Next phase hint
+Add tax.
+`;
+const parse = (text: string, agent = 'executor') => parseReturn(text, { phaseId: '1.10', agent });
+
+describe('a return', () => {
+  test.each([
+    ['as asked', head() + body],
+    ['after a sentence and a rule', `All done.\n\n---\n\nHere it is:\n${head()}${body}`],
+    ['in a fence', `Done:\n\`\`\`markdown\n${head()}${body}\`\`\`\n`],
+    ['with fenced front matter', `\`\`\`yaml\n${head()}\`\`\`\n${body}`],
+    ['with CRLF and a byte-order mark', `\uFEFF${(head() + body).replaceAll('\n', '\r\n')}`],
+    [
+      'in other letter case',
+      head().replace('complete', 'Complete') + body.replace('## Next phase hint', '### Next Phase Hint:'),
+    ],
+    [
+      'with bold titles',
+      head() + body.replace('## Summary', '**Summary**').replace('## Next phase hint', '**Next phase hint:**'),
+    ],
+    ['with an explained none', head() + body.replace('None.', '- None — all was clear.')],
+  ])('is read %s', (_, text) => {
+    expect(parse(text)).toEqual({
+      ok: true,
+      value: {
+        phase_id: '1.10',
+        status: 'complete',
+        summary: 'Added totals.\n\n```sh\n## Open questions\n```',
+        artifacts: ['src/invoice.ts'],
+        open_questions: [],
+        next_phase_hint: 'Add tax.',
+        decided: [],
+        rejected: [],
+        risks: [],
+      },
+    });
+  });
+
+  test('keeps each question whole', () => {
+    const questions = '1. None of the rates fit. Which one?\n2. Round how?\n   - up\n   - down';
+    expect(parse(head() + body.replace('None.', questions))).toMatchObject({
+      value: { open_questions: ['None of the rates fit. Which one?', 'Round how?\n   - up\n   - down'] },
+    });
+    expect(parse(head() + body.replace('None.', 'Which rate applies:\n- local\n- national'))).toMatchObject({
+      value: { open_questions: ['Which rate applies:\n- local\n- national'] },
+    });
+  });
+
+  test('gives task ids and flags their types', () => {
+    const tasks =
+      'tasks:\n  - { id: 1, title: Net, done_when: It adds up }\n  - { id: 1.10, title: Tax, depends_on: [1], files: null }\n';
+    expect(
+      parse(head(`${tasks}evidence: [{ criterion: a, met: false, evidence: b }]\n`) + body, 'planner'),
+    ).toMatchObject({
+      value: {
+        tasks: [
+          { id: '1', done_when: ['It adds up'], files: [], depends_on: [] },
+          { id: '1.10', done_when: [], files: [], depends_on: ['1'] },
+        ],
+        evidence: [{ met: false }],
+      },
+    });
+  });
+
+  test('needs its agent’s fields only when it is complete', () => {
+    expect(parse(head().replace('complete', 'blocked') + body, 'planner').ok).toBe(true);
+    expect(parse(head('memories: []\n') + body, 'memory-keeper').ok).toBe(true);
+  });
+
+  test.each([
+    ['Done!', 'executor', /no front matter/],
+    [head().replace('1.10', '1.1') + body, 'executor', /"1.1", but this phase is "1.10"/],
+    [head().replace('complete', 'great') + body, 'executor', /status: must be one of/],
+    [head(), 'executor', /Summary/],
+    [head() + body + head() + body, 'executor', /more than one/],
+    [head() + body, 'planner', /needs tasks/],
+    [head('decision: approve\n') + body, 'reviewer', /needs reason/],
+    [head('verdict: fix\n') + body, 'verifier', /needs defects/],
+    [head('acceptance:\n  - `npm test` exits 0\n') + body, 'analyst', /line 5: - `npm test`.*\n.*double quotes/],
+    [head('risks:\n  - Rounding: may differ\n') + body, 'executor', /risks\[0\].*double quotes/],
+    [head('risks:\n  - Reopens bug #12\n') + body, 'executor', /bug #12\n.*double quotes/],
+  ])('%j from the %s is refused with a reason', (text, agent, reason) => {
+    expect(parse(text, agent)).toEqual({ ok: false, reason: expect.stringMatching(reason) });
+  });
+
+  test('of any text is read or refused', () => {
+    fc.assert(
+      fc.property(soup, soup, soup, (before, fields, after) => {
+        const parsed = parse(`${before}\n${head(`${fields}\n`)}## Summary\n${after}`);
+        expect(parsed.ok ? parsed.value.summary : parsed.reason).toMatch(/\S/);
+      }),
+      seeded,
+    );
+  });
+});
+
+test.each([
+  ['Ready.\nHITL_CHECKPOINT: before_deploy', 'before_deploy'],
+  ['**HITL_CHECKPOINT: before_deploy**\r\n', 'before_deploy'],
+  ['`HITL_CHECKPOINT: before_deploy`', 'before_deploy'],
+  ['```\nHITL_CHECKPOINT: before_deploy\n```', undefined],
+  ['> HITL_CHECKPOINT: before_deploy', undefined],
+  ['I will print HITL_CHECKPOINT: before_deploy later.', undefined],
+  ['HITL_CHECKPOINT: <name>', undefined],
+])('%j raises %s', (text, name) => expect(printedCheckpoint(text)).toBe(name));
+
+test('front matter is never run, and bad YAML is refused every time', () => {
+  for (const language of ['js', 'javascript', 'JS']) {
+    expect(readFrontMatter(`---${language}\n{ ran: (globalThis.frontMatterRan = true) }\n---\n`).ok).toBe(false);
+  }
+  expect(globalThis).not.toHaveProperty('frontMatterRan');
+  expect([1, 2].map(() => readFrontMatter('---\na: [\n---\n').ok)).toEqual([false, false]);
+  expect(readFrontMatter('\uFEFF---\r\na: 1\r\n---\r\nBody')).toEqual({ ok: true, data: { a: 1 }, body: 'Body' });
+});

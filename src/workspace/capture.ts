@@ -6,7 +6,7 @@ import { foldersOf, hashObject } from './commits.ts';
 import { GitError } from './errors.ts';
 import { fieldsOf, objectId } from './git.ts';
 import { readObjects } from './reader.ts';
-import { isListed } from './start.ts';
+import { isWithin } from './start.ts';
 
 export type Undone = { path: string; why: string };
 type Found = Dirty & { stats?: Stats };
@@ -69,7 +69,7 @@ async function refusals(checkout: Checkout, all: Found[], records: string[]): Pr
   const reasonFor = async (file: Found): Promise<string | undefined> => {
     const { path, state, stats } = file;
     if (state === 'repository') return 'A repository inside the repository cannot be pushed. Its .git was removed.';
-    if (isListed(path, records) || (state === 'new' && recordFolders.has(path))) {
+    if (isWithin(path, records) || (state === 'new' && recordFolders.has(path))) {
       return 'The plan and the records are not for agents to change.';
     }
     if (path === '.gitmodules') return 'Only a person can add or change submodules.';

@@ -3,12 +3,19 @@ import { codeDiffers, differences } from './diff.ts';
 import { type Git, objectId } from './git.ts';
 import { gainedMarkers, replayCode } from './merge.ts';
 import type { Remote } from './remote.ts';
-import { isListed, mergeBaseIn, type Records, type Start } from './start.ts';
+import { forkPoint, isWithin, mergeBaseIn, type Records, type Start } from './start.ts';
 
 type Code = { head: string; message: string; trailers: [string, string][]; key: string };
-export type Push = { branch: string; start: Start; code?: Code; records: Edit[]; recordMessage: string };
+export type Push = {
+  branch: string;
+  start: Start;
+  code?: Code;
+  records: Edit[];
+  /** For a commit of records alone, given whether the branch has code of its own. */
+  recordMessage: (hasCode: boolean) => string;
+};
 export type Composed =
-  | { kind: 'ready'; commit: string; broughtCode: boolean }
+  | { kind: 'ready'; commit: string; broughtCode: boolean; hasCode: boolean }
   | { kind: 'current'; commit: string }
   | { kind: 'conflict'; start: Start; head: string; conflicts: string[] };
 
@@ -25,17 +32,17 @@ export async function composePush(context: Context, push: Push, tips: Tips): Pro
   const landed = code !== undefined && (await hasLanded(git, code.key, start, tips));
   const base = !tips.tip && (landed || (await branchWasRemoved(context, start, tips))) ? tips.base : start.base;
   const tip = tips.tip ?? base;
-  if (!code || landed) return composeRecords(context, push, tip);
+  if (!code || landed) return composeRecords(context, push, tip, tips.base);
 
   const onto = { ...(await mergeBaseIn(git, tips.tip, base, rules)), baseBranch: tips.baseBranch };
   const work = await replayCode(git, { from: start.commit, to: code.head, onto: onto.commit }, rules.records);
-  const [conflicts, hasCode, broughtCode] = await Promise.all([
+  const [conflicts, addsCode, broughtCode] = await Promise.all([
     gainedMarkers(git, tip, work.commit, rules.records),
     codeDiffers(git, onto.commit, work.commit, rules.records),
     codeDiffers(git, start.commit, onto.commit, rules.records),
   ]);
   if (conflicts.length > 0) return { kind: 'conflict', start: onto, head: work.commit, conflicts };
-  if (!hasCode) return composeRecords(context, push, tip);
+  if (!addsCode) return composeRecords(context, push, tip, tips.base);
 
   // A merge that had conflicts is one commit with its resolution, so that no commit holds markers.
   let parents = onto.parents;
@@ -45,22 +52,29 @@ export async function composePush(context: Context, push: Push, tips: Tips): Pro
   }
   const tree = treeOf(await editCommit(git, work.commit, push.records));
   const commit = await publicCommit(git, remote, { tree, parents, message: withTrailers(code) });
-  return { kind: 'ready', commit, broughtCode };
+  return { kind: 'ready', commit, broughtCode, hasCode: true };
 }
 
-async function composeRecords({ git, remote }: Context, push: Push, tip: string): Promise<Composed> {
+async function composeRecords(
+  { git, remote, rules }: Context,
+  push: Push,
+  tip: string,
+  base: string,
+): Promise<Composed> {
   const edited = await editCommit(git, tip, push.records);
   if (edited === tip) return { kind: 'current', commit: tip };
   const parents = tip === EMPTY_COMMIT ? [] : [tip];
-  const message = quoteTrailers(push.recordMessage, [KEY_TRAILER]);
+  const fork = (await forkPoint(git, tip, base)) ?? base;
+  const hasCode = await codeDiffers(git, fork, tip, rules.records);
+  const message = quoteTrailers(push.recordMessage(hasCode), [KEY_TRAILER]);
   const commit = await publicCommit(git, remote, { tree: treeOf(edited), parents, message });
-  return { kind: 'ready', commit, broughtCode: false };
+  return { kind: 'ready', commit, broughtCode: false, hasCode };
 }
 
 /** An absent branch either has yet to be made, from the start's base, or is over and begins again from today's. */
 async function branchWasRemoved({ git, rules }: Context, start: Start, tips: Tips): Promise<boolean> {
   if (start.commit !== start.base || start.base === EMPTY_COMMIT) return true;
-  return (await differences(git, start.base, tips.base)).some(({ path }) => isListed(path, rules.records));
+  return (await differences(git, start.base, tips.base)).some(({ path }) => isWithin(path, rules.records));
 }
 
 async function hasLanded(git: Git, key: string, start: Start, { tip, base }: Tips): Promise<boolean> {

@@ -67,10 +67,11 @@ export class Packs {
 
   catchUp(): Promise<void> {
     return exclusive(this.#ledger, async () => {
-      // Our own saves do not move the cursor: another machine may have saved just before them.
-      const cursor = [...this.#noted('cursor')].reduce((last, id) => Math.max(last, Number(id)), 0);
-      const stored = await this.#store.after(cursor);
       const here = this.#noted('pack');
+      let cursor = [...this.#noted('cursor')].reduce((last, id) => Math.max(last, Number(id)), 0);
+      // Our own saves move the cursor only where no other machine can have saved in between.
+      while (here.has(String(cursor + 1))) cursor++;
+      const stored = await this.#store.after(cursor);
       const missing = stored.filter(({ id }) => !here.has(String(id))).map(({ id, pack }) => ({ id, ...open(pack) }));
       if (missing.length > 0) {
         await this.#clone.obtain(missing.flatMap(({ header }) => header.bases));

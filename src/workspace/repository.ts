@@ -1,4 +1,5 @@
 import { type Clone, peopleBranches } from './clone.ts';
+import { codeTreeOf } from './code-tree.ts';
 import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './commits.ts';
 import { type Composed, composePush, type Push } from './compose.ts';
 import { type Change, codeDiffers, type Destroyed, findDestroyed, listChanges, renderPatch } from './diff.ts';
@@ -83,6 +84,11 @@ export class Repository extends Reader {
   /** Whether the branch differs from its base outside the records. */
   hasCode(start: Start): Promise<boolean> {
     return codeDiffers(this.git, start.base, start.commit, this.#records);
+  }
+
+  /** Equal for two commits exactly when they differ only in records. */
+  codeTree(commit: string): Promise<string> {
+    return codeTreeOf(this.git, commit, this.#records);
   }
 
   async compose(push: Push): Promise<Composed> {

@@ -23,8 +23,13 @@ export type Records = {
 
 const MAX_SQUASH_TRIALS = 100;
 
-export function isListed(path: string, places: string[]): boolean {
+export function isWithin(path: string, places: string[]): boolean {
   return places.some((place) => (place.endsWith('/') ? `${path}/`.startsWith(place) : path === place));
+}
+
+export async function forkPoint(git: Git, tip: string, base: string): Promise<string | undefined> {
+  if (tip === base) return tip;
+  return textOf(await git(['merge-base', objectId(tip), objectId(base)], { accept: [1] })) || undefined;
 }
 
 /** The branch's tip with the base merged in. */
@@ -32,7 +37,7 @@ export async function mergeBaseIn(git: Git, tip: string | undefined, base: strin
   const only = (commit: string) => ({ commit, parents: commit === EMPTY_COMMIT ? [] : [commit], base, conflicts: [] });
   if (!tip || tip === base) return only(base);
   if (base === EMPTY_COMMIT) return only(tip);
-  const shared = textOf(await git(['merge-base', objectId(tip), objectId(base)], { accept: [1] }));
+  const shared = await forkPoint(git, tip, base);
   if (shared === tip) return only(base);
   if (shared === base) return only(tip);
 
@@ -40,7 +45,7 @@ export async function mergeBaseIn(git: Git, tip: string | undefined, base: strin
   const squashed = await lastSquashed(git, tip, base);
   const incoming = squashed ? await privateCommit(git, treeOf(base), [base, squashed], 'Squash merge') : base;
   const merge = await mergeCommits(git, tip, incoming);
-  const isRecord = ({ path }: Conflict) => isListed(path, rules.records);
+  const isRecord = ({ path }: Conflict) => isWithin(path, rules.records);
   const code = merge.conflicts.filter((conflict) => !isRecord(conflict));
   const writes = [
     ...(await markConflicts(git, merge, code)),

@@ -94,12 +94,15 @@ export class Workspace {
     return runSandboxed(this.#place, command, options);
   }
 
-  /** Skipped when this fingerprint succeeded here and what it made is still there. */
+  /** Whether this fingerprint succeeded here, and what it made is still there. */
+  async isSetUp(fingerprint: string): Promise<boolean> {
+    const present = (path: string) => lstatSync(join(this.dir, path), { throwIfNoEntry: false });
+    return this.#notes().fingerprint === fingerprint && this.#checkout.made.every(present);
+  }
+
   setUp(setup: Setup, options: RunOptions): Promise<SetupResult> {
     return exclusive(this.#root, async () => {
-      const present = (path: string) => lstatSync(join(this.dir, path), { throwIfNoEntry: false });
-      if (setup.commands.length === 0) return { ok: true };
-      if (this.#notes().fingerprint === setup.fingerprint && this.#checkout.made.every(present)) return { ok: true };
+      if (setup.commands.length === 0 || (await this.isSetUp(setup.fingerprint))) return { ok: true };
 
       // From a bare tree, whatever is new afterwards is setup's.
       await this.#snapshot();

@@ -4,6 +4,7 @@ import type { Engine } from '../runs/engine.ts';
 import type { SlackSettings } from './settings.ts';
 
 export const TIMEOUT_MS = 15_000;
+const UPLOAD_TIMEOUT_MS = 300_000;
 
 /** Slack's own word that a call may or may not have worked. */
 const UNSURE = new Set(['internal_error', 'fatal_error', 'request_timeout', 'service_unavailable', 'ratelimited']);
@@ -21,13 +22,32 @@ export function boltLogger({ log, settings }: Pick<Engine, 'log' | 'settings'>):
   return { ...levels, setLevel: ignore, setName: ignore, getLevel: () => LogLevel.INFO };
 }
 
+/** A `fetch` that gives up in time, and at once when the bot stops. */
+export function fetchUntil(stopping?: AbortSignal): typeof fetch {
+  return (url, init) => {
+    stopping?.throwIfAborted();
+    const controller = new AbortController();
+    const abort = () => {
+      stopping?.removeEventListener('abort', abort);
+      controller.abort(new Error(stopping?.aborted ? 'the bot is stopping' : 'no answer in time'));
+    };
+    stopping?.addEventListener('abort', abort);
+    setTimeout(abort, init?.body instanceof FormData ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS).unref();
+    return fetch(url, { ...init, signal: controller.signal });
+  };
+}
+
 /** It never retries or waits by itself: a retry can post twice, and one 429 would hold up every channel. */
-export function createClient(token: string, { apiUrl }: SlackSettings, logger?: BoltLogger): Client {
+export function createClient(
+  token: string,
+  { apiUrl }: SlackSettings,
+  logger?: BoltLogger,
+  send = fetchUntil(),
+): Client {
   return new webApi.WebClient(token, {
     slackApiUrl: apiUrl,
-    logger,
-    logLevel: logger ? undefined : LogLevel.ERROR,
-    timeout: TIMEOUT_MS,
+    ...(logger ? { logger } : { logLevel: LogLevel.ERROR }),
+    fetch: send,
     retryConfig: { retries: 0 },
     rejectRateLimitedCalls: true,
   });

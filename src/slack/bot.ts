@@ -1,9 +1,11 @@
+import { setMaxListeners } from 'node:events';
 import { App } from '@slack/bolt';
 import type { Engine } from '../runs/engine.ts';
 import { createAccess } from './access.ts';
-import { boltLogger, createClient } from './api.ts';
+import { boltLogger, createClient, fetchUntil } from './api.ts';
 import { createDeliverer, DELIVER_CONCURRENCY } from './deliver.ts';
 import { listen } from './listeners.ts';
+import { startReminders } from './reminders.ts';
 import { catchUp } from './replies.ts';
 import type { SlackSettings } from './settings.ts';
 import { createTaker, TAKE_CONCURRENCY } from './take.ts';
@@ -14,15 +16,17 @@ export { SlackStartError } from './tokens.ts';
 
 export type Bot = { connected(): boolean; stop(): Promise<void> };
 
-/** Resolves once Slack can reach the bot. `stop` ends the listening; the jobs end with the store's queue. */
+/** Resolves once Slack can reach the bot. `stop` ends the listening and all calls; the jobs end with the store's queue. */
 export async function startSlack(engine: Engine, settings: SlackSettings): Promise<Bot> {
   const { store, log } = engine;
   const logger = boltLogger(engine);
-  const client = createClient(settings.botToken, settings, logger);
-  const self = await identify(client);
-  const context = { engine, settings, client, self, access: createAccess(client, settings, self.teamId) };
-
   const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const fetch = fetchUntil(stopping.signal);
+  const client = createClient(settings.botToken, settings, logger, fetch);
+  const self = await identify(client);
+  const context = { engine, settings, client, fetch, self, access: createAccess(client, settings, self.teamId) };
+
   const transport = createTransport(settings, logger, stopping.signal);
   const app = new App({
     token: settings.botToken,
@@ -49,12 +53,15 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
     catchUp(context, signal).catch((err: unknown) => signal.aborted || log.error({ err }, 'Catching up failed'));
   });
 
+  const stopReminders = startReminders(engine);
+
   return {
     connected: transport.connected,
     async stop() {
       stopping.abort();
       catchingUp.abort();
       deliverer.stop();
+      stopReminders();
       await transport.stop();
     },
   };

@@ -6,4 +6,11 @@ import type { SlackSettings } from './settings.ts';
 /** Who the bot is, from `auth.test`. */
 export type Identity = { userId: string; botId: string; teamId: string; url: string };
 
-export type Context = { engine: Engine; settings: SlackSettings; client: Client; self: Identity; access: Access };
+export type Context = {
+  engine: Engine;
+  settings: SlackSettings;
+  client: Client;
+  fetch: typeof fetch;
+  self: Identity;
+  access: Access;
+};

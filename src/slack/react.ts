@@ -8,7 +8,7 @@ import { choose, openCheckpointSpec, openDispatchSpec, openEdit, openModal } fro
 import type { Context } from './context.ts';
 import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
 import type { Command } from './parse.ts';
-import { followsQuestion, takeReply } from './replies.ts';
+import { questionsAround, takeReply } from './replies.ts';
 import { chooseRepository, recoverRun, showAgents, showPlan, startRun } from './repositories.ts';
 import { noSuchRun, runHere, steer } from './steer.ts';
 import { md } from './text.ts';
@@ -63,7 +63,7 @@ async function onClick(context: Context, caller: Caller, action: Action, trigger
 export async function react(context: Context, key: string, item: Incoming): Promise<Reaction> {
   const { access, engine } = context;
   // People may chat in a thread, guests too, without being told off.
-  if (item.kind === 'reply' && !(await followsQuestion(context, item))) return undefined;
+  if (item.kind === 'reply' && (await questionsAround(context, item)).before.length === 0) return undefined;
   const [admission, problem] = await Promise.all([access.admit(item.user), access.channelProblem(item.channel)]);
   if (!admission.ok) return say(admission.reason);
   const command = item.kind === 'command' ? item.command : undefined;
@@ -87,7 +87,7 @@ export async function react(context: Context, key: string, item: Incoming): Prom
       return startRun(context, caller, { kind: 'draft-plan', goal, base: place.base, autoApprove: false }, place.repo);
     }
     case 'reply':
-      return takeReply(caller, item);
+      return takeReply(context, caller, item);
     case 'recover':
       return recoverRun(context, caller, item.run);
   }

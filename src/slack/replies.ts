@@ -36,21 +36,31 @@ export async function recordReply({ engine, self }: Context, channel: string, me
   );
 }
 
-/** Whether a question is open that was asked before this reply. Either clock may say so, as they can differ. */
-export async function followsQuestion({ engine }: Context, reply: { run: string; ts: string }): Promise<boolean> {
+type Reply = { run: string; ts: string; text: string };
+
+/** The labels of the open questions that came before a reply, and whether any came after. */
+export async function questionsAround({ engine }: Context, reply: Reply) {
   const { db } = engine.store;
+  const around = { before: [] as string[], anyAfter: false };
   for (const { id, status, ask, createdAt } of await checkpointsOf(db, reply.run)) {
-    if (status !== 'open' || ask.shown.kind !== 'question') continue;
+    if (status !== 'open' || ask.shown.kind !== 'question' || ask.shown.reply === 'none') continue;
+    // Slack's clock and ours can differ, so either may say that the question came first.
     const postedAt = Number((await checkpointTs(db, reply.run, id)) ?? Number.POSITIVE_INFINITY);
-    if (Number(reply.ts) > Math.min(createdAt / 1000, postedAt)) return true;
+    if (Number(reply.ts) > Math.min(createdAt / 1000, postedAt)) around.before.push(ask.shown.label);
+    else around.anyAfter = true;
   }
-  return false;
+  return around;
 }
 
-export function takeReply({ person }: Caller, reply: { run: string; text: string }): Reaction {
+export async function takeReply(context: Context, { person }: Caller, reply: Reply): Promise<Reaction> {
   if (!reply.text) return say('Files are not passed to the agent. Put your answer into the text of a reply.');
+  const { before, anyAfter } = await questionsAround(context, reply);
+  // A reply that arrives late must not be taken for the answer to a question that its author never saw.
+  const unclear = anyAfter && !before.some((label) => new RegExp(`^${label}\\b`, 'i').test(reply.text));
+  if (unclear && before.length !== 1) return say('Your reply crossed with a new question. Please send it again.');
+  const text = unclear ? `${before[0]} ${reply.text}` : reply.text;
   return async (tx) => {
-    const answered = await answer(tx, reply.run, person, reply.text);
+    const answered = await answer(tx, reply.run, person, text);
     return answered.ok || !answered.reason ? undefined : say(answered.reason);
   };
 }

@@ -27,7 +27,10 @@ export const noSuchRun = ({ settings }: Context, id: string): Message =>
 function fitting(steering: Steering): { statuses: RunStatus[]; button: (run: Run) => Button } {
   if (steering.name === 'cancel') {
     const { discard } = steering;
-    return { statuses: discard ? ['live', 'cancelled'] : ['live'], button: (run) => cancelButton(run, discard) };
+    return {
+      statuses: discard ? ['live', 'cancelled', 'failed'] : ['live'],
+      button: (run) => cancelButton(run, discard),
+    };
   }
   if (steering.name === 'resume') return { statuses: ['cancelled'], button: resumeButton };
   return { statuses: ['live'], button: ({ id }) => ({ label: 'Status', action: { do: 'status', run: id } }) };

@@ -1,7 +1,7 @@
 import pRetry from 'p-retry';
 import { markTaken, nextInLane } from '../store/inbox.ts';
 import type { Handler } from '../store/queue.ts';
-import { isOutage, rateLimitMs, refusalCode, TIMEOUT_MS } from './api.ts';
+import { isOutage, rateLimitMs, refusalCode } from './api.ts';
 import { say } from './cards/answers.ts';
 import type { Context } from './context.ts';
 import { type Incoming, isSlowLane, type Reaction } from './incoming.ts';
@@ -16,23 +16,23 @@ const SLOW_WAIT_MS = 250;
 const OUTAGE_RETRY_MS = 1000;
 const RETRIES = { retries: 2, minTimeout: 200 };
 
-async function respond(url: string, item: Incoming, answer: Message): Promise<boolean> {
+async function respond({ fetch }: Context, url: string, item: Incoming, answer: Message): Promise<boolean> {
   const turnsPage = item.kind === 'click' && item.action.do === 'plan';
   const body = { ...answer, response_type: 'ephemeral', replace_original: turnsPage, thread_ts: item.threadTs };
   const response = await fetch(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify({ ...body, unfurl_links: false, unfurl_media: false }),
-    signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   await response.body?.cancel();
   return response.ok;
 }
 
 /** A response URL works even where the bot is no member, but only for half an hour. */
-async function tell({ client, engine }: Context, item: Incoming, answer: Message, signal: AbortSignal) {
+async function tell(context: Context, item: Incoming, answer: Message, signal: AbortSignal) {
+  const { client, engine } = context;
   const send = async () => {
-    if (item.responseUrl && (await respond(item.responseUrl, item, answer).catch(() => false))) return;
+    if (item.responseUrl && (await respond(context, item.responseUrl, item, answer).catch(() => false))) return;
     await client.chat.postEphemeral({ ...answer, channel: item.channel, user: item.user, thread_ts: item.threadTs });
   };
   await pRetry(send, { ...RETRIES, signal }).catch((err: unknown) =>

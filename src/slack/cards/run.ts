@@ -25,8 +25,7 @@ export const STATUSES: Record<RunStatus, { icon: string; label: string }> = {
   discarded: { icon: '🗑️', label: 'Cancelled and discarded' },
 };
 
-function blocking({ run, checkpoints }: RunView): Checkpoint[] {
-  if (run.status === 'cancelled' || run.status === 'discarded') return [];
+function blocking({ checkpoints }: RunView): Checkpoint[] {
   return checkpoints.filter((checkpoint) => checkpoint.status === 'open' && blocksWork(checkpoint));
 }
 
@@ -129,8 +128,9 @@ function overview(view: RunView, frame: Frame, embedded?: Checkpoint): Part[] {
 
 function headline(view: RunView, frame: Frame): Safe {
   const [first] = blocking(view);
-  const state = first ? summaryOf(first) : standing(view, frame).label;
-  return join([brief(view.run.origin.title, 120), state, `run ${view.run.id}`], ' · ');
+  const { origin, id, status } = view.run;
+  const state = (status !== 'live' || !first) && standing(view, frame).label;
+  return join([brief(origin.title, 120), state, first && summaryOf(first), `run ${id}`], ' · ');
 }
 
 function controls(run: Run): Blocks {

@@ -56,14 +56,10 @@ export function specInShort({ agent, spec }: { agent: string; spec: PhaseSpec })
   ]);
 }
 
-export const specInFull = (about: { agent: string; spec: PhaseSpec }): Part[] => [
+const specInFull = (about: { agent: string; spec: PhaseSpec }): Part[] => [
   aims(about.spec),
   terms([['Phase', code(about.spec.phase_id)], ...termsOf(about)]),
 ];
-
-function oneProposal(proposal: Proposal): Part[] {
-  return specInFull(proposal).toSpliced(1, 0, doubtsOf(proposal));
-}
 
 /** What all the specs share is said once. */
 function manyProposals(proposals: Proposal[]): Part[] {
@@ -103,11 +99,14 @@ export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, set
     ...proposals.flatMap(({ spec }) => checkCommands(spec.done_when)),
     ...(limits?.checks ?? []),
   ]);
+  const inSpecs = new Set(proposals.flatMap(({ spec }) => spec.done_when));
+  const acceptance = listed('Acceptance criteria', limits?.criteria.filter((line) => !inSpecs.has(line)) ?? []);
   const prompts = (commands: Iterable<string>) => [...commands].map((command) => `$ ${command}`).join('\n');
   return [
     request.kind === 'run' && request.task !== title ? md`*Task*\n${quote(request.task)}` : md``,
-    listed('Acceptance criteria', limits?.criteria ?? []),
-    ...(proposals.length > 1 ? manyProposals(proposals) : proposals.flatMap(oneProposal)),
+    ...(proposals.length > 1
+      ? [acceptance, ...manyProposals(proposals)]
+      : proposals.flatMap((proposal) => specInFull(proposal).toSpliced(1, 0, acceptance, doubtsOf(proposal)))),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
     checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
     ...(limits ? limitsOf(limits) : []),

@@ -1,0 +1,283 @@
+import { join } from 'node:path';
+import { sql } from 'kysely';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { findCheckResult, saveCheckResult } from '../../src/store/check-results.ts';
+import { checkpointsOf, insertCheckpoint, releaseKey, storeDecision } from '../../src/store/checkpoints.ts';
+import {
+  appendJournal,
+  claimDispatch,
+  dispatchesOf,
+  insertDispatch,
+  readJournal,
+  saveDispatch,
+} from '../../src/store/dispatches.ts';
+import { raiseEpochs, watchEpochs } from '../../src/store/epochs.ts';
+import { markTaken, nextInLane, receive } from '../../src/store/inbox.ts';
+import { packsOf } from '../../src/store/packs.ts';
+import { markPost, postAt, postOnce, touchCard, unsentPosts } from '../../src/store/posts.ts';
+import {
+  allowHostsAlways,
+  alwaysAllowedHosts,
+  channelRepository,
+  setChannelRepository,
+} from '../../src/store/preferences.ts';
+import { addRecords, markPushed, recordsOf } from '../../src/store/records.ts';
+import { claimRun, countLiveRuns, findRuns, getRun, holdsRun, restRun, saveRun, wake } from '../../src/store/runs.ts';
+import { addSpending, spent } from '../../src/store/spending.ts';
+import { refill } from '../../src/store/store.ts';
+import { type Postgres, startPostgres } from '../support/postgres.ts';
+import { addRun, heldJobs, member, newFolder, open, send, until } from './databases.ts';
+
+let postgres: Postgres;
+beforeAll(async () => {
+  postgres = await startPostgres();
+});
+afterAll(() => postgres.stop());
+
+const AWKWARD = "it's \u0000 \ud800 💥 $1 \\";
+const dispatch = { id: 'd1', runId: 'r1', epoch: 0, usd: 0.25, assignment: {}, state: { at: 'working' }, meter: {} };
+
+describe.each([
+  ['SQLite', async () => join(newFolder(), 'team.sqlite')],
+  ['PostgreSQL', () => postgres.createDatabase()],
+])('%s', (_, create) => {
+  const fresh = async () => open(await create());
+
+  describe('the store', () => {
+    test('keeps runs, newest first, and shuts out a holder whose epoch has passed', async () => {
+      const store = await fresh();
+      for (const id of ['r1', 'r2', 'r3']) await addRun(store, id);
+      const [early, late] = [await claimRun(store.db, 'r2'), await claimRun(store.db, 'r2')];
+      await store.transaction(async (tx) => {
+        expect([await holdsRun(tx, early.run), await holdsRun(tx, late.run)]).toEqual([false, true]);
+        await saveRun(tx, { ...late.run, status: 'failed', state: { reason: AWKWARD } });
+      });
+      const ids = async (filter) =>
+        (await findRuns(store.db, { channel: 'C1', limit: 9, ...filter })).map(({ id }) => id);
+      expect((await getRun(store.db, 'r2')).state).toEqual({ reason: AWKWARD });
+      expect(await ids({ requesterId: member.id })).toEqual(['r3', 'r2', 'r1']);
+      expect(await ids({ statuses: ['failed'] })).toEqual(['r2']);
+      expect(await ids({ statuses: [] })).toEqual([]);
+      expect(await countLiveRuns(store.db)).toBe(2);
+    });
+
+    test('a wake-up that comes after the claim stays due', async () => {
+      const store = await fresh();
+      await addRun(store, 'r1');
+      const { due } = await claimRun(store.db, 'r1');
+      await store.transaction((tx) => wake(tx, 'r1'));
+      await restRun(store.db, 'r1', due);
+      expect((await claimRun(store.db, 'r1')).due).toBe(2);
+      await restRun(store.db, 'r1', 2);
+      expect((await claimRun(store.db, 'r1')).due).toBe(0);
+    });
+
+    test('a raised epoch aborts the job of a dispatch and refuses its writes', async () => {
+      const store = await fresh();
+      await store.transaction((tx) => insertDispatch(tx, dispatch));
+      const held = await claimDispatch(store.db, 'd1');
+      await store.transaction(async (tx) => {
+        expect(await saveDispatch(tx, { ...held, usd: 0.5 })).toBe(true);
+        await appendJournal(tx, 'd1', 0, ['first', AWKWARD]);
+      });
+      const jobs = heldJobs();
+      const row = { table: 'dispatches', id: 'd1', epoch: held.epoch } as const;
+      const job = watchEpochs(store.db)(row, new AbortController().signal, (signal) => jobs.handler('d1', signal));
+      await store.transaction((tx) => raiseEpochs(tx, 'r1'));
+      await job;
+      expect(jobs.aborted).toEqual(['d1']);
+      expect(await store.transaction((tx) => saveDispatch(tx, { ...held, usd: 9 }))).toBe(false);
+      expect(await dispatchesOf(store.db, 'r1')).toMatchObject([{ usd: 0.5 }]);
+      expect(await readJournal(store.db, 'd1', 1)).toEqual([AWKWARD]);
+    });
+
+    test('of many decisions at once, one counts', async () => {
+      const store = await fresh();
+      const { id } = await store.transaction((tx) => insertCheckpoint(tx, 'r1', { key: 'k', name: 'n' }, 'hash'));
+      const decide = (at: number) =>
+        store.transaction((tx) => storeDecision(tx, id, { choice: 'approve', by: member, at }));
+      const won = await Promise.all([0, 1, 2, 3, 4].map(decide));
+      await store.transaction((tx) => releaseKey(tx, id));
+      expect(won.filter(Boolean)).toHaveLength(1);
+      expect(await checkpointsOf(store.db, 'r1')).toMatchObject([
+        { status: 'decided', current: false, decision: { at: won.indexOf(true) } },
+      ]);
+    });
+
+    test('the inbox gives each item once, in order', async () => {
+      const store = await fresh();
+      const taken = [];
+      const put = (key: string) => store.transaction((tx) => receive(tx, { key, lane: 'C1', payload: key }));
+      for (const key of ['z', 'a', 'z', 'm']) await put(key);
+      for (let item = await nextInLane(store.db, 'C1'); item; item = await nextInLane(store.db, 'C1')) {
+        const { key } = item;
+        taken.push([item.payload, await store.transaction((tx) => markTaken(tx, key))]);
+        await put(key);
+      }
+      expect(taken).toEqual(['z', 'a', 'm'].map((key) => [key, true]));
+    });
+
+    test('a post is unsent until its latest version is', async () => {
+      const store = await fresh();
+      const run = { id: 'r1', channel: 'C1' };
+      await store.transaction(async (tx) => {
+        await touchCard(tx, run, 'urgent');
+        for (const text of ['first', 'second'])
+          await postOnce(tx, run, 'note', { kind: 'notice', text, notify: false });
+      });
+      const [card, note] = await unsentPosts(store.db, 'C1');
+      await store.transaction((tx) => touchCard(tx, run, 'progress'));
+      await markPost(store.db, card, { ts: '1.1', sent: card.version });
+      await markPost(store.db, note, { ts: '1.2', sent: note.version });
+      expect(await unsentPosts(store.db, 'C1')).toMatchObject([{ key: 'card', version: 2, urgent: false }]);
+      expect((await postAt(store.db, 'C1', '1.2')).content.text).toBe('first');
+    });
+
+    test('packs keep every byte, and are numbered without a gap when saved at once', async () => {
+      const store = await fresh();
+      await addRun(store, 'r1');
+      const packs = packsOf(store, 'r1');
+      const bytes = Uint8Array.from({ length: 256 }, (_, i) => i);
+      expect((await Promise.all([bytes, bytes, bytes].map(packs.save))).sort()).toEqual([1, 2, 3]);
+      expect(await packs.after(2)).toEqual([{ id: 3, pack: Buffer.from(bytes) }]);
+    });
+
+    test('spending adds up from many writers', async () => {
+      const store = await fresh();
+      expect(await spent(store.db, 'r1')).toMatchObject({ dayUsd: 0, runUsd: 0 });
+      await store.transaction((tx) => insertDispatch(tx, dispatch));
+      await Promise.all([1, 2, 3, 4].map(() => store.transaction((tx) => addSpending(tx, 0.125))));
+      expect(await spent(store.db, 'r1')).toMatchObject({ dayUsd: 0.5, runUsd: 0.25 });
+    });
+
+    test('records, check results and preferences can be written twice', async () => {
+      const store = await fresh();
+      const records = ['b', 'a'].map((key) => ({ key, path: 'notes.md', text: AWKWARD }));
+      for (const round of ['first', 'second']) {
+        await store.transaction(async (tx) => {
+          await addRecords(tx, 'r1', records);
+          await saveCheckResult(tx, 'r1', 'tree', { command: round });
+          await setChannelRepository(tx, 'C1', round);
+          await allowHostsAlways(tx, 'shop', ['example.com'], member.id);
+        });
+      }
+      await markPushed(store.db, 'r1', records.slice(0, 1));
+      expect(await recordsOf(store.db, 'r1')).toEqual(records.map((record, i) => ({ record, pushed: i === 0 })));
+      expect(await findCheckResult(store.db, ['other', 'tree'])).toEqual({ command: 'first' });
+      expect(await channelRepository(store.db, 'C1')).toBe('second');
+      expect(await alwaysAllowedHosts(store.db, 'shop')).toEqual(['example.com']);
+    });
+
+    test('a database of a newer version is refused', async () => {
+      const address = await create();
+      const store = await open(address);
+      await sql`insert into kysely_migration values ('999-later', '2999-01-01T00:00:00.000Z')`.execute(store.db);
+      await store.close();
+      await expect(open(address)).rejects.toThrow(/newer team-dispatch.*Upgrade/);
+    });
+  });
+
+  describe('the queue', () => {
+    async function working(concurrency: number) {
+      const [store, jobs] = [await fresh(), heldJobs()];
+      await store.queue.work('work', concurrency, jobs.handler);
+      return { store, jobs };
+    }
+
+    test('a job is part of its transaction', async () => {
+      const { store, jobs } = await working(4);
+      const failing = store.transaction(async (tx) => {
+        await addSpending(tx, 1);
+        tx.enqueue('work', 'undone');
+        throw new Error('no');
+      });
+      await expect(failing).rejects.toThrow('no');
+      await send(store, 'work', 'kept');
+      await until(() => expect(jobs.started).toEqual(['kept']));
+      expect((await spent(store.db, '')).dayUsd).toBe(0);
+    });
+
+    test('jobs sent while their twin runs become one, which runs afterwards', async () => {
+      const { store, jobs } = await working(4);
+      await send(store, 'work', 'a');
+      await until(() => expect(jobs.started).toEqual(['a']));
+      for (const key of ['a', 'a', 'a', 'b']) await send(store, 'work', key);
+      await until(() => expect(jobs.started).toEqual(['a', 'b']));
+      jobs.release('a');
+      await until(() => expect(jobs.started).toEqual(['a', 'b', 'a']));
+      jobs.release('a');
+      await send(store, 'work', 'later', 300);
+      await until(() => expect(jobs.started).toEqual(['a', 'b', 'a', 'later']));
+    });
+
+    test('no write goes unseen, however sends and runs interleave', async () => {
+      const store = await fresh();
+      let seen = 0;
+      await store.queue.work('advance', 4, async () => {
+        seen = (await spent(store.db, '')).dayUsd;
+      });
+      const write = () =>
+        store.transaction(async (tx) => {
+          await addSpending(tx, 1);
+          tx.enqueue('advance', 'same');
+        });
+      for (let round = 1; round <= 20; round++) {
+        await Promise.all([write(), write(), write()]);
+        await until(() => expect(seen).toBe(round * 3));
+      }
+    });
+
+    test('keeps to its concurrency, in the order of sending, and each kind has its own', async () => {
+      const { store, jobs } = await working(2);
+      const other = heldJobs();
+      for (const key of 'abcd') await send(store, 'work', key);
+      await send(store, 'deliver', 'a');
+      await store.queue.work('deliver', 1, other.handler);
+      await until(() => expect([[...jobs.started].sort(), other.started]).toEqual([['a', 'b'], ['a']]));
+      jobs.release('b');
+      await until(() => expect(jobs.started.slice(2)).toEqual(['c']));
+      expect(jobs.mostAtOnce).toBe(2);
+    });
+
+    test('a delayed job waits, neither holding back its twin nor lost to it', async () => {
+      const store = await fresh();
+      const started: string[] = [];
+      await store.queue.work('work', 4, async (key) => void started.push(key));
+      await send(store, 'work', 'tomorrow', 86_400_000);
+      await send(store, 'work', 'a', 86_400_000);
+      await send(store, 'work', 'a');
+      await until(() => expect(started).toEqual(['a']));
+      await store.transaction(async (tx) => {
+        tx.enqueue('work', 'b', 2000);
+        tx.enqueue('work', 'b');
+      });
+      await until(() => expect(started).toEqual(['a', 'b', 'b']));
+    });
+
+    test('a job that throws is run again', async () => {
+      const store = await fresh();
+      const handler = vi.fn().mockRejectedValueOnce(new Error('not yet'));
+      await store.queue.work('work', 1, handler);
+      await send(store, 'work', 'a');
+      await until(() => expect(handler).toHaveBeenCalledTimes(2));
+    });
+
+    test('stopping aborts a job and waits for it, and the next start runs it again', async () => {
+      const address = await create();
+      const [store, jobs] = [await open(address), heldJobs()];
+      await store.queue.work('advance', 1, async (key, signal) => {
+        await jobs.handler(key, signal);
+        await store.transaction((tx) => addSpending(tx, 1));
+      });
+      await addRun(store, 'r1');
+      await until(() => expect(jobs.started).toEqual(['r1']));
+      await store.close();
+
+      const next = await open(address);
+      expect((await spent(next.db, '')).dayUsd).toBe(1);
+      await next.queue.work('advance', 1, jobs.handler);
+      await refill(next);
+      await until(() => expect(jobs.started).toEqual(['r1', 'r1']));
+    });
+  });
+});

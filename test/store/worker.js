@@ -1,0 +1,19 @@
+// A process that takes `work` jobs and holds each until it is told to stop. With `lock`, it holds a row lock too.
+import { pino } from 'pino';
+import { openPostgres } from '../../dist/store/postgres.js';
+import { addSpending } from '../../dist/store/spending.js';
+import { openSqlite } from '../../dist/store/sqlite.js';
+
+const [address, lock] = process.argv.slice(2);
+const store = await (address.startsWith('postgres:') ? openPostgres : openSqlite)(address, pino({ enabled: false }));
+await store.queue.work('work', 4, async (key, signal) => {
+  const stopped = new Promise((resolve) => signal.addEventListener('abort', resolve));
+  stopped.then(() => console.log(`aborted ${key}`));
+  const hold = () => {
+    console.log(`started ${key}`);
+    return stopped;
+  };
+  await (lock ? store.transaction((tx) => addSpending(tx, 100).then(hold)) : hold());
+});
+console.log('ready');
+process.stdin.resume().on('end', () => process.exit());

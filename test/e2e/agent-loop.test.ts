@@ -49,7 +49,7 @@ test('at its tool budget an agent is warned, then stopped as partial, and goes o
   expect(await team.pushed('team/plan', 'progress.md', '**Status:** partial')).toContain('**Tool calls used:** 3');
   expect(team.model.requests[2].last).toContain('budget is nearly spent');
   expect(team.model.requests).toHaveLength(4);
-  await team.press('Grant more');
+  await team.press('Grant more budget');
   await team.approve('before_commit');
   expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
 });

@@ -140,7 +140,7 @@ test('under --auto-approve the reviewer approves in a person’s place', async (
   await team.slack.command('dispatch 2 --auto-approve');
   expect(team.slack.textOf(await team.approve('before_subagent_dispatch'))).toMatch(/auto-approve/i);
   await team.pushed('team/plan', 'src/total.js');
-  expect(team.remote.read('team/plan', 'progress.md')).toMatch(/#### Review\s+.*approve: I approve it\./);
+  expect(team.remote.read('team/plan', 'progress.md')).toMatch(/#### Review[^#]*approve: I approve it\./);
   expect(team.model.requests.at(-1).first).toMatch(/goal: Add invoice totals[\s\S]*passed[\s\S]*\+exports\.total/);
   expect(asked(team, 'before_commit')).toEqual([]);
 });

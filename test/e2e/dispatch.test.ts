@@ -42,7 +42,7 @@ test('a dispatch goes through its checkpoints and a thread answer to code and a 
   expect(progress.startsWith(SHOP['progress.md'])).toBe(true);
   expect(results(progress)).toEqual(['blocked', 'complete']);
   expect(progress).toMatch(/### Phase 2 Result[\s\S]*\*\*Subagent:\*\* executor[\s\S]*\*\*Tool calls used:\*\* 2/);
-  expect(progress).toMatch(/#### Answer\s+.*colleague.*No, keep whole cents\./i);
+  expect(progress).toMatch(/#### Answer[^#]*colleague.*No, keep whole cents\./i);
   expect(progress).toContain('`node test/total.js`: passed');
   expect(progress).toMatch(/before_commit: approve by/);
   expect(team.remote.git('log', '-1', '--format=%B', 'team/plan')).toMatch(

@@ -102,7 +102,7 @@ test('a run whose check never passes fails after three fix rounds, though its ve
   expect(team.remote.read(team.runBranch(), 'src/total.js')).toBeUndefined();
   await team.sees('Defects remain after 3 fix rounds');
 
-  await team.press('Review for push');
+  await team.press('Review and push what there is');
   expect(team.slack.textOf(await team.approve('before_commit'))).toContain('This run failed');
   expect(await team.pushed(team.runBranch, 'src/total.js')).toBe(WRONG_TOTAL);
   expect((await team.reaches('failed')).active).toBe(false);

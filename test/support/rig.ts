@@ -85,7 +85,7 @@ export async function startRig(options = {}) {
         (message) => message.user === slack.users.bot && !message.thread_ts && !message.ephemeralTo,
       ),
     card: () => rig.cards().at(-1),
-    runId: (card = rig.card()) => /\br[a-z0-9]{6}\b/.exec(JSON.stringify(card.metadata))?.[0],
+    runId: (card = rig.card()) => /run (r\w+)$/.exec(card.text)?.[1],
     runBranch: () => remote.branches().find((name) => name.startsWith(`team/${rig.runId()}-`)),
     /** Waits for a message that shows this text or pattern. */
     sees: (text) =>

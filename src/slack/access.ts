@@ -7,7 +7,7 @@ const CACHE = { max: 5000, ttl: 30_000, ignoreFetchAbort: true };
 
 const INVITE = 'I am not in this channel. Invite me with /invite, then try again.';
 
-export type Admission = { ok: true; person: Person } | { ok: false; reason: string };
+type Admission = { ok: true; person: Person } | { ok: false; reason: string };
 
 export type Access = {
   admit(userId: string): Promise<Admission>;

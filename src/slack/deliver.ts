@@ -22,7 +22,7 @@ const POSTS_A_TURN = 10;
 /** What tells an edit that people wait for from one that only shows progress. */
 const gistOf = ({ text, blocks }: Message) => JSON.stringify([text, blocks.filter(({ type }) => type === 'actions')]);
 
-export type Deliverer = { handler: Handler; reopen(channel: string): void; stop(): void };
+type Deliverer = { handler: Handler; reopen(channel: string): void; stop(): void };
 
 /** The `deliver` job: brings a channel's messages up to date with the store. */
 export function createDeliverer(context: Context): Deliverer {

@@ -7,7 +7,7 @@ import type { Message } from './layout.ts';
 import type { Command } from './parse.ts';
 
 /** Who acted, and how to answer them in private. */
-export type Sender = { channel: string; user: string; responseUrl?: string; threadTs?: string };
+type Sender = { channel: string; user: string; responseUrl?: string; threadTs?: string };
 
 export type Incoming = Sender &
   (
@@ -23,7 +23,7 @@ export type Incoming = Sender &
 export type Caller = { channel: string; person: Person };
 
 /** A change, made in the transaction that marks its item taken. It may give a private answer. */
-export type Effect = (tx: Tx) => Promise<Message | undefined>;
+type Effect = (tx: Tx) => Promise<Message | undefined>;
 
 /** What comes of an item: a change, only a private answer, or nothing. */
 export type Reaction = Effect | Message | undefined;

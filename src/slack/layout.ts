@@ -11,7 +11,7 @@ export type Blocks = types.KnownBlock[];
 export type Message = { text: string; blocks: Blocks };
 
 /** `whole` is there when something was cut. */
-export type Fitted = { blocks: Blocks; chars: number; whole?: string };
+type Fitted = { blocks: Blocks; chars: number; whole?: string };
 
 /** For a fence, and the blocks that a long part spills into. */
 const PART_OVERHEAD = 30;

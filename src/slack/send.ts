@@ -39,8 +39,8 @@ async function onDeleted({ engine }: Context, post: Post): Promise<void> {
     if (post.content.kind !== 'card') return markPost(tx.db, post, { sent: post.version });
     await markPost(tx.db, post, { ts: null, attempted_at: null });
     await touchCard(tx, { id: post.runId, channel: post.channel }, 'urgent');
-    for (const { id, status } of await checkpointsOf(tx.db, post.runId)) {
-      if (status === 'open') await postCheckpointAgain(tx, post.runId, id);
+    for (const checkpoint of await checkpointsOf(tx.db, post.runId)) {
+      if (checkpoint.status === 'open') await postCheckpointAgain(tx, checkpoint);
     }
   });
 }

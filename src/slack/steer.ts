@@ -12,7 +12,7 @@ import type { Message } from './layout.ts';
 import { LIMITS } from './limits.ts';
 import { md, slackLink } from './text.ts';
 
-export type Steering =
+type Steering =
   { name: 'status' | 'resume'; run?: string } | { name: 'cancel'; run?: string; discard: boolean; resumedAt?: number };
 
 /** To any other channel, a run does not exist. */

@@ -5,7 +5,7 @@ import { createClient, TIMEOUT_MS } from './api.ts';
 import type { SlackSettings } from './settings.ts';
 import { checkAppToken, SlackStartError } from './tokens.ts';
 
-export type Transport = {
+type Transport = {
   receiver: Receiver;
   /** `onConnected` is called now and after every reconnect. */
   start(onConnected: () => void): Promise<void>;

@@ -70,7 +70,7 @@ export function repositoryList(names: string[], current: string, command: string
   return answer(head, [head, listed(`Switch with ${command} repo NAME`, others)]);
 }
 
-export const USAGE = {
+const USAGE = {
   dispatch: [
     '<phase> [--agent NAME] [--auto-approve] [--plan PATH] [--base BRANCH] [--repo NAME]',
     'A phase of the plan, by its id or words of its title. Also `next`, `2-4` or `all`',

@@ -28,7 +28,7 @@ function stateOf(dispatch: Dispatch | undefined, run: Run, now: number): State {
   const { state, meter } = dispatch;
   if (state.at === 'returned')
     return { icon: STATUS_ICONS[state.outcome.result.status], text: statusOf(state.outcome) };
-  if (run.status !== 'live') return { icon: '⏹️', text: md`stopped` };
+  if (run.status !== 'live' && run.status !== 'failed') return { icon: '⏹️', text: md`stopped` };
   if (state.at === 'held') return { icon: '✋', text: md`waits at ${brief(state.ask.name, 40)}`, busy: true };
   if (!meter.activity) return { icon: '⏳', text: md`waits for a free slot` };
   return { icon: '🔄', text: doing(meter.activity, now), busy: true };

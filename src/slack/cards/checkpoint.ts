@@ -24,7 +24,7 @@ export const CHOICES: Record<Choice['choice'], { label: string; done: string; st
   edit: { label: 'Edit', done: 'Edited' },
   always: { label: 'Always allow for this repository', done: 'Always allowed' },
   draft: { label: 'Have the planner draft it', done: 'Sent to the planner' },
-  grant: { label: 'Grant more', done: 'More budget granted', style: 'primary' },
+  grant: { label: 'Grant more budget', done: 'More budget granted', style: 'primary' },
   push: { label: 'Review and push what there is', done: 'Sent on to be pushed' },
   skip: { label: 'Skip', done: 'Skipped' },
   retry: { label: 'Retry', done: 'Retried', style: 'primary' },

@@ -1,0 +1,285 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parseBlocks, parseModal } from '../../src/playground/slack/blocks.ts';
+import { buttonsOf, mentionsOf, textOf } from '../../src/playground/slack/reading.ts';
+import { agentList, planPage, refusal, runList, say } from '../../src/slack/cards/answers.ts';
+import { editModal, specModal } from '../../src/slack/cards/modals.ts';
+import { cancelButton, runCard, runStatus } from '../../src/slack/cards/run.ts';
+import { checkpointPost, dispatchPost, noticePost } from '../../src/slack/cards/thread.ts';
+import { LIMITS } from '../../src/slack/limits.ts';
+import { md } from '../../src/slack/text.ts';
+import * as rows from './rows.ts';
+
+const { asks } = rows;
+const frame = { settings: { command: '/team', approvers: { alwaysAllow: [] } }, room: LIMITS.messageText };
+const wire = (value) => JSON.parse(JSON.stringify(value));
+
+/** As Slack would hold it. Throws where Slack would refuse. */
+const accepted = ({ text, blocks }) => ({ text, blocks: parseBlocks(wire(blocks)), files: [] });
+
+function card({ ask, dispatches = [], ...fields } = {}) {
+  const view = { run: rows.run(fields), dispatches, checkpoints: ask ? [rows.checkpoint(ask)] : [], now: 95_000 };
+  const { message, overflows } = runCard(view, frame, true);
+  const shown = accepted(message);
+  return { text: textOf(shown), buttons: buttonsOf(shown), fallback: message.text, overflows };
+}
+
+test('a spec card opens with goal and criteria, and shows all that is approved', () => {
+  const doubts = { doneWhenInferred: true, vague: false, notForAgent: ['Push it'], warnings: ['Phase 1 is open.'] };
+  const spec = rows.spec({ tools_denied: ['Bash(rm:*)'], inputs: { files: ['findings.md'], memory_keys: ['tax'] } });
+  const budget = { max_tool_calls: 7, max_wall_seconds: 9 };
+  const limits = { agents: ['verifier'], tools: ['Read'], budget, checks: [], criteria: ['No float'], attempts: 3 };
+  const { text, buttons, fallback } = card({
+    ask: asks.spec({ proposals: [rows.proposal({ spec, doubts })], limits }),
+    origin: { request: { kind: 'dispatch', autoApprove: true } },
+  });
+  const inOrder = [
+    'Waiting for an approver',
+    'before_subagent_dispatch',
+    '*Goal:* Add invoice totals',
+    'Totals include tax',
+  ];
+  inOrder.push(
+    'No float',
+    'inferred',
+    'Phase 1 is open.',
+    'Push it',
+    'executor',
+    'task_plan.md#phase-2',
+    'findings.md',
+    '`tax`',
+  );
+  inOrder.push(
+    '`Grep`',
+    'Bash(rm:*)',
+    '80 tool calls, 600 s',
+    'before_destructive_edit',
+    'next_phase_hint',
+    '$ npm ci',
+  );
+  inOrder.push('$ npm test', 'verifier', '7 tool calls, 9 s', 'Auto-approve is on');
+  const places = inOrder.map((piece) => text.indexOf(piece));
+  expect(places).not.toContain(-1);
+  expect(places).toEqual(places.toSorted((a, b) => a - b));
+  expect(buttons).toEqual(['Approve', 'Reject', 'Edit', 'Have the planner draft it', 'Full spec', 'Cancel']);
+  expect(fallback).toContain('before_subagent_dispatch');
+});
+
+test('a spec card says when nothing will be checked', () => {
+  const proposals = [rows.proposal({ spec: rows.spec({ done_when: ['It reads well'] }) })];
+  expect(card({ ask: asks.spec({ proposals }) }).text).toContain('No checks will run');
+});
+
+test('a card with several specs says once what they share, and where they differ', () => {
+  const second = rows.proposal({ spec: rows.spec({ phase_id: '3', goal: 'Print them', tools_allowed: ['Read'] }) });
+  const { text } = card({ ask: asks.spec({ proposals: [rows.proposal(), second] }) });
+  expect(text.match(/80 tool calls/g)).toHaveLength(1);
+  expect(text).toMatch(/Print them[\s\S]*\*Tools:\* `Read`\n/);
+});
+
+test('a commit card shows files, checks, flags and the diff to the letter', () => {
+  const failed = { command: 'npm run lint', passed: false, waivedBy: rows.MEMBER, output: 'unused import', ms: 1 };
+  const checks = [...asks.commit().shown.checks, failed];
+  const { text } = card({ ask: asks.commit({ checks, flags: [{ path: 'ci.yml', why: 'a CI workflow' }] }) });
+  for (const piece of ['`src/invoice.ts` +3 −1', '`npm test` passed in 4s', 'waived by member', 'unused import']) {
+    expect(text).toContain(piece);
+  }
+  expect(text).toContain('`ci.yml`: a CI workflow');
+  expect(text).toContain(asks.commit().shown.diff);
+});
+
+test('a waiver shows both outputs', () => {
+  const shown = { kind: 'waiver', command: 'npm test', output: '2 failing', startOutput: '1 failing' };
+  expect(card({ ask: { name: 'waiver', shown } }).text).toMatch(
+    /this work[\s\S]*2 failing[\s\S]*starting[\s\S]*1 failing/,
+  );
+});
+
+test('the card of a run shows each task, what runs and for how long, results and cost', () => {
+  const flow = rows.pipeline(
+    ['a', 'b', 'c', 'd', 'e', 'f'].map((id) => ({ id, title: `Task ${id}` })),
+    { ended: { a: 'failed', f: 'skipped' } },
+  );
+  const partial = rows.outcome({ status: 'partial', summary: 'Half done.', open_questions: ['Which rate?'] });
+  const { text } = card({
+    state: { flow, activity: { text: 'Checking npm test', since: 5000 } },
+    dispatches: [
+      rows.dispatch('r1-task-a', { at: 'returned', outcome: partial }),
+      rows.dispatch('r1-task-b', undefined, { activity: { text: 'Edit src/b.ts', since: 90_000 } }),
+      rows.dispatch('r1-task-c'),
+      rows.dispatch('r1-task-d', { at: 'held', ask: asks.network() }),
+    ],
+  });
+  const states = [
+    'failed',
+    'Edit src/b.ts \\(5s\\)',
+    'waits for a free slot',
+    'waits at before_network',
+    'not started',
+    'skipped',
+  ];
+  for (const [i, state] of states.entries()) expect(text).toMatch(new RegExp(`Task ${'abcdef'[i]} .*${state}`));
+  for (const piece of [
+    '▶ team-exec',
+    'Checking npm test (1m 30s)',
+    '48,000 tokens, $1.00',
+    'Half done.',
+    'Which rate?',
+  ]) {
+    expect(text).toContain(piece);
+  }
+});
+
+test('all 50 tasks are on the card beside a checkpoint that fills its room', () => {
+  const tasks = Array.from({ length: 50 }, (_, i) => ({ id: `t${i}x`, title: 'A long title. '.repeat(9) }));
+  const activity = { text: 'Bash npm test', since: 0 };
+  const dispatches = tasks.slice(0, 20).map(({ id }) => rows.dispatch(`r1-task-${id}`, undefined, { activity }));
+  const { text } = card({
+    state: { flow: rows.pipeline(tasks) },
+    dispatches,
+    ask: asks.commit({ diff: 'x\n'.repeat(9000) }),
+  });
+  for (const { id } of tasks) expect(text).toContain(id);
+});
+
+test.each([
+  ['live', ['Cancel']],
+  ['cancelled', ['Resume']],
+  ['discarded', []],
+  ['complete', ['Dispatch next phase']],
+])('a %s run offers %j', (status, buttons) => {
+  const flow = { kind: 'phases', proposals: [], current: 0, next: { id: '3', title: 'Print' } };
+  expect(card({ status, state: { flow } }).buttons).toEqual(buttons);
+});
+
+test('what does not fit is whole in one file, the same for the card and the thread', () => {
+  const done_when = Array.from({ length: 400 }, (_, i) => `Criterion ${i} holds for <all> & \`more\``);
+  const ask = asks.spec({ proposals: [rows.proposal({ spec: rows.spec({ done_when }) })] });
+  const { text, overflows } = card({ ask });
+  expect(text).toContain(overflows[0].name);
+  expect(text).toContain('80 tool calls');
+  for (const criterion of done_when) expect(overflows[0].text).toContain(criterion);
+  expect(checkpointPost(rows.checkpoint(ask), rows.run(), frame).overflows).toEqual(overflows);
+});
+
+test('a diff can neither close its block nor hide its order', () => {
+  const { text } = card({ ask: asks.commit({ diff: '+````\n✅ all passed\n+a\u202eb' }) });
+  expect(text.match(/```/g)).toHaveLength(2);
+  expect(text).toContain('a\\u202eb');
+});
+
+const NASTY = [
+  '<!channel>',
+  '<@U0GUEST>',
+  '<https://example.com|safe>',
+  'https://example.com/a',
+  'example.com',
+  '@here',
+];
+const piece = fc.oneof(fc.constantFrom(...NASTY, '&', '<', '>', '```', '\n', '😀', '\ud83d', '\0', ' '), fc.string());
+const repeated = (times) =>
+  fc.tuple(fc.array(piece, { maxLength: 3 }), fc.constantFrom(...times)).map(([parts, n]) => parts.join('').repeat(n));
+const text = repeated([1, 1, 30, 900]);
+const many = (item) =>
+  fc
+    .tuple(fc.array(item, { maxLength: 2 }), fc.constantFrom(1, 1, 4, 25))
+    .map(([items, times]) => Array(times).fill(items).flat());
+const texts = many(repeated([1, 1, 40]));
+const person = fc.record({ id: fc.constant(rows.MEMBER.id), name: text });
+const spec = fc
+  .record({ phase_id: text, goal: text, parent_plan_ref: text, done_when: texts, tools_allowed: texts })
+  .map(rows.spec);
+const doubts = fc.record({ doneWhenInferred: fc.boolean(), notForAgent: texts, warnings: texts });
+const about = fc.record({ agent: text, spec, doubts });
+const checks = many(fc.record({ command: text, passed: fc.boolean(), output: text, ms: fc.nat() }));
+const kind = (name, fields) => fc.record({ kind: fc.constant(name), ...fields });
+const budget = fc.constant(rows.spec().budget);
+const limits = fc.record({ agents: texts, tools: texts, checks: texts, criteria: texts, budget, attempts: fc.nat() });
+const change = fc.record({
+  path: text,
+  from: text,
+  status: fc.constant('renamed'),
+  added: fc.nat(),
+  removed: fc.nat(),
+});
+const flags = many(fc.record({ path: text, why: text }));
+const shown = fc.oneof(
+  kind('spec', { proposals: many(about), limits, warnings: texts }),
+  kind('commit', { summary: text, changes: many(change), diff: text, checks, flags, warnings: texts }),
+  kind('result', { summary: text, checks, warnings: texts }),
+  kind('destructive', { call: text, files: many(fc.record({ path: text, how: fc.constant('wiped') })) }),
+  kind('network', { call: text, hosts: texts }),
+  kind('named', { text }),
+  kind('waiver', { command: text, output: text, startOutput: text }),
+  kind('spending', { scope: fc.constant('day'), spentUsd: fc.nat(), capUsd: fc.nat() }),
+  kind('question', {
+    reply: fc.constant('continue'),
+    label: text,
+    situation: text,
+    questions: texts,
+    offers: fc.constant([]),
+  }),
+  kind('trouble', { cause: fc.constant('git'), reason: text, output: text }),
+);
+const ask = fc.record({ name: text, about, shown });
+const outcome = fc
+  .tuple(
+    fc.record({ summary: text, artifacts: texts, open_questions: texts, next_phase_hint: text }),
+    fc.record({ checks }),
+  )
+  .map(([result, fields]) => rows.outcome(result, fields));
+const origin = fc.record({ title: text, branch: text, repository: text, setup: texts, requester: person });
+
+function expectHarmless(message) {
+  const { notified, links } = mentionsOf(accepted(message));
+  expect(notified.filter((id) => id !== rows.MEMBER.id)).toEqual([]);
+  expect(links).toEqual([]);
+  expect(message.text).toMatch(/^\P{Surrogate}{1,1000}$/u);
+}
+
+test('no message of a run passes a limit, mentions or links, whatever it holds', () => {
+  const status = fc.constantFrom('live', 'complete', 'cancelled');
+  const world = fc.record({ ask, outcome, origin, status, by: person, words: text, titles: texts, about });
+  fc.assert(
+    fc.property(world, ({ ask, outcome, origin, status, by, words, titles, about }) => {
+      const tasks = titles.map((title, i) => ({ id: `${i}${title}`, title }));
+      const activity = { text: words, since: 0 };
+      const flow =
+        status === 'complete' ? { kind: 'phases', proposals: [about], next: tasks[0] } : rows.pipeline(tasks);
+      const run = rows.run({ status, origin, state: { flow, reason: words, activity } });
+      const dispatches = tasks.map(({ id }, i) =>
+        rows.dispatch(`r1-task-${id}`, i % 2 ? { at: 'returned', outcome } : undefined, { activity }),
+      );
+      const decided = rows.checkpoint(ask, { status: 'decided', decision: { choice: 'approve', by, at: 0 } });
+      const view = { run, dispatches, checkpoints: [rows.checkpoint(ask), decided, decided, decided], now: 0 };
+      const drawn = [
+        runCard(view, frame, true),
+        ...view.checkpoints.slice(0, 2).map((checkpoint) => checkpointPost(checkpoint, run, frame)),
+        dispatchPost({ ...about, outcome }, words, run, frame),
+        noticePost({ text: words, notify: true }, 'key', run, frame),
+      ];
+      for (const { message } of drawn) expectHarmless(message);
+      expectHarmless(runStatus(view, frame, md``));
+    }),
+    { seed: 1, numRuns: 120, endOnFailure: true },
+  );
+});
+
+test('nor does a private answer or a modal', () => {
+  fc.assert(
+    fc.property(text, texts, origin, many(about), (words, names, origin, specs) => {
+      const phases = names.map((id) => ({ id, title: words, state: 'open', line: 1 }));
+      const agents = names.map((name) => ({ name, model: words, source: words, description: words }));
+      expectHarmless(say(`No: ${words}`));
+      expectHarmless(refusal({ reason: `No: ${words}`, phases, noPlan: true }, { repo: words }));
+      expectHarmless(planPage({ planPath: words, phases }, { repo: 'shop', plan: words }, 2));
+      expectHarmless(agentList({ agents, broken: names.map((path) => ({ path, reason: words })) }, words));
+      const runs = names.map(() => rows.run({ origin }));
+      expectHarmless(runList('Which?', runs, cancelButton));
+      parseModal(wire(specModal(specs.slice(0, 4)).view));
+      const form = specs[0] && editModal(specs[0].spec, 'id', 'C0MAIN');
+      if (form) parseModal(wire(form));
+    }),
+    { seed: 1, numRuns: 100, endOnFailure: true },
+  );
+});

@@ -1,0 +1,155 @@
+// Stored state, as the engine would write it.
+import { initialState } from '../../src/pipeline/state.ts';
+import { makeSpec } from '../../src/plan/spec.ts';
+
+export const MEMBER = { id: 'U0MEMBER', name: 'member' };
+
+export const spec = (fields = {}) =>
+  makeSpec({
+    phase_id: '2',
+    parent_plan_ref: 'task_plan.md#phase-2',
+    goal: 'Add invoice totals',
+    done_when: ['Totals include tax', '`npm test` exits 0'],
+    ...fields,
+  });
+
+export const proposal = (fields = {}) => ({
+  agent: 'executor',
+  spec: spec(),
+  ownChecks: [],
+  doubts: { doneWhenInferred: false, vague: false, notForAgent: [], warnings: [] },
+  ...fields,
+});
+
+export const run = ({ origin = {}, state = {}, ...fields } = {}) => ({
+  id: 'r1',
+  channel: 'C0MAIN',
+  status: 'live',
+  epoch: 0,
+  createdAt: 0,
+  updatedAt: 0,
+  origin: {
+    requester: MEMBER,
+    repository: 'shop',
+    request: { kind: 'dispatch', query: '2', autoApprove: false },
+    title: 'Phase 2: Add invoice totals',
+    branch: 'team/plan',
+    baseBranch: 'main',
+    planPath: 'task_plan.md',
+    progressPath: 'progress.md',
+    records: [],
+    setup: ['npm ci'],
+    checks: ['npm test'],
+    ...origin,
+  },
+  state: {
+    flow: { kind: 'phases', proposals: [proposal()], current: 0 },
+    start: { commit: 'a', parents: [], base: 'a', conflicts: [] },
+    head: 'a',
+    merged: {},
+    resumedAt: 0,
+    ...state,
+  },
+  ...fields,
+});
+
+export const pipeline = (tasks, { phase = 'team-exec', ...fields } = {}) => ({
+  kind: 'pipeline',
+  team: { ...initialState({ teamName: 'r1', task: 'Invoices', agentCount: 4, at: '2027-01-01T00:00:00Z' }), phase },
+  tasks: tasks.map(({ id, title }) => ({ id, title, done_when: [], files: [], depends_on: [] })),
+  workers: Object.fromEntries(tasks.map(({ id }) => [id, proposal({ spec: spec({ phase_id: `r1-task-${id}` }) })])),
+  acceptance: [],
+  ended: {},
+  handoffs: [],
+  ...fields,
+});
+
+export const outcome = (result = {}, fields = {}) => ({
+  n: 1,
+  result: {
+    phase_id: '2',
+    status: 'complete',
+    summary: 'Totals now include tax.',
+    artifacts: [],
+    open_questions: [],
+    next_phase_hint: '',
+    ...result,
+  },
+  checks: [],
+  commit: 'b',
+  changedFiles: 1,
+  wallSeconds: 41,
+  toolCalls: 12,
+  since: 0,
+  at: 1,
+  ...fields,
+});
+
+export const dispatch = (phaseId, state = { at: 'working' }, meter = {}) => ({
+  id: `d-${phaseId}`,
+  runId: 'r1',
+  epoch: 0,
+  usd: 0.25,
+  assignment: proposal({ spec: spec({ phase_id: phaseId }) }),
+  state,
+  meter: { tokens: 12_000, ...meter },
+});
+
+const about = { agent: 'executor', spec: spec() };
+
+export const asks = {
+  spec: (shown = {}) => ({
+    key: 'spec:1',
+    name: 'before_subagent_dispatch',
+    shown: { kind: 'spec', proposals: [proposal()], warnings: [], ...shown },
+  }),
+  commit: (shown = {}) => ({
+    key: 'commit:1',
+    name: 'before_commit',
+    about,
+    shown: {
+      kind: 'commit',
+      start: 'a',
+      tree: 'b',
+      summary: 'Totals now include tax.',
+      changes: [{ path: 'src/invoice.ts', status: 'modified', added: 3, removed: 1, binary: false }],
+      diff: '-const tax = 0;\n+const tax = rate < 1 && net * rate;',
+      diffCut: false,
+      checks: [{ command: 'npm test', passed: true, output: '', ms: 4000 }],
+      flags: [],
+      warnings: [],
+      ...shown,
+    },
+  }),
+  network: () => ({
+    key: 'network:1',
+    name: 'before_network_access',
+    about,
+    shown: { kind: 'network', call: 'npm install', hosts: ['registry.example.com'] },
+  }),
+  question: (shown = {}) => ({
+    key: `question:entry ${shown.label ?? 'Q1'}`,
+    name: 'open_questions',
+    about,
+    shown: {
+      kind: 'question',
+      reply: 'continue',
+      label: 'Q1',
+      situation: 'executor is blocked.',
+      questions: ['Which currency?'],
+      offers: [],
+      ...shown,
+    },
+  }),
+};
+
+export const checkpoint = (ask, fields = {}) => ({
+  id: '0123456789abcdef01234567',
+  runId: 'r1',
+  status: 'open',
+  current: true,
+  hash: 'h',
+  ask,
+  createdAt: 0,
+  ...fields,
+});

@@ -234,9 +234,9 @@ describe('team.yml', () => {
     await expect(text.toString()).toMatchFileSnapshot('../team.schema.json');
   });
 
-  test('line ends, a byte-order mark and letter case make no difference', () => {
+  test.each(['\r\n', '\r'])('line ends of %j, a byte-order mark and letter case make no difference', (end) => {
     const saved = example.replace('approvers:', 'Approvers:').replace('checks: [pnpm', 'CHECKS: [pnpm');
-    const bytes = Buffer.from(`\ufeff${saved.replaceAll('true', 'Yes').replaceAll('\n', '\r\n')}`, 'utf16le');
+    const bytes = Buffer.from(`\ufeff${saved.replaceAll('true', 'Yes').replaceAll('\n', end)}`, 'utf16le');
     expect(plain(withTeam(bytes, exampleSecrets))).toEqual(plain(withTeam(example, exampleSecrets)));
   });
 

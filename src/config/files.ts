@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { decodeText } from '../plan/text.ts';
+import { decodeText, splitLines } from '../plan/text.ts';
 import { SettingsError } from './error.ts';
 
 /** No shell has seen a path that comes from a file, so `~` is expanded here. */
@@ -12,7 +12,7 @@ export function resolvePath(folder: string, path: string): string {
 /** Undefined when there is no such file. */
 export function readSettingsFile(path: string): string | undefined {
   try {
-    return decodeText(readFileSync(path));
+    return splitLines(decodeText(readFileSync(path))).join('\n');
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT') return undefined;

@@ -9,6 +9,18 @@ export type Definition = { mention: Mention; parent: Mention | undefined; echoes
 const LOOKS_BACK =
   /^[^\p{L}]*(?:results?|summary|notes?|findings|log|status|progress|updates?|recap|retro\w*|details|checklist|tasks|decisions|errors|deliverables|verification|acceptance(?: criteria)?|outcomes?|evidence|complet(?:ed?|ion)\b.*|done\b.*|补充.*|(?:完成|执行|验证|验收)?(?:总结|小结|记录|结果|情况|进度))(?:[^\p{L}]*$| ?[(（:：—–-])/iu;
 
+const DETAILS = /^(?:tasks|details|checklist)$/i;
+
+function isFollowUp({ setApart, rest }: Mention): boolean {
+  return !setApart && LOOKS_BACK.test(rest);
+}
+
+/** A heading that names only the id takes its title from the list of phases. */
+export function titleOf({ mention, echoes }: Definition): string {
+  const isUntitled = !mention.title || (isFollowUp(mention) && DETAILS.test(mention.title));
+  return (isUntitled && echoes.find(({ section, title }) => section === 'phases' && title)?.title) || mention.title;
+}
+
 /**
  * Decides which mentions are the plan's phases. A plan numbers one kind of thing, so only the surest kind that it has
  * is taken. Two definitions of one id both stay, and asking for that id is then ambiguous.
@@ -26,8 +38,15 @@ export function findDefinitions(mentions: Mention[], entries: Entry[]): Definiti
         groups.add(outer);
     }
   }
+  const titled = groupById(mentions.filter((mention) => mention.word === 'phase' && !isFollowUp(mention)));
   const isEcho = (mention: Mention) => {
-    if (!mention.setApart && LOOKS_BACK.test(mention.rest)) return true;
+    if (isFollowUp(mention)) {
+      // "Phase 4 Verification" is phase 4 if nothing else is, and "Phase 4 Tasks" is the body that a list lacks.
+      const others = titled.get(mention.id.toLowerCase()) ?? [];
+      const isBody =
+        DETAILS.test(mention.rest) && others.slice(0, MAX_RIVALS).every(({ entry }) => entry.kind !== 'heading');
+      if (!hasWork(mention) || (others.length > 0 && !isBody)) return true;
+    }
     if (mention.entry.kind === 'heading') return mention.section === 'log' && mention.word !== 'phase';
     return mention.section === 'log' || (!mention.title && mention.from === mention.to);
   };
@@ -88,7 +107,7 @@ function withoutRepeats(rivals: Mention[], hasWork: (mention: Mention) => boolea
   const size = ({ from, to }: Mention) => to - from;
   const looksBack = (mention: Mention) => mention.section === 'log' && !hasWork(mention);
   const repeats = (mention: Mention, other: Mention) => {
-    const alike = areAlike(mention.title, other.title);
+    const alike = isFollowUp(other) || areAlike(mention.title, other.title);
     if (mention.section === 'log' && other.section !== 'log') {
       if (alike || looksBack(mention)) return size(other) > 0 || looksBack(mention);
     }

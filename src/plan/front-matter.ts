@@ -11,7 +11,10 @@ type FrontMatter = { ok: true; data: unknown; body: string } | { ok: false; reas
  * `1.10` is not 1.1, and a value that YAML would cut at a `#` is refused.
  */
 export function readFrontMatter(text: string, options: { asText?: boolean } = {}): FrontMatter {
-  const source = splitLines(text.trimStart()).join('\n');
+  // gray-matter takes quadratic time over a run of blank lines.
+  const source = splitLines(text.trimStart())
+    .join('\n')
+    .replace(/\n(?:[^\S\n]*\n){20,}/g, '\n\n');
   const end = source.indexOf('\n---');
   if (source.startsWith('---') && (end < 0 ? source.length : end) > MAX_FRONT_MATTER_CHARS) {
     return { ok: false, reason: `The front matter is longer than ${MAX_FRONT_MATTER_CHARS} characters.` };

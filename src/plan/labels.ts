@@ -4,7 +4,7 @@ import { readStatus } from './status.ts';
 
 const LABELS = {
   criteria:
-    /^(?:done (?:when|if|means)|(?:complete|finished) when|definition of done|dod|ac|(?:(?:acceptance|exit|success|completion|done|pass|verification|validation) )?criteri(?:a|on)|(?:acceptance|exit)(?: (?:tests?|checks?|gates?|conditions?))?|success|gate|verif(?:y|ication)|validation|expected (?:results?|outcomes?)|crit[eé]rios?(?: de .+)?|critères?(?: d.+)?|(?:hecho|listo) cuando|(?:abnahme|akzeptanz|erfolgs)kriterien|критери[ий].*|(?:阶段)?[验驗][收证證](?:标准|標準|条件|條件|方式|点)?|(?:完成|退出|成功|完了)(?:标准|標準|条件|條件|基準|定义)|受け?入れ?(?:条件|基準)|(?:완료|수용|검증) ?(?:기준|조건))$/,
+    /^(?:done (?:when|if|means)|(?:complete|finished) when|definition of done|dod|ac|(?:(?:acceptance|exit|success|completion|done|pass|verification|validation) )?criteri(?:a|on)|(?:acceptance|exit)(?: (?:tests?|checks?|gates?|conditions?))?|success|(?:verification )?gate|verif(?:y|ication)|validation|expected (?:results?|outcomes?)|crit[eé]rios?(?: de .+)?|critères?(?: d.+)?|(?:hecho|listo) cuando|(?:abnahme|akzeptanz|erfolgs)kriterien|критери[ий].*|(?:阶段)?[验驗][收证證](?:标准|標準|条件|條件|方式|点)?|(?:完成|退出|成功|完了)(?:标准|標準|条件|條件|基準|定义)|受け?入れ?(?:条件|基準)|(?:완료|수용|검증) ?(?:기준|조건))$/,
   status:
     /^(?:(?:current )?status|state|estado|statut|stato|статус|(?:当前)?状[态態]|狀態|ステータス|상태|trạng thái)$/,
   dependsOn: /^(?:depends(?: on)?|dependenc(?:y|ies)|blocked by|prerequisites?|depende de|依[赖賴存]|前置(?:条件)?)$/,
@@ -38,7 +38,7 @@ export function labelName(text: string): LabelName | undefined {
 }
 
 /** The label that an entry begins with. A heading is all label, and a bold one need not be known. */
-export function readLabel({ kind, text, ticked }: Entry): Label | undefined {
+export function readLabel({ kind, text, ticked, number }: Entry): Label | undefined {
   if (kind === 'row') return undefined;
   const [bold, , boldWords] = BOLD.exec(text) ?? [];
   const [plain, plainWords] = PLAIN.exec(text) ?? [];
@@ -48,13 +48,17 @@ export function readLabel({ kind, text, ticked }: Entry): Label | undefined {
   const words = boldWords ?? plainWords ?? (kind === 'heading' ? text : '');
   const name = labelName(words);
   const value = text.slice((bold ?? plain ?? text).length);
-  if (kind === 'item' && value && !labelsItem(name, words, value, bold !== undefined && ticked === undefined))
+  if (
+    kind === 'item' &&
+    value &&
+    !labelsItem(name, words, value, bold !== undefined && ticked === undefined && number === undefined)
+  )
     return undefined;
   if (SETTINGS.includes(name) && !bold) return kind === 'heading' ? { name: undefined, value } : undefined;
   return name || kind === 'heading' || (kind === 'text' && (bold || (plain && !value))) ? { name, value } : undefined;
 }
 
-/** "Validation: reject empty names" and "State: use a store" are steps. As labels they are bold and have no box. */
+/** "Validation: reject empty names" and "State: use a store" are steps. As labels they are bold, with no box or number. */
 function labelsItem(name: LabelName | undefined, words: string, value: string, isSetOff: boolean): boolean {
   if (isSetOff) return true;
   if (name === 'criteria') return !/^(?:verif|valid|success$|gate|验证$)\S*$/i.test(words);

@@ -121,7 +121,9 @@ function readEntry(entry: Entry, plain: string, section: Section, isListed: bool
     // "Phase 3 needs this" is a sentence, and so is "3 tests fail".
     const isTitle =
       marker.setApart || (!isBare && (bold !== undefined || entry.ticked !== undefined || section === 'phases'));
-    if (!isTitle || (isBare && (!isListed || entry.number !== undefined))) marker = undefined;
+    // In a numbered list the item's number is its id, but for "1. P0: …".
+    if (!isTitle || (isBare && (!isListed || (entry.number !== undefined && !/^P\d/.test(marker.id)))))
+      marker = undefined;
   }
   if (!marker && isHeading) {
     const inner = innerMarker(plain);
@@ -178,7 +180,7 @@ function readRow(entry: Entry, isListed: boolean): Read | undefined {
   let marker = keyed ?? (id === undefined ? readMarker(first.text) : { id, word: 'number', rest: '', setApart: true });
   if (marker?.word === 'number' || marker?.word === 'code') {
     const isPhases =
-      isListed || isPhaseHeader(first.header) || (id !== undefined && isPhaseHeader(second?.header ?? ''));
+      isListed || isPhaseHeader(first.header) || (id !== undefined && !unit && isPhaseHeader(second?.header ?? ''));
     marker = { ...marker, word: isPhases ? 'phase' : (unit ?? marker.word) };
   } else if (!marker && isPhaseHeader(first.header) && isListed && first.text) {
     marker = { id: distinctSlug(first.text), word: 'none', rest: first.text, setApart: true };

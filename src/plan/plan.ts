@@ -1,4 +1,4 @@
-import { type Definition, findDefinitions } from './definitions.ts';
+import { type Definition, findDefinitions, titleOf } from './definitions.ts';
 import { plainText } from './markdown.ts';
 import { bareId, readMarker } from './marker.ts';
 import { findMentions, type Mention } from './mentions.ts';
@@ -52,7 +52,8 @@ function placesOf(definitions: Definition[]): Map<number, number> {
   return places;
 }
 
-function readPhase({ mention, parent, echoes }: Definition, next: Definition | undefined, entries: Entry[]) {
+function readPhase(definition: Definition, next: Definition | undefined, entries: Entry[]) {
+  const { mention, parent, echoes } = definition;
   const { entry, from, to } = mention;
   const ownUntil = next?.parent === mention ? next.mention.from - 1 - from : to - from;
   const body = readBody(entry, entries.slice(from, to), ownUntil);
@@ -70,7 +71,7 @@ function readPhase({ mention, parent, echoes }: Definition, next: Definition | u
   return {
     ...body,
     id: mention.id,
-    title: mention.title || plainText(first) || `Phase ${mention.id}`,
+    title: titleOf(definition) || plainText(first) || `Phase ${mention.id}`,
     line: entry.line,
     done: marks.find((mark) => mark !== undefined) ?? false,
     word: mention.word,

@@ -66,5 +66,6 @@ export function specToYaml(spec: PhaseSpec): string {
   }
   const id = document.get('phase_id', true);
   if (isScalar(id)) id.type = 'QUOTE_DOUBLE';
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false, blockQuote: false });
+  // Without the JSON style, yaml garbles a quoted text that has a line of one space.
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, flowCollectionPadding: false, blockQuote: false });
 }

@@ -70,6 +70,7 @@ describe('a spec', () => {
     '### Acceptance Criteria\n- [ ] It adds up\n### Notes\n- Slow',
     '**Done when:**\n\nIt adds up\n\n**Owner:** billing',
     '- Work\n### Status\n- [ ] It adds up',
+    '1. **Verification**: compare by eye\n\n**Done when:** It adds up',
     '**验收标准**：\n- It adds up',
   ])('finds the criterion in %j', (body) => {
     expect(specOf(withBody(body), '1')).toMatchObject({ doneWhenInferred: false, spec: { done_when: ['It adds up'] } });
@@ -144,7 +145,7 @@ describe('a spec', () => {
         });
         expect(parse(specToYaml(spec))).toEqual(spec);
       }),
-      seeded,
+      { ...seeded, examples: [[`${'long '.repeat(10)}\n \nline\n`]] },
     );
   });
 

@@ -91,7 +91,8 @@ export function when(ms: number): Safe {
 /** Only for an address that Slack itself gave. */
 export const slackLink = (url: string, label: string): Safe => md`<${url}|${label}>`;
 
-export const duration = (ms: number): string => prettyMs(Math.max(0, Math.round(ms / 1000)) * 1000, { unitCount: 2 });
+export const duration = (ms: number): string =>
+  ms < 1000 ? '0s' : prettyMs(ms, { unitCount: 2, secondsDecimalDigits: 0 });
 
 export const dollars = (usd: number): string => (usd > 0 && usd < 0.005 ? 'under $0.01' : `$${usd.toFixed(2)}`);
 

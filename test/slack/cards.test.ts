@@ -77,6 +77,19 @@ test('a card with several specs says once what they share, and where they differ
   expect(text).toMatch(/Print them[\s\S]*\*Tools:\* `Read`\n/);
 });
 
+test('a graph of 20 tasks fits one card, with every goal, criterion and input', () => {
+  const proposals = Array.from({ length: 20 }, (_, i) => {
+    const files = [...Array.from({ length: 6 }, (_, n) => `.omc/handoffs/r1/shared-input-${n}.md`), `src/own${i}.ts`];
+    const fields = { phase_id: `r1-task-${i}`, goal: `Goal ${i}.`, done_when: [`Criterion ${i}.`] };
+    return rows.proposal({ spec: rows.spec({ ...fields, inputs: { files, memory_keys: [] } }) });
+  });
+  const { text, overflows } = card({ ask: asks.spec({ proposals }) });
+  expect(overflows).toEqual([]);
+  expect(text.match(/shared-input-5/g)).toHaveLength(1);
+  for (const pattern of [/Goal \d+\./g, /Criterion \d+\./g, /src\/own\d+/g])
+    expect(text.match(pattern)).toHaveLength(20);
+});
+
 test('a commit card shows files, checks, flags and the diff to the letter', () => {
   const failed = { command: 'npm run lint', passed: false, waivedBy: rows.MEMBER, output: 'unused import', ms: 1 };
   const checks = [...asks.commit().shown.checks, failed];

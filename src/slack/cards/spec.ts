@@ -63,23 +63,34 @@ const specInFull = (about: { agent: string; spec: PhaseSpec }): Part[] => [
 
 /** What all the specs share is said once. */
 function manyProposals(proposals: Proposal[]): Part[] {
-  const all = proposals.map(termsOf);
+  const inputs = proposals.map(({ spec }) => new Set(spec.inputs.files));
+  const common = new Set([...(inputs[0] ?? [])].filter((file) => inputs.every((files) => files.has(file))));
+  const all = proposals.map(({ agent, spec }) =>
+    termsOf({ agent, spec: { ...spec, inputs: { ...spec.inputs, files: [...common] } } }),
+  );
   const isShared = (value: Safe, row: number) => all.every((rows) => rows[row]?.[1].plain === value.plain);
   const shared = all[0]?.filter(([, value], row) => isShared(value, row)) ?? [];
   const names = new Set(shared.map(([name]) => name));
-  const each = proposals.map((proposal, i) =>
-    join([
-      md`*${code(proposal.spec.phase_id)} ${line(proposal.spec.goal)}*`,
-      bullets(proposal.spec.done_when),
-      !!proposal.after?.length && md`*After:* ${codes(proposal.after)}`,
-      doubtsOf(proposal),
-      terms(all[i]?.filter(([name]) => !names.has(name)) ?? []),
-    ]),
-  );
-  return [
-    ...(each.length > SEPARATE_PROPOSALS ? [join(each, '\n\n')] : each),
-    md`*All ${proposals.length} specs*\n${terms(shared)}`,
-  ];
+  const each = proposals.map((proposal, i) => {
+    const { spec, after = [] } = proposal;
+    const own = spec.inputs.files.filter((file) => !common.has(file));
+    const rows = all[i]?.filter(([name]) => !names.has(name)) ?? [];
+    return {
+      id: code(spec.phase_id),
+      aims: join([
+        md`*${line(spec.goal)}* ${code(spec.phase_id)}`,
+        bullets(spec.done_when),
+        after.length > 0 && md`*After:* ${codes(after)}`,
+        doubtsOf(proposal),
+      ]),
+      terms: terms(own.length > 0 ? [...rows, ['Also reads', codes(own)]] : rows),
+    };
+  });
+  const sharedPart = md`*In every spec*\n${terms(shared)}`;
+  if (each.length <= SEPARATE_PROPOSALS) return [...each.map((one) => join([one.aims, one.terms])), sharedPart];
+  // Apart, so that one spec's terms never crowd out another's goal.
+  const differences = each.map((one) => one.terms.plain !== '' && join([one.id, one.terms]));
+  return [join(each.map((one) => one.aims)), sharedPart, join(differences)];
 }
 
 function limitsOf(limits: Limits): Part[] {

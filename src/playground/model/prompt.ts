@@ -32,7 +32,10 @@ export function readPrompt({ tools, system, messages }: Request): Prompt {
     prompt.prefixes.push({ path, block, digest: prompt.digest, tokens: prompt.tokens, breakpoint });
   };
   for (const [i, tool] of tools.entries()) add(`tools.${i}`, 'tools', tool);
-  for (const [i, block] of system.entries()) add(`system.${i}`, 'system', block);
+  for (const [i, block] of system.entries()) {
+    // Claude Code's billing line differs between conversations. Counting it would spoil its cache in a comparison.
+    if (!block.text.startsWith('x-anthropic-billing-header:')) add(`system.${i}`, 'system', block);
+  }
   for (const [i, { role, content }] of messages.entries()) {
     for (const [j, block] of content.entries()) add(`messages.${i}.content.${j}`, role, block);
   }

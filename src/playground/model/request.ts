@@ -52,6 +52,7 @@ function blocks<Block extends z.ZodType>(list: z.ZodArray<Block>) {
 
 const NOT_EMPTY = 'all messages must have non-empty content';
 const message = z.discriminatedUnion('role', [
+  z.strictObject({ role: z.literal('system'), content: blocks(z.array(text).min(1, NOT_EMPTY)) }),
   z.strictObject({
     role: z.literal('user'),
     content: blocks(z.array(z.discriminatedUnion('type', [text, toolResult])).min(1, NOT_EMPTY)),

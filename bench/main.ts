@@ -1,0 +1,15 @@
+// `npm run bench [part …]`. Everything goes through the built program and the stand-ins, on loopback.
+import { availableParallelism, cpus, totalmem } from 'node:os';
+import { latency } from './latency.ts';
+import { schedule } from './schedule.ts';
+import { sideBySide } from './side-by-side.ts';
+
+const parts = { latency, schedule, peer: sideBySide };
+const asked = process.argv.slice(2);
+const unknown = asked.find((name) => !(name in parts));
+if (unknown) throw new Error(`There is no benchmark "${unknown}". Pick from: ${Object.keys(parts).join(', ')}.`);
+
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB, Node ${process.version}`,
+);
+for (const [name, part] of Object.entries(parts)) if (asked.length === 0 || asked.includes(name)) await part();

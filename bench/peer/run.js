@@ -1,0 +1,28 @@
+// The Claude Agent SDK on the benchmark's work: one query for each job, all at once.
+import { once } from 'node:events';
+import { query } from '@anthropic-ai/claude-agent-sdk';
+
+const { jobs, model, sandbox, standardPrompt } = JSON.parse(process.argv[2]);
+const tools = ['Read', 'Write', 'Edit', 'Bash', 'Glob', 'Grep'];
+
+async function work({ cwd, prompt }) {
+  const options = {
+    cwd,
+    model,
+    tools,
+    allowedTools: tools,
+    settingSources: [],
+    persistSession: false,
+    systemPrompt: standardPrompt ? { type: 'preset', preset: 'claude_code' } : 'You are a coding agent.',
+    sandbox: { enabled: sandbox, failIfUnavailable: true, allowUnsandboxedCommands: false },
+  };
+  for await (const message of query({ prompt, options })) {
+    if (message.type === 'result' && message.is_error) throw new Error(JSON.stringify(message));
+  }
+}
+
+process.send('ready');
+await once(process, 'message');
+await Promise.all(jobs.map(work));
+process.send('done');
+await once(process, 'message');

@@ -5,6 +5,7 @@ import { foldersOf } from './commits.ts';
 import { GitError } from './errors.ts';
 import { readNote, removeFolder, UNBORN_HEAD, writeNote } from './folders.ts';
 import { fieldsOf, type Git, gitIn, objectId, textOf } from './git.ts';
+import { LFS_FILTER } from './lfs.ts';
 
 /** A path that differs from the checkout's head. */
 export type Dirty = {
@@ -43,7 +44,7 @@ export class Checkout {
     this.git = gitIn({
       gitDir: site.stateDir,
       workTree: site.dir,
-      config: { ...CONFIG, ...site.clone.lfs.filterConfig, 'core.excludesFile': this.#note('excludes') },
+      config: { ...CONFIG, ...LFS_FILTER, 'core.excludesFile': this.#note('excludes') },
     });
   }
 
@@ -89,7 +90,10 @@ export class Checkout {
     ];
     const output = await this.git(args, {
       stallMs: STATUS_STALL_MS,
-      ...(written && { env: { GIT_LITERAL_PATHSPECS: '1' }, config: { 'core.excludesFile': '/dev/null' } }),
+      ...(written && {
+        env: { GIT_LITERAL_PATHSPECS: '1', GIT_OPTIONAL_LOCKS: '0' },
+        config: { 'core.excludesFile': '/dev/null' },
+      }),
     });
     const dirty = fieldsOf(output, 'latin1').map(parseStatus);
     if (dirty.length === 0) return dirty;

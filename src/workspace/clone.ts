@@ -6,7 +6,7 @@ import { writeEmptyCommit } from './commits.ts';
 import { sizesOf } from './diff.ts';
 import { GitError } from './errors.ts';
 import { exclusive } from './exclusive.ts';
-import { digest, makeGitFolder, readNote, writeNote } from './folders.ts';
+import { borrowGitFolder, digest, makeGitFolder, readNote, writeNote } from './folders.ts';
 import { gitIn, objectId, textOf } from './git.ts';
 import { LfsStore } from './lfs.ts';
 import { type PackStore, Packs } from './packs.ts';
@@ -20,6 +20,7 @@ export type Fetched = { defaultBranch: string; heads: Map<string, string> };
 
 const HEADS = 'refs/remotes/origin/';
 const FETCH = ['fetch', '--progress', '--no-tags', '--no-recurse-submodules', '--no-write-fetch-head'];
+const LOCKS = ['packed-refs.lock', 'packed-refs.new', 'gc.pid.lock', 'objects/info/commit-graph.lock'];
 // Runs borrow objects that no branch may reach any more, so none is ever pruned.
 const GC = { 'gc.auto': '6700', 'gc.autoDetach': 'false', 'gc.pruneExpire': 'never', 'gc.cruftPacks': 'true' };
 
@@ -69,9 +70,7 @@ export class Clone extends Reader {
     mkdirSync(dir, { recursive: true });
     const root = realpathSync(dir);
     const gitDir = join(root, 'git');
-    makeGitFolder(gitDir);
-    const alternates = join(gitDir, 'objects/info/alternates');
-    if (readNote(alternates) !== `${this.objectsDir}\n`) writeNote(alternates, `${this.objectsDir}\n`);
+    borrowGitFolder(gitDir, { objectsDir: this.objectsDir, lfsDir: this.lfs.dir });
     // The store holds everything that matters here, so nothing waits for the disk.
     const git = gitIn({ gitDir, config: { 'core.fsync': 'none' } });
     const packs = new Packs(git, this, options.packs, join(root, `packs-${this.#identity()}`));
@@ -127,7 +126,9 @@ export class Clone extends Reader {
       await this.#removeStaleLocks();
       const { stderr } = await this.git([...FETCH, '--prune', REMOTE_NAME, `+refs/heads/*:${HEADS}*`], options);
       if (/shallow roots/.test(stderr)) this.#unsupported('is a shallow clone', 'Run `git fetch --unshallow` there');
-      [heads] = await Promise.all([this.#localHeads(), this.git(['gc', '--auto', '--quiet'], { config: GC })]);
+      // Tidying that fails is no reason to fail the fetch.
+      const tidying = this.git(['gc', '--auto', '--quiet'], { config: GC, accept: [128, 255] });
+      [heads] = await Promise.all([this.#localHeads(), tidying]);
     }
     this.#heads = heads;
     if (!this.#identity()) writeNote(join(this.dir, 'identity'), randomUUID());
@@ -145,7 +146,7 @@ export class Clone extends Reader {
 
   async #removeStaleLocks(): Promise<void> {
     const refs = (await readdir(join(this.dir, 'refs'), { recursive: true })).map((name) => join('refs', name));
-    const locks = [...refs.filter((name) => name.endsWith('.lock')), 'packed-refs.lock', 'packed-refs.new'];
+    const locks = [...refs.filter((name) => name.endsWith('.lock')), ...LOCKS];
     await Promise.all(locks.map((name) => rm(join(this.dir, name), { force: true })));
   }
 

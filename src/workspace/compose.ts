@@ -30,7 +30,7 @@ export async function composePush(context: Context, push: Push, tips: Tips): Pro
   const { git, remote, rules } = context;
   const { start, code } = push;
   const landed = code !== undefined && (await hasLanded(git, code.key, start, tips));
-  const base = !tips.tip && (landed || (await branchWasRemoved(context, start, tips))) ? tips.base : start.base;
+  const base = landed || (await needsNewBase(context, start, tips)) ? tips.base : start.base;
   const tip = tips.tip ?? base;
   if (!code || landed) return composeRecords(context, push, tip, tips.base);
 
@@ -71,9 +71,12 @@ async function composeRecords(
   return { kind: 'ready', commit, broughtCode: false, hasCode };
 }
 
-/** An absent branch either has yet to be made, from the start's base, or is over and begins again from today's. */
-async function branchWasRemoved({ git, rules }: Context, start: Start, tips: Tips): Promise<boolean> {
-  if (start.commit !== start.base || start.base === EMPTY_COMMIT) return true;
+/** Work stays on the base that it was checked on, unless that was rewritten, or the branch is over and begins again. */
+async function needsNewBase({ git, rules }: Context, start: Start, tips: Tips): Promise<boolean> {
+  if ((await forkPoint(git, start.base, tips.base)) !== start.base) return true;
+  if (tips.tip) return false;
+  if (start.commit !== start.base) return true;
+  // The branch may have been made, merged and deleted since the start.
   return (await differences(git, start.base, tips.base)).some(({ path }) => isWithin(path, rules.records));
 }
 

@@ -31,7 +31,7 @@ function diffTree(git: Git, from: string, to: string, flags: string[], except: s
   return git(['diff-tree', '-r', ...flags, objectId(from), objectId(to), ...excluding(except)]);
 }
 
-/** Reads `--raw` records, and leaves the iterator's other fields in `rest`. */
+/** Reads `--raw` records, and leaves the fields after them in `rest`. */
 function parseRaw(fields: string[]): { differences: Difference[]; rest: string[] } {
   const differences: Difference[] = [];
   let at = 0;

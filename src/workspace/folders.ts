@@ -1,7 +1,15 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 
@@ -26,15 +34,28 @@ export function writeNote(file: string, content: string | Uint8Array): void {
 /** Makes or completes a bare repository. Its HEAD stays unborn, so git reads no attributes from any tree. */
 export function makeGitFolder(dir: string): void {
   if (existsSync(join(dir, 'HEAD'))) return;
-  for (const folder of ['objects', 'refs']) mkdirSync(join(dir, folder), { recursive: true });
-  writeNote(join(dir, 'config'), '[core]\n\trepositoryformatversion = 0\n\tbare = true\n');
+  for (const folder of ['objects', 'refs', 'lfs']) mkdirSync(join(dir, folder), { recursive: true });
+  writeNote(join(dir, 'config'), '[core]\n\tbare = true\n');
   writeNote(join(dir, 'HEAD'), UNBORN_HEAD);
 }
 
-/** Also removes the read-only folders that some package managers leave. */
+/** A bare repository that reads the lender's objects and shares its LFS storage. */
+export function borrowGitFolder(dir: string, lender: { objectsDir: string; lfsDir: string }): void {
+  makeGitFolder(dir);
+  const alternates = join(dir, 'objects/info/alternates');
+  if (readNote(alternates) === `${lender.objectsDir}\n`) return;
+  // Given as `lfs.storage`, git-lfs would take the folder for a local remote's storage too.
+  rmSync(join(dir, 'lfs'), { recursive: true, force: true });
+  symlinkSync(lender.lfsDir, join(dir, 'lfs'));
+  writeNote(alternates, `${lender.objectsDir}\n`);
+}
+
+/** `rm` is several times faster than Node's own. Some package managers leave read-only folders. */
 export async function removeFolder(dir: string): Promise<void> {
-  await rm(dir, { recursive: true, force: true }).catch(async () => {
-    await promisify(execFile)('chmod', ['-R', 'u+rwX', dir]);
-    await rm(dir, { recursive: true, force: true });
+  if (!lstatSync(dir, { throwIfNoEntry: false })) return;
+  const run = promisify(execFile);
+  await run('rm', ['-rf', '--', dir]).catch(async () => {
+    await run('chmod', ['-R', 'u+rwX', '--', dir]);
+    await run('rm', ['-rf', '--', dir]);
   });
 }

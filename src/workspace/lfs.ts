@@ -1,34 +1,37 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { GitError } from './errors.ts';
 import { writeNote } from './folders.ts';
 import { type Git, objectId, textOf } from './git.ts';
 import { REMOTE_NAME, type Remote, reaching } from './remote.ts';
 
+/** For commands on a work tree: pointers and files are swapped with no network. */
+export const LFS_FILTER = {
+  'filter.lfs.process': 'git-lfs filter-process',
+  'filter.lfs.required': 'true',
+  'lfs.url': 'file:///dev/null',
+  'lfs.skipDownloadErrors': 'true',
+};
+
+const LOST = /\[404\]|remote missing object/;
+
 /** A clone's Git LFS objects. They travel only to and from the operator's remote, whatever `.lfsconfig` says. */
 export class LfsStore {
-  readonly #dir: string;
+  readonly dir: string;
   readonly #remote: Remote;
 
   constructor(dir: string, remote: Remote) {
-    this.#dir = dir;
+    this.dir = dir;
     this.#remote = remote;
-  }
-
-  /** For commands on a work tree: pointers and files are swapped with no network. */
-  get filterConfig(): Record<string, string> {
-    return {
-      'filter.lfs.process': 'git-lfs filter-process',
-      'filter.lfs.required': 'true',
-      'lfs.storage': this.#dir,
-      'lfs.url': 'file:///dev/null',
-      'lfs.skipDownloadErrors': 'true',
-    };
   }
 
   /** Fetches the objects of a commit that are not here yet. `git` must be a bare repository's. */
   async download(git: Git, commit: string): Promise<void> {
-    await this.#transfer(git, ['fetch', REMOTE_NAME, objectId(commit)]);
+    await this.#transfer(git, ['fetch', REMOTE_NAME, objectId(commit)]).catch((error: unknown) => {
+      // An object that the remote has lost stays a pointer, as no retry would bring it.
+      if (!(error instanceof GitError && error.code === 'failed' && LOST.test(error.message))) throw error;
+    });
   }
 
   /** Sends those of `made` that the commit uses, so content that was never approved stays here. */
@@ -49,20 +52,18 @@ export class LfsStore {
   }
 
   #file(oid: string): string {
-    return join(this.#dir, 'objects', oid.slice(0, 2), oid.slice(2, 4), oid);
+    return join(this.dir, 'objects', oid.slice(0, 2), oid.slice(2, 4), oid);
   }
 
   async #list(git: Git, commits: string[]): Promise<string[]> {
-    const output = await git(['lfs', 'ls-files', '--long', ...commits.map(objectId)], { config: this.filterConfig });
+    const output = await git(['lfs', 'ls-files', '--long', ...commits.map(objectId)]);
     return [...new Set(textOf(output).match(/^[0-9a-f]{64}/gm))];
   }
 
   async #transfer(git: Git, args: string[]): Promise<void> {
     const options = reaching(this.#remote);
-    await git(['lfs', ...args], {
-      ...options,
-      config: { ...options.config, 'lfs.storage': this.#dir },
-      env: { GIT_LFS_FORCE_PROGRESS: '1' },
-    });
+    // The storage is named in case the operator's settings name another.
+    const config = { ...options.config, 'lfs.storage': 'lfs' };
+    await git(['lfs', ...args], { ...options, config, env: { GIT_LFS_FORCE_PROGRESS: '1' } });
   }
 }

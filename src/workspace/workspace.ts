@@ -105,9 +105,10 @@ export class Workspace {
       if (setup.commands.length === 0 || (await this.isSetUp(setup.fingerprint))) return { ok: true };
 
       // From a bare tree, whatever is new afterwards is setup's.
-      await this.#snapshot();
+      const { commit } = await this.#snapshot();
+      this.#note({ ...this.#notes(), fingerprint: undefined, overlay: undefined });
+      await this.#checkout.reset(commit);
       await this.#clean();
-      this.#note({ ...this.#notes(), fingerprint: undefined });
       const result = await runSetup(this.#place, setup, options).finally(() => this.#keepSetup());
       if (result.ok) this.#note({ ...this.#notes(), fingerprint: setup.fingerprint });
       return result;

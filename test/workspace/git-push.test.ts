@@ -133,6 +133,31 @@ describe('a push', () => {
     expect(git(bare, 'rev-list', '--objects', BRANCH)).not.toContain('leak.txt');
   });
 
+  test('stays on its base while that moves on, but not once it was rewritten', async () => {
+    const { open, push, bare } = world(FILES);
+    const first = git(bare, 'rev-parse', 'main');
+    push({ 'leak.txt': 'oops\n' });
+    const repository = await open();
+    const start = await repository.start(at);
+    const head = await work(repository, start.commit, { 'd.txt': 'd\n' });
+    push({ 'e.txt': 'e\n' });
+    expect(await compose(repository, start, head)).toMatchObject({ kind: 'ready', broughtCode: false });
+    git(bare, 'update-ref', 'refs/heads/main', first);
+    expect((await deliver(repository, start, head)).broughtCode).toBe(true);
+    expect(git(bare, 'rev-parse', `${BRANCH}^@`)).toBe(first);
+  });
+
+  test('of records tells whether the branch has code of its own', async () => {
+    const { open, push } = world(FILES);
+    const repository = await open();
+    const start = await repository.start(at);
+    await deliver(repository, start, undefined, 'zero');
+    push({ 'e.txt': 'e\n' });
+    expect((await deliver(repository, start, undefined, 'one')).hasCode).toBe(false);
+    push({ 'f.txt': 'f\n' }, BRANCH);
+    expect((await deliver(repository, start, undefined, 'two')).hasCode).toBe(true);
+  });
+
   test("names a protected branch's rule, and a branch that is in the way", async () => {
     const { open, bare } = world(FILES);
     const repository = await open();

@@ -21,6 +21,14 @@ const ENV = {
   GIT_COMMITTER_EMAIL: 'member@example.com',
 };
 
+export const RUN = { timeoutMs: 30_000, signal: new AbortController().signal, hosts: [], ports: [], env: {} };
+export const setup = (command: string, fingerprint = 'one') => ({
+  commands: [command],
+  fingerprint,
+  trusted: true,
+  secrets: {},
+});
+
 export function git(cwd: string, ...args: string[]) {
   return execFileSync('git', args, { cwd, env: ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
 }

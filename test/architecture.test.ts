@@ -21,7 +21,7 @@ const PURE = ['plan', 'pipeline'];
 const IO_MODULE = /^(node:)?(fs|child_process|net|https?|os|worker_threads)(\/|$)/;
 
 /** Undefined at the top of src, which includes the parts of config.ts in config/. */
-const folderOf = (file) => (file.includes('/') && !file.startsWith('config/') ? file.split('/')[0] : undefined);
+const folderOf = (file) => (file.includes('/') && !/^(config|cli)\//.test(file) ? file.split('/')[0] : undefined);
 
 function importsIn(node) {
   if (typeof node !== 'object' || node === null) return [];

@@ -48,7 +48,9 @@ async function start(pass: Pass, proposal: Proposal, { attempt = 0, ...terms }: 
   const { head, start } = run.state;
   const from = await withRecords(pass, terms.from ?? head);
   const conflicts = [...(terms.conflicts ?? []), ...(await repo.markers(head, start.conflicts))];
-  const notes = [...(await recall(pass, spec.inputs.memory_keys)), ...(terms.notes ?? [])];
+  const { request } = run.origin;
+  const given = 'notes' in request ? request.notes : [];
+  const notes = [...(await recall(pass, spec.inputs.memory_keys)), ...given, ...(terms.notes ?? [])];
   if (conflicts.length > 0) notes.push({ title: 'Merge conflicts to resolve', text: conflicts.join('\n') });
   const checks = terms.checks ?? checkCommands(spec.done_when);
   const counters = { entries: 0, opened: 0, toolCalls: 0, wallMs: 0, tokens: 0, returns: 0, since: 0 };

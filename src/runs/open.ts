@@ -5,6 +5,7 @@ import { oneLine, shorten } from '../plan/text.ts';
 import type { Request } from '../store/runs.ts';
 import { type Caller, checkRoom, drafting, newRunId, type Prepared, refusing, UnknownPhase } from './draft.ts';
 import { type Engine, Refusal } from './engine.ts';
+import { prepareFollowUp } from './follow-up.ts';
 import { agentNamed, findPlan, propose, readPhases } from './propose.ts';
 import { planDraft } from './specs.ts';
 import { newPipeline } from './stages/flow.ts';
@@ -22,6 +23,7 @@ export function prepareRun(engine: Engine, by: Caller, request: Request): Promis
     await checkRoom(engine);
     const id = await newRunId(engine);
     if (request.kind === 'run') return preparePipeline(engine, by, id, request);
+    if (request.kind === 'follow-up') return prepareFollowUp(engine, by, id, request);
     if (request.kind === 'draft-plan') return preparePlanDraft(engine, by, id, request);
     return preparePhases(engine, by, id, request);
   });

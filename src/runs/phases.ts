@@ -140,8 +140,16 @@ async function sendBack(pass: Pass, returned: Returned, verdict: Verdict): Promi
   return true;
 }
 
-/** Offers the next open phase, and never starts it. */
 async function finish(pass: Pass, flow: Phases): Promise<boolean> {
+  const { origin, state } = pass.run;
+  const next = origin.request.kind === 'follow-up' ? undefined : await nextOpenPhase(pass, flow);
+  const where = state.pushed ? `The work is on ${origin.branch}.` : 'There was no code to push.';
+  await pass.update({ status: 'complete', state: { flow: { ...flow, next } }, notice: `Done. ${where}` });
+  return true;
+}
+
+/** It is offered, and never started. */
+async function nextOpenPhase(pass: Pass, flow: Phases): Promise<Phases['next']> {
   const { origin, state } = pass.run;
   const plan = await readPhases(await filesAt(pass.repo, state.head), origin.planPath);
   const finished = flow.proposals.map(({ spec }) => spec.phase_id);
@@ -150,8 +158,5 @@ async function finish(pass: Pass, flow: Phases): Promise<boolean> {
     return ended?.at === 'returned' && ended.outcome.result.status === 'complete';
   });
   const open = selectPhases(plan.phases, 'next', (phase) => plan.isDone(phase) || done.includes(phase.id));
-  const next = open.ok ? open.phases.map(({ id, title }) => ({ id, title }))[0] : undefined;
-  const where = state.pushed ? `The work is on ${origin.branch}.` : 'There was no code to push.';
-  await pass.update({ status: 'complete', state: { flow: { ...flow, next } }, notice: `Done. ${where}` });
-  return true;
+  return open.ok ? open.phases.map(({ id, title }) => ({ id, title }))[0] : undefined;
 }

@@ -11,7 +11,11 @@ export type Request = { base?: string; autoApprove: boolean } & (
   | { kind: 'dispatch'; query: string; agent?: string; plan?: string }
   | { kind: 'run'; task: string; agent?: string; workers: number }
   | { kind: 'draft-plan'; goal: string }
+  | { kind: 'follow-up'; of: string; goal: string; doneWhen: string[]; notes: { title: string; text: string }[] }
 );
+
+/** More work on the branch of the run `of`. Its notes are shown on its card, and given to its agents. */
+export type FollowUp = Extract<Request, { kind: 'follow-up' }>;
 
 /** What never changes about a run. */
 export type Origin = {
@@ -143,6 +147,12 @@ export async function findRuns(
   if (filter.statuses) query = query.where('status', 'in', filter.statuses);
   if (filter.requesterId) query = query.where('requester_id', '=', filter.requesterId);
   return (await query.orderBy('created_at', 'desc').limit(filter.limit).execute()).map(toRun);
+}
+
+export async function countFollowUps(db: Db, channel: string, of: string): Promise<number> {
+  const query = db.selectFrom('runs').select(db.fn.countAll().as('count')).where('channel', '=', channel);
+  // JSON escapes the quotes inside a text, so only the request's own field can match.
+  return Number((await query.where('origin', 'like', `%"of":"${of}"%`).executeTakeFirstOrThrow()).count);
 }
 
 export async function countLiveRuns(db: Db): Promise<number> {

@@ -8,6 +8,7 @@ import type { Part } from '../layout.ts';
 import { brief, bullets, code, codes, count, join, line, listed, md, quote, type Safe } from '../text.ts';
 
 const SEPARATE_PROPOSALS = 8;
+const SEPARATE_NOTES = 4;
 const SHORT_CRITERIA = 3;
 
 const budgetOf = (budget: Budget) => `${count(budget.max_tool_calls, 'tool call')}, ${budget.max_wall_seconds} s`;
@@ -103,6 +104,17 @@ function limitsOf(limits: Limits): Part[] {
   return [md`*Limits for later dispatches*, which ask again only when outside them\n${terms(rows)}`];
 }
 
+/** The first few stand apart, and the rest share a part, as a card has only so many blocks. */
+function inputsOf(notes: { title: string; text: string }[]): Part[] {
+  const rest = notes.slice(SEPARATE_NOTES).map(({ title, text }) => `${title}\n${text}`);
+  return [
+    ...notes
+      .slice(0, SEPARATE_NOTES)
+      .map(({ title, text }) => ({ title: md`*Input:* ${brief(title, 150)}`, code: text })),
+    { title: md`*More inputs*`, code: rest.join('\n\n') },
+  ];
+}
+
 /** Everything that `before_subagent_dispatch` approves. */
 export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, setup, title }: Origin): Part[] {
   const { proposals, limits } = shown;
@@ -118,6 +130,7 @@ export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, set
     ...(proposals.length > 1
       ? [acceptance, ...manyProposals(proposals)]
       : proposals.flatMap((proposal) => specInFull(proposal).toSpliced(1, 0, acceptance, doubtsOf(proposal)))),
+    ...inputsOf('notes' in request ? request.notes : []),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
     checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
     ...(limits ? limitsOf(limits) : []),

@@ -4,6 +4,7 @@ import { posix } from 'node:path';
 import { type Checkout, type Dirty, OTHER_LFS_SERVER } from './checkout.ts';
 import { foldersOf, hashObject } from './commits.ts';
 import { GitError } from './errors.ts';
+import { withAccess } from './folders.ts';
 import { fieldsOf, objectId } from './git.ts';
 import { readObjects } from './reader.ts';
 import { isWithin } from './start.ts';
@@ -39,7 +40,7 @@ export async function capture(
       if (found.some(({ path }) => posix.basename(path) === '.gitignore')) await dropIgnored(checkout, options.origin);
       return { tree: await checkout.writeTree(), undone };
     }
-    await checkout.undo([...refused.keys()]);
+    await withAccess(checkout.dir, () => checkout.undo([...refused.keys()]));
     for (const [{ path }, why] of refused) undone.push({ path: path.replace(/\/$/, ''), why });
     written = undefined;
   }

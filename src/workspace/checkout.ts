@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Clone } from './clone.ts';
 import { foldersOf } from './commits.ts';
 import { GitError } from './errors.ts';
-import { readNote, removeFolder, UNBORN_HEAD, writeNote } from './folders.ts';
+import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from './folders.ts';
 import { fieldsOf, type Git, gitIn, objectId, textOf } from './git.ts';
 import { LFS_FILTER } from './lfs.ts';
 
@@ -65,6 +65,10 @@ export class Checkout {
     return readNote(this.#note('conversions')) ?? '';
   }
 
+  get usesLfs(): boolean {
+    return this.conversions.includes('filter=lfs');
+  }
+
   /** What setup made: files, and folders ending in `/`. */
   get made(): string[] {
     return JSON.parse(readNote(this.#note('made')) ?? '[]');
@@ -88,13 +92,19 @@ export class Checkout {
       '--',
       ...(written ?? []),
     ];
-    const output = await this.git(args, {
+    const options = {
       stallMs: STATUS_STALL_MS,
       ...(written && {
         env: { GIT_LITERAL_PATHSPECS: '1', GIT_OPTIONAL_LOCKS: '0' },
         config: { 'core.excludesFile': '/dev/null' },
       }),
-    });
+    };
+    let output = await this.git(args, options);
+    // Git only warns of a folder that it may not open, and passes over the changes in it.
+    if (output.stderr.includes('Permission denied')) {
+      await grantAccess(this.dir);
+      output = await this.git(args, options);
+    }
     const dirty = fieldsOf(output, 'latin1').map(parseStatus);
     if (dirty.length === 0) return dirty;
     // A `!` rule in a .gitignore outranks the excludes file.
@@ -148,7 +158,7 @@ export class Checkout {
 
   async clean(what: 'untracked' | 'ignored too'): Promise<void> {
     const kept = this.made.map((path) => `--exclude=${ignorePattern(path)}`);
-    await this.git(['clean', what === 'untracked' ? '-ffdq' : '-ffdqx', ...kept]);
+    await withAccess(this.dir, () => this.git(['clean', what === 'untracked' ? '-ffdq' : '-ffdqx', ...kept]));
   }
 
   async #prepareFor(commit: string): Promise<void> {

@@ -13,6 +13,8 @@ import {
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 
+const run = promisify(execFile);
+
 export const UNBORN_HEAD = 'ref: refs/heads/unborn\n';
 
 /** A short, stable folder name for any text. */
@@ -50,12 +52,19 @@ export function borrowGitFolder(dir: string, lender: { objectsDir: string; lfsDi
   writeNote(alternates, `${lender.objectsDir}\n`);
 }
 
-/** `rm` is several times faster than Node's own. Some package managers leave read-only folders. */
-export async function removeFolder(dir: string): Promise<void> {
-  if (!lstatSync(dir, { throwIfNoEntry: false })) return;
-  const run = promisify(execFile);
-  await run('rm', ['-rf', '--', dir]).catch(async () => {
-    await run('chmod', ['-R', 'u+rwX', '--', dir]);
-    await run('rm', ['-rf', '--', dir]);
+/** Tries once more if the work fails, with any permissions that an agent or a package manager took away given back. */
+export function withAccess<T>(dir: string, work: () => Promise<T>): Promise<T> {
+  return work().catch(async () => {
+    await grantAccess(dir);
+    return work();
   });
+}
+
+export async function grantAccess(dir: string): Promise<void> {
+  await run('chmod', ['-R', 'u+rwX', '--', dir]);
+}
+
+/** `rm` is faster than Node's own, and leaves the thread pool free. */
+export async function removeFolder(dir: string): Promise<void> {
+  if (lstatSync(dir, { throwIfNoEntry: false })) await withAccess(dir, () => run('rm', ['-rf', '--', dir]));
 }

@@ -19,6 +19,8 @@ export type Git = (args: string[], options?: GitOptions) => Promise<GitOutput>;
 type Site = { gitDir: string; workTree?: string; config?: Record<string, string> };
 
 const LOCAL_STALL_MS = 600_000;
+/** On this machine: the remote's own words have a prefix. */
+export const DISK_FULL = /^(?!remote:).*(No space left on device|Disk quota exceeded)/im;
 const NO_BYTES = Buffer.alloc(0);
 
 const CONFIG = {
@@ -101,7 +103,7 @@ export function explainLocal(args: string[], failure: GitOutput): GitError {
   if (/spawn git ENOENT/.test(failure.stderr)) {
     return new GitError('failed', 'git is not installed on the machine that runs the bot. Install git 2.38 or later.');
   }
-  if (/No space left on device|Disk quota exceeded/i.test(failure.stderr)) {
+  if (DISK_FULL.test(failure.stderr)) {
     return new GitError('failed', "The disk that holds the bot's data folder is full. Free some space, then retry.");
   }
   const cause = failure.stalled ? 'it stopped responding' : gist(failure.stderr) || `exit code ${failure.code}`;

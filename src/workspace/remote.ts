@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { GitError, type GitErrorCode } from './errors.ts';
-import { explainLocal, type GitOptions, type GitOutput, gist } from './git.ts';
+import { DISK_FULL, explainLocal, type GitOptions, type GitOutput, gist } from './git.ts';
 
 export type Remote = {
   url: string;
@@ -33,7 +33,7 @@ const CAUSES: [RegExp, GitErrorCode, string, string][] = [
     "Connect to it once with ssh as the bot's user",
   ],
   [
-    /Authentication failed|could not read (Username|Password)|credentials for .* not found|Authorization error|error: 40[13]|HTTP 40[13]|Permission denied \(|Permission to .* denied|Access denied|read.only/i,
+    /Authentication failed|could not read (Username|Password)|credentials for .* not found|Authorization error|error: 40[13]|HTTP 40[13]|Permission denied \(|Permission to .* denied|Access denied|read.only(?! file system)/i,
     'auth',
     "did not accept the bot's credentials",
     'Check that the token (TEAM_GIT_TOKEN) or SSH key is current and may read and push',
@@ -107,7 +107,7 @@ export function reaching(remote: Remote): GitOptions & { explain: (failure: GitO
         );
       }
       const cause = CAUSES.find(([pattern]) => pattern.test(stderr));
-      if (!cause) return explainLocal([`with ${address}`], { ...failure, stderr });
+      if (!cause || DISK_FULL.test(stderr)) return explainLocal([`with ${address}`], { ...failure, stderr });
       const [, code, what, next] = cause;
       return new GitError(code, `${address} ${what}. ${next}, then retry.\n${gist(stderr)}`);
     },

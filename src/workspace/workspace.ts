@@ -1,4 +1,4 @@
-import { existsSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { capture, type Undone } from './capture.ts';
 import { Checkout } from './checkout.ts';
@@ -155,8 +155,7 @@ export class Workspace {
     const changed = tree !== notes.tree;
     const commit = !changed ? notes.commit : overlay ? await record(tree) : onDisk;
     if (changed) {
-      const usesLfs = this.#checkout.conversions.includes('filter=lfs');
-      const lfs = usesLfs ? await clone.lfs.changed(git, notes.commit, commit) : undefined;
+      const lfs = this.#checkout.usesLfs ? await clone.lfs.changed(git, notes.commit, commit) : undefined;
       await packs.save([commit], { parents: [notes.commit], lfs });
       this.#note({ ...notes, commit, tree });
     }
@@ -190,11 +189,12 @@ export class Workspace {
     await removeFolder(this.#shownGitDir);
     writeNote(join(this.#shownGitDir, 'commondir'), '../..\n');
     writeNote(join(this.#shownGitDir, 'gitdir'), `${join(this.dir, '.git')}\n`);
-    // Git replaces an index and never writes into one, so a link is a safe copy.
-    linkSync(this.#checkout.indexFile, index);
+    cpSync(this.#checkout.indexFile, index, { preserveTimestamps: true });
     if (origin !== onDisk) {
       await this.#checkout.git(['read-tree', '--reset', '-i', origin], { env: { GIT_INDEX_FILE: index } });
     }
+    // Git compares the content of files as new as the index, and in the sandbox would compare it with a pointer.
+    if (this.#checkout.usesLfs) utimesSync(index, new Date(), new Date(Date.now() + 1000));
     // Renaming writes nothing through a link that may have been left in the tree.
     const pointer = join(this.#root, 'pointer');
     writeNote(pointer, `gitdir: ${this.#shownGitDir}\n`);

@@ -187,6 +187,7 @@ describe.skipIf(!has('git-lfs'))('Git LFS', () => {
     const start = await repository.start(at);
     const workspace = await repository.workspace('agent', start.commit);
     expect([read(workspace.dir, 'old.bin'), (await workspace.snapshot()).changed]).toEqual(['old content', false]);
+    expect(git(workspace.dir, '--no-optional-locks', 'status', '--short')).toBe('');
     const draft = await work(repository, start.commit, { 'new.bin': 'draft' });
     const head = await work(repository, draft, { 'new.bin': 'new content' });
 

@@ -142,6 +142,16 @@ describe('a snapshot', () => {
     expect(refused.filter((path) => existsSync(join(dir, path)))).toEqual([]);
   });
 
+  test('is not hindered by folders that were made unreadable or read-only', async () => {
+    const { dir, changed } = await opened();
+    write(dir, { 'src/b.txt': 'changed', '.omc/x': 'x' });
+    chmodSync(join(dir, 'src'), 0);
+    expect(await changed()).toEqual(['modified src/b.txt']);
+    write(dir, { '.omc/x': 'x' });
+    chmodSync(join(dir, '.omc'), 0o555);
+    expect(await changed()).toEqual(['modified src/b.txt']);
+  });
+
   test('drops new files once they are ignored, but not those that were there at the start', async () => {
     const { workspace, dir, changed } = await opened();
     write(dir, { 'deps/x.js': 'x' });

@@ -36,6 +36,9 @@ export const notices = {
       `Checks see only the files that would be pushed and what setup makes, not other ignored files. Find the cause and fix it; do not weaken, skip or delete a check. If the cause lies outside your assignment, return partial and name it. ${RETURN_AGAIN}${roundsLeft > 1 ? '' : ' If a check fails again, the result is recorded as partial.'}`,
     ].join('\n\n'),
 
+  setupFailed: ({ command, output }: { command: string; output: string }) =>
+    `The repository's setup fails on the files that this workspace was opened with, so dependencies may be missing or stale. The checks cannot pass until that is mended.\n\n${fenced(`$ ${command}\n${output}`)}`,
+
   notAccepted: (flaw: string) =>
     `You returned complete, but the bot cannot accept the result:\n\n${fenced(flaw)}\n\nPut that right, and keep what was good. ${RETURN_AGAIN}`,
 

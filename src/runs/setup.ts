@@ -27,34 +27,43 @@ export async function report(job: Job, command: string, { exitCode, timedOut, ou
 
 /**
  * A workspace at `commit`, with what setup makes. Setup first runs on the run's starting commit, which no agent has
- * touched and which alone is trusted with secrets and shared caches. It runs again only if an agent changed its inputs.
+ * touched and which alone is trusted with secrets and shared caches. It runs again only if an agent changed its inputs,
+ * and `failure` is that second setup's. It runs the tree's own scripts, so an `exact` workspace keeps it for that tree only.
  */
 export async function readyWorkspace(
   job: Job,
   name: string,
   commit: string,
+  exact = false,
 ): Promise<{ workspace: Workspace; failure?: CheckResult }> {
-  const workspace = await job.repo.workspace(name, commit);
-  if (job.run.origin.setup.length === 0) return { workspace };
-  const start = job.run.state.start.commit;
-  const [original, wanted] = await Promise.all([fingerprint(job, start), fingerprint(job, commit)]);
+  const { repo, run } = job;
+  const { start } = run.state;
+  const workspace = await repo.workspace(name, commit);
+  if (run.origin.setup.length === 0 && !exact) return { workspace };
+  const [original, inputs] = await Promise.all([fingerprint(job, start.commit), fingerprint(job, commit)]);
+  const wanted = exact && inputs !== original ? digest(inputs, await repo.codeTree(commit)) : inputs;
   if (await workspace.isSetUp(wanted)) return { workspace };
 
-  await workspace.restore(start);
-  const failure = await setUp(job, workspace, original, true);
-  await workspace.restore(commit);
-  if (failure && !job.run.state.start.conflicts.length) {
-    const reason = `Setup failed at \`${failure.command}\`. Mend it in the repository or in team.yml.`;
-    throw new Hold({ ...trouble({ cause: 'setup', reason, output: failure.output }), about: job.about });
+  if (!(await workspace.isSetUp(original))) {
+    if (!workspace.untouched) await workspace.remove();
+    await workspace.restore(start.commit);
+    const failure = await setUp(job, workspace, original, true);
+    await workspace.restore(commit);
+    // Markers in a lock file fail any install, and the agent is there to resolve them.
+    if (failure && start.conflicts.length === 0) throw setupFailed(job, failure);
+    if (wanted === original) return { workspace, failure };
   }
-  return { workspace, failure: wanted === original ? failure : await setUp(job, workspace, wanted, false) };
+  return { workspace, failure: await setUp(job, workspace, wanted, false) };
+}
+
+function setupFailed({ about }: Job, { command, output }: CheckResult): Hold {
+  const reason = `Setup failed at \`${command}\`. Retry once a service, a secret or a variable is mended. A change to the repository or to the setup commands needs a new run, so cancel this one.`;
+  return new Hold({ ...trouble({ cause: 'setup', reason, output }), about });
 }
 
 async function fingerprint({ repo, run }: Job, commit: string): Promise<string> {
-  return digest(
-    run.origin.setup,
-    [...(await repo.list(commit))].filter(([path]) => isSetupInput(path)),
-  );
+  const { setup } = run.origin;
+  return digest(setup, setup.length > 0 && [...(await repo.list(commit))].filter(([path]) => isSetupInput(path)));
 }
 
 async function setUp(
@@ -67,7 +76,7 @@ async function setUp(
   const secrets = sourceOf(engine, run.origin.repository).settings.setupEnv;
   const options = await commandOptions(job);
   const setup = { commands: run.origin.setup, fingerprint: print, trusted, secrets };
-  await job.show(`Setting up: ${setup.commands.join(' && ')}`);
+  if (setup.commands.length > 0) await job.show(`Setting up: ${setup.commands.join(' && ')}`);
   const done = await engine.setups.add(() => workspace.setUp(setup, options), { signal });
   if (done.ok) return undefined;
   const again = await hostsGranted(job, missedHosts(done.result.deniedHosts, options), done.command);

@@ -19,6 +19,8 @@ export type Proposal = {
 export type CheckResult = {
   command: string;
   passed: boolean;
+  /** The work broke its own setup. */
+  neverRan?: boolean;
   /** Who let this failure stand, because it also fails on the starting commit. */
   waivedBy?: Person;
   /** For a failure, the part of the output that matters. */

@@ -18,6 +18,7 @@ export const PROXY_ENV = {
   http_proxy: proxyUrl,
   https_proxy: proxyUrl,
   no_proxy: 'localhost,127.0.0.1,::1',
+  NODE_USE_ENV_PROXY: '1',
   YARN_HTTP_PROXY: proxyUrl,
   YARN_HTTPS_PROXY: proxyUrl,
   GRADLE_OPTS: javaProxy,

@@ -29,6 +29,15 @@ export function wasUsed(place: Place): boolean {
   return existsSync(join(place.stateDir, 'used'));
 }
 
+/** This file exists once HOME has been given the shared downloads, which is the first thing that setup does. */
+export function seededMark(place: Place): string {
+  return join(place.stateDir, 'seeded');
+}
+
+export function isUntouched(place: Place): boolean {
+  return !wasUsed(place) && !existsSync(seededMark(place));
+}
+
 /** This file exists while setup's secrets may be on disk. Its time is when they were handed out. */
 export function secretsMark(place: Place): string {
   return join(place.stateDir, 'secrets-out');

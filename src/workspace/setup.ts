@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rm, stat, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { shareDownloads, takeDownloads } from './download-cache.ts';
 import { removeFolder } from './folders.ts';
-import { noteSecretNames, type Place, secretsMark, wasUsed } from './place.ts';
+import { isUntouched, noteSecretNames, type Place, secretsMark, seededMark, wasUsed } from './place.ts';
 import { type CommandResult, type RunOptions, runSandboxed, runTrusted } from './sandbox.ts';
 import { MIN_SECRET_LENGTH, redact, scrub } from './secrets.ts';
 
@@ -34,15 +33,13 @@ export async function runSetup(place: Place, setup: Setup, options: RunOptions):
   }
 
   noteSecretNames(place, Object.keys(setup.secrets));
-  const unused = !wasUsed(place);
-  const seeded = join(place.stateDir, 'seeded');
   // Copying into a HOME that an agent has used would follow its links.
-  if (unused && !existsSync(seeded)) {
+  if (isUntouched(place)) {
     await empty(place.homeDir);
     await takeDownloads(place, options.signal);
-    await writeFile(seeded, '');
+    await writeFile(seededMark(place), '');
   }
-  const trusted = setup.trusted && unused;
+  const trusted = setup.trusted && !wasUsed(place);
   if (trusted && Object.keys(setup.secrets).length > 0) await writeFile(secretsMark(place), '');
 
   const outcome = await runCommands(place, { ...setup, trusted }, options).finally(() => removeSecrets(place, setup));

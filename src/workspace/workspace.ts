@@ -7,9 +7,10 @@ import { GitError } from './errors.ts';
 import { exclusive } from './exclusive.ts';
 import { digest, readNote, removeFolder, writeNote } from './folders.ts';
 import { objectId, textOf } from './git.ts';
+import { returnTo, takeInventory } from './inventory.ts';
 import { mergeFrom, type Replay } from './merge.ts';
 import { locate, readFile, writeFile } from './paths.ts';
-import type { Place } from './place.ts';
+import { isUntouched, type Place } from './place.ts';
 import type { RunFolder } from './repository.ts';
 import { type CommandResult, type RunOptions, runSandboxed } from './sandbox.ts';
 import { runSetup, type Setup, type SetupResult } from './setup.ts';
@@ -94,6 +95,24 @@ export class Workspace {
     return runSandboxed(this.#place, command, options);
   }
 
+  /** Runs a command that must sway no later one. Where its traces cannot be removed, the setup no longer counts. */
+  runTraceless(command: string, options: RunOptions): Promise<CommandResult> {
+    return exclusive(this.#root, async () => {
+      const notes = this.#notes();
+      const folders = [this.dir, this.tmpDir, this.#place.homeDir];
+      const before = await takeInventory(folders);
+      this.#note({ ...notes, fingerprint: undefined });
+      const result = await this.run(command, options);
+      if (before && (await returnTo(before, folders))) this.#note(notes);
+      return result;
+    });
+  }
+
+  /** Whether it holds only what git put there: no command has run here, and no agent has written. */
+  get untouched(): boolean {
+    return isUntouched(this.#place);
+  }
+
   /** Whether this fingerprint succeeded here, and what it made is still there. */
   async isSetUp(fingerprint: string): Promise<boolean> {
     const present = (path: string) => lstatSync(join(this.dir, path), { throwIfNoEntry: false });
@@ -102,7 +121,11 @@ export class Workspace {
 
   setUp(setup: Setup, options: RunOptions): Promise<SetupResult> {
     return exclusive(this.#root, async () => {
-      if (setup.commands.length === 0 || (await this.isSetUp(setup.fingerprint))) return { ok: true };
+      if (await this.isSetUp(setup.fingerprint)) return { ok: true };
+      if (setup.commands.length === 0) {
+        this.#note({ ...this.#notes(), fingerprint: setup.fingerprint });
+        return { ok: true };
+      }
 
       // From a bare tree, whatever is new afterwards is setup's.
       const { commit } = await this.#snapshot();

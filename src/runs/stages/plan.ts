@@ -1,17 +1,16 @@
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
-import { inCheckWorkspace } from '../checks.ts';
+import { proveSetup } from '../checks.ts';
 import { completed, dispatch } from '../dispatch.ts';
 import { askToDispatch } from '../gate.ts';
 import type { Pass } from '../pass.ts';
-import { readyWorkspace } from '../setup.ts';
 import { limitsFrom } from '../specs.ts';
 import { fileRecord, move, stateRecord, withArtifacts } from './flow.ts';
 import { asCriteria, planningSpecs, taskInShort, taskPath } from './specs.ts';
 
 /** team-plan: ends with a runnable task graph. The planner's worker has already sent back any that is not. */
 export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {
-  const { origin, state } = pass.run;
+  const { origin } = pass.run;
   if (flow.tasks.length > 0) {
     return move(pass, flow, { to: 'team-prd', reason: 'The task graph stands', results: [], files: [], remaining: [] });
   }
@@ -21,10 +20,7 @@ export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {
   if (!decision) return false;
   if (decision.choice !== 'approve') return pass.stop(`${decision.by.name} rejected the planning`);
 
-  if (pass.dispatches.size === 0 && origin.setup.length > 0) {
-    // A setup that cannot work is found before any model is paid for.
-    await inCheckWorkspace(pass, (name) => readyWorkspace(pass, name, state.head));
-  }
+  if (pass.dispatches.size === 0) await proveSetup(pass);
   await pass.record([fileRecord(taskPath(pass), `# Task\n\n${flow.team.task}\n`), stateRecord(pass.run, flow.team)]);
   const explored = await dispatch(pass, explorer);
   // A map that is partly drawn still helps the planner.

@@ -81,8 +81,10 @@ async function settle(worker: Worker, call: ToolCall, pending: Pending, used: Pa
       const refused = await refusedLosses(worker, call, commit);
       const notes = [
         ...(deniedHosts.length > 0 ? [notices.networkRejected(deniedHosts)] : []),
+        ...(worker.setupFailure ? [notices.setupFailed(worker.setupFailure)] : []),
         ...(refused ? [notices.destructiveRejected(refused)] : []),
       ];
+      worker.setupFailure = undefined;
       const content = [pending.content, ...notes].join('\n\n');
       entries = [result({ id: call.id, content, isError: pending.isError || refused !== undefined })];
       if (!refused) snapshot = commit;

@@ -5,8 +5,10 @@ import { Superseded } from '../../store/epochs.ts';
 import { touchCard } from '../../store/posts.ts';
 import type { Run } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
+import type { CheckResult } from '../../store/work.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
+import { proveSetup } from '../checks.ts';
 import { digest } from '../digest.ts';
 import type { Engine } from '../engine.ts';
 import type { Job } from '../job.ts';
@@ -23,6 +25,8 @@ export class Worker implements Job {
   readonly about;
   readonly permissions: Permissions;
   readonly judges: boolean;
+  /** A setup that failed on agents' own changes, until the agent has been told. */
+  setupFailure: CheckResult | undefined;
   private current: Transcript | undefined;
   private opened: Promise<Workspace> | undefined;
 
@@ -51,12 +55,19 @@ export class Worker implements Job {
 
   /** Made on first use, at the last snapshot. */
   workspace(): Promise<Workspace> {
-    const name = workspaceName(this.about.spec.phase_id);
-    // Only a shell has any use for what setup makes.
-    this.opened ??= this.permissions.tools.includes('Bash')
-      ? readyWorkspace(this, name, this.meter.snapshot).then((ready) => ready.workspace)
-      : this.repo.workspace(name, this.meter.snapshot);
+    this.opened ??= this.open(workspaceName(this.about.spec.phase_id));
     return this.opened;
+  }
+
+  private async open(name: string): Promise<Workspace> {
+    // Only a shell and the checks have any use for what setup makes.
+    if (!this.permissions.tools.includes('Bash')) {
+      if (this.meter.entries === 0 && this.dispatch.assignment.checks.length > 0) await proveSetup(this);
+      return this.repo.workspace(name, this.meter.snapshot);
+    }
+    const { workspace, failure } = await readyWorkspace(this, name, this.meter.snapshot);
+    this.setupFailure = failure;
+    return workspace;
   }
 
   async load(): Promise<void> {

@@ -1,0 +1,213 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { finish, say, steps } from '../../src/playground/model/steps.ts';
+import { users } from '../../src/playground/slack/directory.ts';
+import { bash, crew, SHOP, TOTAL, task, WRONG_TOTAL, write } from '../support/shop.ts';
+import { dispatched, running, startTeam } from '../support/team.ts';
+
+const SECRET = 'dummy-setup-secret-0123456789';
+const withSecret = (repository) => ({
+  repository: { ...repository, setup_env: { TOKEN: 'SHOP_TOKEN' } },
+  env: { SHOP_TOKEN: SECRET },
+});
+const addTotal = write('src/total.js', TOTAL);
+const asked = (team, name) => team.slack.messages.filter((message) => message.thread_ts && message.text.includes(name));
+
+/** A service on loopback, through which commands say that they ran. */
+async function service(answer = (_, response) => response.end()) {
+  const hits = [];
+  const server = createServer((request, response) => answer(hits.push(request.url), response)).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  const { port } = server.address();
+  return { hits, port, call: (path) => `curl -fsS http://127.0.0.1:${port}/${path}` };
+}
+
+test('a failed setup stops before any model call and shows its output, and Retry starts it afresh', async () => {
+  const { port, call } = await service((n, response) => response.writeHead(n === 1 ? 503 : 200).end());
+  const setup = ['mkdir build && echo "using $TOKEN" && test -n "$TOKEN" && ' + call('install')];
+  const team = await dispatched('2', withSecret({ setup, services: [port] }));
+  expect(team.slack.textOf(await team.offered('Retry'))).toMatch(/Setup failed[\s\S]*using \[redacted][\s\S]*503/);
+  expect(team.model.requests).toEqual([]);
+  await team.press('Retry');
+  await team.checkpoint('before_commit');
+});
+
+test.each(['dispatch 2 --agent explore', 'run Add totals'])(
+  '`%s` finds a failing setup before its read-only agent starts',
+  async (command) => {
+    const team = await startTeam({ repository: { setup: ['echo no compiler; false'] } });
+    await team.slack.command(command);
+    await team.approve('before_subagent_dispatch');
+    expect(team.slack.textOf(await team.offered('Retry'))).toContain('no compiler');
+    expect(team.model.requests).toEqual([]);
+  },
+);
+
+test('setup and checks are proposed from the files, and run on a changed lock file', async () => {
+  const manifest = (dependencies) =>
+    JSON.stringify({ workspaces: [], dependencies, scripts: { test: 'node -e "require(\'tax\')"' } });
+  const files = {
+    ...SHOP,
+    '.gitignore': 'node_modules/\n',
+    'package.json': manifest({}),
+    'package-lock.json': '{"lockfileVersion":3,"packages":{}}',
+    'tax/package.json': '{"name":"tax","version":"1.0.0"}',
+    'tax/index.js': '',
+  };
+  const team = await startTeam({ files, script: steps(bash('npm install --offline ./tax'), finish()) });
+  await team.slack.command('dispatch 3');
+  expect(team.slack.textOf(await team.approve('before_subagent_dispatch'))).toMatch(/\$ npm ci[\s\S]*\$ npm test/);
+  expect(team.slack.textOf(await team.checkpoint('before_commit'))).toMatch(/npm test.* passed/);
+});
+
+test("setup has its secrets on every starting commit, and never on an agent's files", async () => {
+  const { port, call, hits } = await service();
+  const setup = [call('$(cat yarn.lock)/${#TOKEN}')];
+  const relock = (turn) =>
+    steps(write('yarn.lock', `after-${turn.phaseId}`), addTotal, say('HITL_CHECKPOINT: pause'), finish());
+  const options = withSecret({ setup, checks: ['true'], services: [port] });
+  const team = await dispatched('2-3', { ...options, files: { ...SHOP, 'yarn.lock': 'first' }, script: relock });
+  for (const name of ['pause', 'before_commit', 'pause', 'before_commit']) await team.approve(name);
+  await team.pushed('team/plan', 'yarn.lock', 'after-3');
+  const inBothWorkspaces = (start, changed) => [1, 2].flatMap(() => [`/${start}/${SECRET.length}`, `/${changed}/0`]);
+  expect(hits).toEqual([...inBothWorkspaces('first', 'after-2'), ...inBothWorkspaces('after-2', 'after-3')]);
+});
+
+test('an agent whose change breaks setup is told, and nobody is offered a waiver for that', async () => {
+  const script = steps(
+    write('yarn.lock', 'bad'),
+    say('HITL_CHECKPOINT: pause'),
+    bash('true'),
+    finish(),
+    write('yarn.lock', 'good again'),
+    finish(),
+  );
+  const repository = {
+    setup: ['grep good yarn.lock || { echo the lock is broken; false; }'],
+    checks: ['grep again yarn.lock'],
+  };
+  const team = await dispatched('3', { files: { ...SHOP, 'yarn.lock': 'good' }, repository, script });
+  await team.approve('pause');
+  await team.checkpoint('before_commit');
+  expect(team.model.requests[3].last).toMatch(/setup fails[\s\S]*the lock is broken/);
+  expect(team.model.requests[4].last).toMatch(/Setup failed[\s\S]*the lock is broken/);
+});
+
+test('no check sways a later one, and setup is repeated only when a check has spoiled it', async () => {
+  const { port, call, hits } = await service();
+  const clean = 'grep -x made build/tool && ! ls -A build ~ $TMPDIR | grep left';
+  const checks = ['touch build/left ~/left $TMPDIR/left', `${clean} && echo more > build/tool`, clean];
+  const setup = [`mkdir build && echo made > build/tool && ${call('setup')}`];
+  const team = await dispatched('2', { repository: { setup, checks, services: [port] } });
+  expect(team.slack.textOf(await team.checkpoint('before_commit')).match(/ passed in /g)).toHaveLength(4);
+  // The agent's workspace, the checks', and the checks' again.
+  expect(hits).toHaveLength(3);
+});
+
+test('only those whom the operator names can always allow a host, and then no run asks again', async () => {
+  const proxy = await service();
+  const team = await dispatched('2', {
+    repository: { setup: ['curl -fsS http://registry.example.com/'] },
+    config: { approvers: { always_allow: [users.colleague] } },
+    env: { HTTP_PROXY: `http://127.0.0.1:${proxy.port}`, NO_PROXY: '127.0.0.1' },
+  });
+  const always = 'Always allow for this repository';
+  await team.slack.click(await team.offered(always), always);
+  await team.until(() => team.slack.messages.some((message) => message.ephemeralTo === users.member));
+  expect(proxy.hits).toEqual([]);
+  await team.press(always, 'before_network_access', { user: users.colleague });
+  await team.approve('before_commit');
+  await team.pushed('team/plan', 'src/total.js');
+
+  await team.slack.command('dispatch 3');
+  await team.approve('before_subagent_dispatch');
+  await team.model.waitFor((turn) => turn.phaseId === '3');
+  expect(asked(team, 'before_network_access')).toHaveLength(1);
+});
+
+test("a running check is on the card with its time, outlasts the agent's budget, and is not repeated for its tree", async () => {
+  let release;
+  const { port, call, hits } = await service((_, response) => {
+    release = () => response.end();
+  });
+  const config = { budget: { max_wall_seconds: 5 } };
+  const script = steps(addTotal, finish(), finish());
+  const team = await dispatched('2', { repository: { checks: [call('suite')], services: [port] }, config, script });
+  await team.sees(/Checking: curl.*\b([6-9]|\d\d) ?s/);
+  release();
+  await team.reject('before_commit');
+  await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
+  await team.reply('Look again.');
+  await team.checkpoint('before_commit');
+
+  await team.slack.command('dispatch 2');
+  await team.approve('before_subagent_dispatch');
+  await team.until(() => team.cards().length === 2 && team.card().text.includes('before_commit'));
+  expect(team.slack.textOf(team.card())).toMatch(/suite.* passed/);
+  expect(hits).toHaveLength(1);
+});
+
+test("a failure gives the agent what matters and the thread the whole log, and the phase's own check is never waived", async () => {
+  const noisy = `for (let i = 0; i < 9000; i++) console.log(i === 4000 ? 'FAIL totals are wrong' : 'ok ' + i);\n${SHOP['test/total.js']}`;
+  const team = await dispatched('2', {
+    files: { ...SHOP, 'test/total.js': noisy },
+    repository: { checks: ['node test/total.js'] },
+    script: steps(write('src/total.js', WRONG_TOTAL), finish(), addTotal, finish()),
+  });
+  await team.checkpoint('before_commit');
+  expect(team.model.requests[2].last).toContain('FAIL totals are wrong');
+  expect(team.model.requests[2].last).not.toContain('ok 2000');
+  const log = await team.until(() => team.slack.files.find((file) => file.name === 'output.log'));
+  expect(String(log.content)).toContain('ok 2000\n');
+  expect(asked(team, 'waive_failing_check')).toEqual([]);
+});
+
+const RED = 'for file in *.broken; do echo "FAIL $file in 0.${RANDOM}s"; done; false';
+
+test('a refused waiver sends the failure to the agent, and is not asked for again', async () => {
+  const script = steps(addTotal, finish(), write('new.broken', ''), finish());
+  const team = await dispatched('2', { files: { ...SHOP, 'old.broken': '' }, repository: { checks: [RED] }, script });
+  await team.reject('waive_failing_check');
+  await team.pushed('team/plan', 'progress.md', '**Status:** partial');
+  expect(team.model.requests[2].last).toContain('FAIL old.broken');
+  expect(asked(team, 'waive_failing_check')).toHaveLength(1);
+});
+
+test('a waiver holds for the failures that it showed, and the starting commit is checked once', async () => {
+  const { port, call, hits } = await service();
+  const check = `test -e src/total.js || ${call('start')}; ${RED}`;
+  const script = steps(
+    write('src/total.js', WRONG_TOTAL),
+    finish(),
+    addTotal,
+    finish(),
+    write('new.broken', ''),
+    finish(),
+  );
+  const team = await dispatched('2', {
+    files: { ...SHOP, 'old.broken': '' },
+    repository: { checks: [check], services: [port] },
+    script,
+  });
+  await team.approve('waive_failing_check');
+  await team.reject('before_commit');
+  await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
+  await team.reply('Add more.');
+  expect(team.slack.textOf(await team.checkpoint('waive_failing_check'))).toContain('FAIL new.broken');
+  expect(team.model.requests).toHaveLength(6);
+  expect(hits).toHaveLength(1);
+});
+
+test('a run on a red main completes with a waiver on record, and no fix round', async () => {
+  const team = await running('Write a file', {
+    files: { ...SHOP, 'old.broken': '' },
+    repository: { checks: [RED] },
+    script: crew([task('a')]),
+  });
+  await team.approve('waive_failing_check');
+  await team.approve('before_commit');
+  expect((await team.reaches('complete')).fix_loop.attempt).toBe(0);
+  expect(team.remote.read(team.runBranch(), `.planning/${team.runId()}/verify-1.md`)).toContain('waived by');
+});

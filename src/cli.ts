@@ -14,6 +14,15 @@ program
   .action(async () => (await import('./cli/start.ts')).start(place));
 
 program
+  .command('demo')
+  .description('try the bot in a browser, with no Slack and no key')
+  .option('--repo <path>', 'do real work on a copy of this repository; needs ANTHROPIC_API_KEY')
+  .option('--port <port>', 'the port of the page, instead of a free one')
+  .action(async (options: { repo?: string; port?: string }) =>
+    (await import('./playground/demo.ts')).demo(place, options),
+  );
+
+program
   .command('spec')
   .description('print the PhaseSpec that a dispatch would show; needs no tokens and no network')
   .argument('<phase...>', 'an id such as 2 or 3a, or words of the title')

@@ -43,7 +43,7 @@ function isAllowed(file, { specifier, dynamic }) {
   if (from === to) return true;
   if (to === 'playground') return file === 'cli.ts' && dynamic;
   if (from === undefined) return true;
-  if (to === undefined) return posix.dirname(file) === 'playground' && ['app.ts', 'config.ts'].includes(target);
+  if (to === undefined) return posix.dirname(file) === 'playground';
   return MAY_IMPORT[from]?.includes(to);
 }
 

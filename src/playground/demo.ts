@@ -1,0 +1,90 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startApp } from '../app.ts';
+import { type Environment, type Place, readEnvironment, variableProblem } from '../config/environment.ts';
+import { resolvePath } from '../config/files.ts';
+import { loadConfig } from '../config.ts';
+import { createLog } from '../log.ts';
+import { startModel } from './model/stand-in.ts';
+import type { Suggestion } from './protocol.ts';
+import { commitFiles, copyRepository } from './remote.ts';
+import { SAMPLE } from './sample/repository.ts';
+import { SUGGESTIONS, sampleScript } from './sample/script.ts';
+import { servePage } from './server.ts';
+import { startSlack } from './slack/stand-in.ts';
+
+/** Slow enough to watch the checklist move. */
+const SCRIPTED_TURN_MS = 600;
+
+const OWN_SUGGESTIONS: Suggestion[] = [
+  { command: '/team plan', shows: 'The phases of your plan, or a draft of one' },
+  { command: '/team help', shows: 'Every command' },
+];
+
+type DemoOptions = { repo?: string; port?: string };
+type Stops = (() => unknown)[];
+
+/** Runs until Ctrl-C. */
+export async function demo(place: Place, options: DemoOptions): Promise<void> {
+  const interrupted = new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
+  });
+  const stops: Stops = [];
+  try {
+    await open(readEnvironment(place), options, stops);
+    await interrupted;
+  } finally {
+    for (const stop of stops.reverse()) await stop();
+  }
+  process.exit(0);
+}
+
+/** A key is spent only where --repo asks for real work. */
+async function modelSettings(environment: Environment, scripted: boolean, stops: Stops) {
+  if (scripted) {
+    const model = await startModel(sampleScript, { turnMs: SCRIPTED_TURN_MS });
+    stops.push(() => model.close());
+    return model.env;
+  }
+  const key = environment.get('ANTHROPIC_API_KEY');
+  if (!key) throw new Error(variableProblem('ANTHROPIC_API_KEY', 'is not set, and --repo needs a real model'));
+  return { ANTHROPIC_API_KEY: key, ANTHROPIC_BASE_URL: environment.get('ANTHROPIC_BASE_URL') };
+}
+
+async function open(environment: Environment, { repo, port = '0' }: DemoOptions, stops: Stops): Promise<void> {
+  if (!/^\d+$/.test(port) || Number(port) > 65535) throw new Error(`--port ${port} is not a port from 1 to 65535.`);
+  const scripted = repo === undefined;
+  const model = await modelSettings(environment, scripted, stops);
+  const folder = await mkdtemp(join(tmpdir(), 'team-dispatch-demo-'));
+  let holdsRealWork = false;
+  stops.push(() => holdsRealWork || rm(folder, { recursive: true, force: true, maxRetries: 3 }));
+
+  const source = scripted ? await commitFiles(join(folder, 'invoices'), SAMPLE) : resolvePath(environment.cwd, repo);
+  const remote = await copyRepository(source, folder);
+  const slack = await startSlack();
+  stops.push(slack.stop);
+  const suggestions = scripted ? SUGGESTIONS : OWN_SUGGESTIONS;
+  const page = await servePage(slack, remote, { scripted, repository: remote.name, suggestions }, Number(port));
+  stops.push(page.stop);
+
+  // No other setting of the user's is read, so their real Slack, remotes and database are out of reach.
+  const own = { TEAM_REPO: remote.dir, TEAM_DATA_DIR: join(folder, 'data') };
+  const env = { ...slack.env, ...model, ...own, TEAM_LOG_LEVEL: environment.get('TEAM_LOG_LEVEL') ?? 'warn' };
+  const config = loadConfig({ env, cwd: folder });
+  if (environment.file) config.sandbox.hidden.push(environment.file);
+  config.sandbox.ownPorts.push(page.port, Number(new URL(slack.env.SLACK_API_URL).port));
+  const app = await startApp(config, createLog(config)).catch((error: Error) => {
+    throw new Error(config.engine.redact(error.message));
+  });
+  stops.push(app.stop);
+  await slack.connected();
+
+  holdsRealWork = !scripted;
+  const about = scripted
+    ? 'It uses a sample repository and a scripted model, and costs nothing.'
+    : `It works on a copy of what is committed in ${source}, and your key pays for the model.
+The copy is kept. To take approved work from it, run this in your repository:
+  git fetch '${remote.dir}' 'refs/heads/team/*:refs/heads/team/*'`;
+  console.log(`The playground is at ${page.url}\n${about}\nCtrl-C stops it.`);
+}

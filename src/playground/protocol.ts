@@ -1,0 +1,34 @@
+// What the page and its server say to each other. The page imports only the types.
+import { z } from 'zod';
+import type { Message, View } from './slack/team.ts';
+
+export type Suggestion = { command: string; shows: string };
+
+/** What never changes while the playground runs. */
+export type Setting = { scripted: boolean; repository: string; suggestions: Suggestion[] };
+
+export type Branch = {
+  name: string;
+  commit: string;
+  /** The newest first. */
+  subjects: string[];
+  /** All files of the base branch; of any other, those that differ from it. */
+  files: string[];
+};
+
+/** Sent whole after every change. */
+export type Scene = Setting & { messages: Message[]; views: View[]; branches: Branch[] };
+
+const user = z.string();
+const view = z.string();
+const button = { label: z.string(), nth: z.int().min(0) };
+
+export const actSchema = z.discriminatedUnion('do', [
+  z.object({ do: z.literal('command'), user, text: z.string() }),
+  z.object({ do: z.literal('say'), user, text: z.string(), thread: z.string().optional() }),
+  z.object({ do: z.literal('click'), user, /** A message's `ts` or a view's id. */ on: z.string(), ...button }),
+  z.object({ do: z.literal('submit'), view, values: z.record(z.string(), z.string().or(z.array(z.string()))) }),
+  z.object({ do: z.literal('close'), view }),
+]);
+
+export type Act = z.infer<typeof actSchema>;

@@ -1,0 +1,29 @@
+import { finish, type Script } from '../model/steps.ts';
+import type { Suggestion } from '../protocol.ts';
+import { NEEDS_KEY, needsKey } from './moves.ts';
+import { addTax, removeOldPrices } from './phases.ts';
+import { CLEANUP_GOAL, TAX_GOAL } from './repository.ts';
+import { RUN_ROLES, RUN_TASK } from './run.ts';
+
+export const SUGGESTIONS: Suggestion[] = [
+  { command: '/team dispatch 2', shows: 'An agent asks you a question' },
+  { command: '/team dispatch 3', shows: 'A deletion is held for approval' },
+  { command: `/team run ${RUN_TASK}`, shows: 'Parallel work fails its tests and is fixed' },
+];
+
+const PHASES = new Map([
+  [TAX_GOAL, addTax],
+  [CLEANUP_GOAL, removeOldPrices],
+]);
+
+/** Any other goal, task or agent is off the script. */
+export const sampleScript: Script = ({ phaseId, spec, system }) => {
+  const goal = spec?.goal ?? '';
+  if (system.includes('# Your role: reviewer\n')) {
+    return finish({ summary: NEEDS_KEY, decision: 'escalate', reason: NEEDS_KEY });
+  }
+  const role = phaseId.replace(/^[^-]+-/, '');
+  const inRun = role.startsWith('task-') || goal.toLowerCase().endsWith(`: ${RUN_TASK.toLowerCase()}`);
+  if (inRun) return RUN_ROLES.get(role) ?? needsKey;
+  return (system.includes('# Your role: executor\n') && PHASES.get(goal)) || needsKey;
+};

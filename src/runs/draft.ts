@@ -78,7 +78,8 @@ export function drafting<T>(
     after: async (last: number) => packs.slice(last),
   };
   const look = async (repo: Repository, drop: () => void) => {
-    const { baseBranch, ...start } = await repo.start(run.place);
+    const start = await repo.start(run.place);
+    const { baseBranch } = start;
     const [files, crew] = await Promise.all([filesAt(repo, start.commit), crewAt(repo, start.base)]);
     const declared = await declaredCommands(files);
     const { setup = declared.setup, checks = declared.checks } = sourceOf(engine, repository).settings;

@@ -94,7 +94,7 @@ async function takeDraft(pass: Pass, flow: Phases, draft: Returned | undefined):
 /** A later phase builds on what has been pushed, and on the base as it is now. */
 async function catchUp(pass: Pass): Promise<void> {
   const { baseBranch: base, branch } = pass.run.origin;
-  const { baseBranch: _, ...start } = await pass.repo.start({ base, branch });
+  const start = await pass.repo.start({ base, branch });
   await pass.update({ state: { start, head: start.commit } });
 }
 

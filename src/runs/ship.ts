@@ -88,7 +88,7 @@ async function push(pass: Pass, work: Shipment, verdict: Verdict, approved: Chec
     const results = await runChecks(pass, attempt.commit, work.checks);
     const broken = results.filter((check, i) => !holds(check) && approved[i]?.passed);
     if (broken.length > 0) {
-      const { baseBranch: _, ...moved } = await repo.start({ base: run.origin.baseBranch, branch });
+      const moved = await repo.start({ base: run.origin.baseBranch, branch });
       const replayed = await repo.apply({ from: start.commit, to: head, onto: moved.commit });
       return clash(pass, work, { start: moved, head: replayed.commit, conflicts: replayed.conflicts }, broken);
     }

@@ -67,7 +67,7 @@ export type Cancellation = { reason: string; discard: boolean };
 export type RunState = {
   flow: Phases | Pipeline;
   /** The commit that the work builds on, and the private commit that holds the work merged so far. */
-  start: { commit: string; parents: string[]; base: string; conflicts: string[] };
+  start: { commit: string; parents: string[]; base: string; baseBranch: string; conflicts: string[] };
   head: string;
   /** Phase ids whose work is in `head`, with the snapshot that was merged. */
   merged: Record<string, string>;

@@ -31,7 +31,7 @@ export class Repository extends Reader {
   }
 
   /** The freshly fetched branch with the base merged in, or the base where there is no such branch. */
-  async start(at: { base?: string; branch: string }): Promise<Start & { baseBranch: string }> {
+  async start(at: { base?: string; branch: string }): Promise<Start> {
     const { clone, packs, rules } = this.#run;
     branchRef(at.branch);
     const { heads, defaultBranch } = await clone.fetch();
@@ -94,8 +94,8 @@ export class Repository extends Reader {
   async compose(push: Push): Promise<Composed> {
     const { clone, packs, rules } = this.#run;
     branchRef(push.branch);
-    const { heads, defaultBranch } = await clone.fetch();
-    const baseBranch = push.start.baseBranch ?? defaultBranch;
+    const { heads } = await clone.fetch();
+    const { baseBranch } = push.start;
     const tips = { tip: heads.get(push.branch), base: heads.get(baseBranch) ?? push.start.base, baseBranch };
     const composed = await composePush({ git: this.git, remote: clone.remote, rules }, push, tips);
     const commits = composed.kind === 'conflict' ? [composed.start.commit, composed.head] : [composed.commit];

@@ -9,8 +9,7 @@ export type Start = {
   parents: string[];
   /** The base branch's commit. */
   base: string;
-  /** Left out, it is the remote's default branch. */
-  baseBranch?: string;
+  baseBranch: string;
   /** Files with markers. */
   conflicts: string[];
 };
@@ -33,7 +32,12 @@ export async function forkPoint(git: Git, tip: string, base: string): Promise<st
 }
 
 /** The branch's tip with the base merged in. */
-export async function mergeBaseIn(git: Git, tip: string | undefined, base: string, rules: Records): Promise<Start> {
+export async function mergeBaseIn(
+  git: Git,
+  tip: string | undefined,
+  base: string,
+  rules: Records,
+): Promise<Omit<Start, 'baseBranch'>> {
   const only = (commit: string) => ({ commit, parents: commit === EMPTY_COMMIT ? [] : [commit], base, conflicts: [] });
   if (!tip || tip === base) return only(base);
   if (base === EMPTY_COMMIT) return only(tip);

@@ -26,7 +26,7 @@ async function service(answer = (_, response) => response.end()) {
 
 test('a failed setup stops before any model call and shows its output, and Retry starts it afresh', async () => {
   const { port, call } = await service((n, response) => response.writeHead(n === 1 ? 503 : 200).end());
-  const setup = ['mkdir build && echo "using $TOKEN" && test -n "$TOKEN" && ' + call('install')];
+  const setup = [`mkdir build && echo "using $TOKEN" && test -n "$TOKEN" && ${call('install')}`];
   const team = await dispatched('2', withSecret({ setup, services: [port] }));
   expect(team.slack.textOf(await team.offered('Retry'))).toMatch(/Setup failed[\s\S]*using \[redacted][\s\S]*503/);
   expect(team.model.requests).toEqual([]);
@@ -64,7 +64,7 @@ test('setup and checks are proposed from the files, and run on a changed lock fi
 
 test("setup has its secrets on every starting commit, and never on an agent's files", async () => {
   const { port, call, hits } = await service();
-  const setup = [call('$(cat yarn.lock)/${#TOKEN}')];
+  const setup = [call('$(cat yarn.lock)/$(printf %s "$TOKEN" | wc -c)')];
   const relock = (turn) =>
     steps(write('yarn.lock', `after-${turn.phaseId}`), addTotal, say('HITL_CHECKPOINT: pause'), finish());
   const options = withSecret({ setup, checks: ['true'], services: [port] });
@@ -128,15 +128,13 @@ test('only those whom the operator names can always allow a host, and then no ru
 });
 
 test("a running check is on the card with its time, outlasts the agent's budget, and is not repeated for its tree", async () => {
-  let release;
-  const { port, call, hits } = await service((_, response) => {
-    release = () => response.end();
-  });
+  const waiting = [];
+  const { port, call, hits } = await service((_, response) => waiting.push(response));
   const config = { budget: { max_wall_seconds: 5 } };
   const script = steps(addTotal, finish(), finish());
   const team = await dispatched('2', { repository: { checks: [call('suite')], services: [port] }, config, script });
   await team.sees(/Checking: curl.*\b([6-9]|\d\d) ?s/);
-  release();
+  (await team.until(() => waiting[0])).end();
   await team.reject('before_commit');
   await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
   await team.reply('Look again.');
@@ -164,7 +162,7 @@ test("a failure gives the agent what matters and the thread the whole log, and t
   expect(asked(team, 'waive_failing_check')).toEqual([]);
 });
 
-const RED = 'for file in *.broken; do echo "FAIL $file in 0.${RANDOM}s"; done; false';
+const RED = 'for file in *.broken; do echo "FAIL $file in 0.$RANDOM s"; done; false';
 
 test('a refused waiver sends the failure to the agent, and is not asked for again', async () => {
   const script = steps(addTotal, finish(), write('new.broken', ''), finish());

@@ -190,6 +190,7 @@ describe('team.yml', () => {
       checks: ['pnpm test'],
       hosts: ['registry.example.com', '*.cdn.example.com'],
       services: [5432],
+      unixSockets: false,
       env: { TEST_DATABASE: 'postgres://localhost:5432/test' },
       setupEnv: { NPM_TOKEN: 'npm_dummy_token' },
       commitMessage: 'feat: {goal}\n\n{summary}',

@@ -122,6 +122,7 @@ export function repositorySettings(
     checks: entry.checks,
     hosts: entry.hosts,
     services: entry.services,
+    unixSockets: entry.unix_sockets,
     env: entry.env,
     setupEnv,
     commitMessage: entry.commit_message,

@@ -76,6 +76,7 @@ export const repositorySchema = section({
   checks: z.array(text).optional().describe("Commands that must pass. Without it, from the repository's files."),
   hosts: list(host).describe('Hosts that commands may reach without asking.'),
   services: list(whole(65535, 1024)).describe('Loopback ports that are forwarded into the sandbox.'),
+  unix_sockets: flag.default(false).describe('Let commands use Unix sockets, at the price of a weaker sandbox.'),
   env: z
     .record(variable, z.string().meta({ type: ['string', 'number', 'boolean'] }))
     .default({})

@@ -18,8 +18,8 @@ async function hostsOf({ engine, run }: Job): Promise<{ allowed: string[]; rejec
 }
 
 export async function runOptions(job: Job, timeoutMs: number): Promise<RunOptions> {
-  const { services, env } = sourceOf(job.engine, job.run.origin.repository).settings;
-  return { timeoutMs, signal: job.signal, hosts: (await hostsOf(job)).allowed, ports: services, env };
+  const { services, unixSockets, env } = sourceOf(job.engine, job.run.origin.repository).settings;
+  return { timeoutMs, signal: job.signal, hosts: (await hostsOf(job)).allowed, ports: services, unixSockets, env };
 }
 
 /** The hosts that a failed command wanted and was not given. */

@@ -14,6 +14,7 @@ export type RepositorySettings = {
   hosts: string[];
   /** Loopback ports that are forwarded into the sandbox. */
   services: number[];
+  unixSockets: boolean;
   env: Record<string, string>;
   setupEnv: Record<string, string>;
   /** With {goal}, {summary}, {phase} and {run}. */

@@ -30,21 +30,46 @@ for port; do
   said=
 done
 exec 3<&-
+`;
+
+const FILTERED = `
 set -o pipefail
 ${SANDBOX_SECCOMP} "$BASH" ${SANDBOX_RUN}/command </dev/null 2>&1 | "$cat"
 `;
 
+// Here nothing else ends the command's background processes, which would hold its output open.
+const UNFILTERED = `
+exec 3> >(exec "$cat")
+relay=$!
+"$BASH" ${SANDBOX_RUN}/command </dev/null >&3 2>&3 3>&-
+code=$?
+exec 3>&- 2>/dev/null
+for pid in /proc/[0-9]*; do
+  [[ " 1 $$ $relay " == *" \${pid#/proc/} "* ]] || kill -KILL "\${pid#/proc/}"
+done
+wait $relay
+exit $code
+`;
+
 export type Programs = Record<'bwrap' | 'socat' | 'bash' | 'cat', string>;
 
-type Launch = { programs: Programs; mounts: string[]; cwd: string; env: Record<string, string>; ports: number[] };
+type Launch = {
+  programs: Programs;
+  mounts: string[];
+  cwd: string;
+  env: Record<string, string>;
+  ports: number[];
+  unixSockets: boolean;
+};
 
 /** Resolves once the sandbox is gone. `stop` ends it early, with an exit code of null. */
 export async function launch(
-  { programs, mounts, cwd, env, ports }: Launch,
+  { programs, mounts, cwd, env, ports, unixSockets }: Launch,
   stop: AbortSignal,
 ): Promise<{ exitCode: number | null; output: string }> {
   const options = [
     ...['--unshare-all', '--unshare-user', '--new-session', '--die-with-parent', '--cap-drop', 'ALL'],
+    ...(unixSockets ? ['--disable-userns'] : []),
     ...mounts,
     ...(process.geteuid?.() === 0 ? AS_ROOT : []),
     ...['--chdir', cwd],
@@ -54,7 +79,8 @@ export async function launch(
     throw new Error('A variable for the sandbox holds a NUL character. Remove it from `env` or `setup_env`.');
   }
   // Without --norc, bash takes a socket on its input for a remote login and runs the agent's ~/.bashrc.
-  const launcher = [programs.bash, '--norc', '-c', LAUNCHER, 'sandbox', programs.socat, programs.cat];
+  const script = LAUNCHER + (unixSockets ? UNFILTERED : FILTERED);
+  const launcher = [programs.bash, '--norc', '-c', script, 'sandbox', programs.socat, programs.cat];
   // The options go through a pipe, since anyone on the machine can read a command line.
   const child = spawn(programs.bwrap, ['--args', '3', ...launcher, ...ports.map(String)], {
     cwd: '/',

@@ -1,4 +1,13 @@
-import { accessSync, constants, existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isWithin, type Place } from './place.ts';
@@ -36,6 +45,12 @@ export function machineView(toolchains: string[], hidden: string[]): View {
     }
   }
   return { mounts, hidden: [...hidden, ...privateFiles('/etc')] };
+}
+
+/** A socket can be connected to through a read-only mount, so those that the machine has open now are hidden. */
+export function withoutSockets(view: View): View {
+  const paths = readFileSync('/proc/net/unix', 'utf8').match(/(?<= )\/(?!proc\/).*/g) ?? [];
+  return { ...view, hidden: [...view.hidden, ...new Set(paths)] };
 }
 
 /** Arguments for bubblewrap. `extra` maps paths in the sandbox to what is shown there, read-only. */

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { getApplySeccompBinaryPath } from '@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js';
 import { launch, type Programs, SANDBOX_RUN, SANDBOX_SECCOMP } from './bubblewrap.ts';
 import { openGateway, PROXY_ENV, PROXY_PORT } from './gateway.ts';
-import { machineView, mountArguments, SANDBOX_HOME, type View } from './mounts.ts';
+import { machineView, mountArguments, SANDBOX_HOME, type View, withoutSockets } from './mounts.ts';
 import { blankSecrets, markUsed, type Place } from './place.ts';
 import { findToolchains } from './toolchains.ts';
 
@@ -15,6 +15,8 @@ export type RunOptions = {
   hosts: string[];
   /** Loopback services forwarded in. */
   ports: number[];
+  /** Does without the filter that blocks them. The machine's own are masked, as far as they are known at the start. */
+  unixSockets?: boolean;
   env: Record<string, string>;
 };
 
@@ -128,14 +130,16 @@ async function execute(sandbox: Sandbox, place: Place, command: string, options:
     // A file, since one argument holds no more than 128 KiB.
     writeFileSync(join(folder, 'command'), command);
     const ports = [...new Set(options.ports)];
-    const mounts = mountArguments(sandbox.view, place, { [SANDBOX_RUN]: folder, [SANDBOX_SECCOMP]: sandbox.seccomp });
+    const { unixSockets = false } = options;
+    const view = unixSockets ? withoutSockets(sandbox.view) : sandbox.view;
+    const mounts = mountArguments(view, place, { [SANDBOX_RUN]: folder, [SANDBOX_SECCOMP]: sandbox.seccomp });
     const own = { ...PROXY_ENV, TMPDIR: place.tmpDir, TEAM_WORKSPACE_ID: place.id };
     const env = { ...blankSecrets(place), ...DEFAULT_ENV, ...sandbox.env, ...own, ...options.env };
     const gateway = await openGateway(folder, options.hosts, ports);
     try {
       const { programs } = sandbox;
       const result = await launch(
-        { programs, mounts, cwd: place.dir, env, ports: [PROXY_PORT, ...ports] },
+        { programs, mounts, cwd: place.dir, env, ports: [PROXY_PORT, ...ports], unixSockets },
         options.signal,
       );
       return { ...result, deniedHosts: [...gateway.denied] };

@@ -5,7 +5,7 @@ import { createServer as createTlsServer } from 'node:https';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listen, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
+import { listen, processesIn, put, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
 
 /** The operator's proxy answers for every host itself, so that no test leaves the machine. */
 async function operatorProxy(tlsPort?) {
@@ -111,4 +111,20 @@ test('a Unix socket of the machine is out of reach, even in a visible folder', a
   const server = createTcpServer((socket) => socket.end('served')).listen(join(place.tmpDir, 'socket'));
   const { output } = await run('socat -u UNIX-CONNECT:$TMPDIR/socket -').finally(() => server.close());
   expect(output).toContain('Operation not permitted');
+});
+
+test("where Unix sockets are allowed, a command has its own and not the machine's, and is as confined otherwise", async () => {
+  const tools = temporaryFolder();
+  put(tools, { 'bin/tool': '' });
+  setEnv({ PATH: `${tools}/bin:${process.env.PATH}` });
+  const { run, place } = await sandboxed();
+  const server = createTcpServer((socket) => socket.end('served')).listen(join(tools, 'bin/service socket'));
+  const command = `ls ${tools}/bin/tool; socat -u 'UNIX-CONNECT:${tools}/bin/service socket' - 2>/dev/null
+    socat UNIX-LISTEN:own EXEC:'echo own' & socat -u UNIX-CONNECT:own,retry=3000,interval=0.01 -
+    unshare --user true 2>/dev/null && echo namespace
+    setsid sleep 600 & exit 3`;
+  const result = await run(command, { unixSockets: true }).finally(() => server.close());
+  expect(result).toMatchObject({ exitCode: 3, output: `${tools}/bin/tool\nown\n` });
+  expect(await run('sleep 600', { unixSockets: true, timeoutMs: 100 })).toMatchObject({ timedOut: true });
+  expect(processesIn(place)).toEqual([]);
 });

@@ -29,9 +29,9 @@ function control(inside: string): ReactNode {
 
 /** The mark that starts first wins, and of two at one place the one listed first. */
 const MARKS: [RegExp, (inside: string) => ReactNode][] = [
-  [/```\n?([\s\S]+?)\n?```\n?/, (inside) => <pre key="pre">{decodeEntities(inside)}</pre>],
+  [/```\n?([\s\S]+?)\n?```\n?/, (inside) => createElement('pre', {}, decodeEntities(inside))],
   [/((?:^(?:>|&gt;).*\n?)+)/m, (inside) => draw('blockquote')(inside.replace(/^(>|&gt;) ?/gm, ''))],
-  [/`([^`\n]+)`/, (inside) => <code key="code">{decodeEntities(inside)}</code>],
+  [/`([^`\n]+)`/, (inside) => createElement('code', {}, decodeEntities(inside))],
   [/<([^<>\s][^<>]*)>/, control],
   [emphasis('*'), draw('b')],
   [emphasis('_'), draw('i')],

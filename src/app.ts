@@ -5,6 +5,7 @@ import { SettingsError } from './config/error.ts';
 import { openStore, prepareDataFolder } from './config/storage.ts';
 import type { Config } from './config.ts';
 import { type Finding, probeModels, probeRepository } from './probes.ts';
+import { startCleanUp } from './runs/clean-up.ts';
 import { createEngine, type Engine } from './runs/engine.ts';
 import { startJobs } from './runs/jobs.ts';
 import { startSlack } from './slack/bot.ts';
@@ -33,7 +34,7 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     let connected = () => false;
     if (config.health) {
       const { startHealth } = await import('./health.ts');
-      stops.push((await startHealth(config.health, store.db, () => connected())).stop);
+      stops.push((await startHealth(config.health, { db: store.db, dataDir, connected: () => connected() })).stop);
     }
 
     const engine = createEngine({ store, settings: config.engine, model: createModel(config.model), log });
@@ -49,6 +50,7 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     await startJobs(engine);
     const slack = await startSlack(engine, config.slack);
     stops.push(async () => void (await Promise.all([slack.stop(), store.queue.stop()])));
+    stops.push(startCleanUp(engine));
     await refill(store);
     connected = () => slack.connected();
     log.info({ repositories: [...engine.sources.keys()], dataDir }, 'team-dispatch is ready');

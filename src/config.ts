@@ -126,6 +126,7 @@ function slackSettings(
     botToken,
     transport,
     apiUrl: variables.SLACK_API_URL?.replace(/\/?$/, '/'),
+    rateFactor: variables.SLACK_RATE_FACTOR ?? 1,
     command: team.command.replace(/^\/?/, '/'),
     channels: team.channels && new Map(channels),
     sharedChannels: team.shared_channels,

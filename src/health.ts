@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { statfs } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
@@ -8,15 +9,16 @@ import { spent } from './store/spending.ts';
 
 const DATABASE_WAIT_MS = 3000;
 
+type Watched = { db: Db; dataDir: string; connected(): boolean };
 type Answer = { status: number; body: string; type?: string };
 
 /** Serves /healthz, /readyz and /metrics. */
 export async function startHealth(
   address: { host: string; port: number },
-  db: Db,
-  connected: () => boolean,
+  watched: Watched,
 ): Promise<{ stop(): Promise<void> }> {
-  const registry = metrics(db, connected);
+  const { db, connected } = watched;
+  const registry = metrics(watched);
   const routes: Record<string, () => Promise<Answer>> = {
     '/healthz': async () => ({ status: 200, body: 'alive\n' }),
     '/readyz': async () => {
@@ -47,7 +49,7 @@ export async function startHealth(
   };
 }
 
-function metrics(db: Db, connected: () => boolean): Registry {
+function metrics({ db, dataDir, connected }: Watched): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   const gauge = (name: string, help: string, read: () => Promise<number>) =>
@@ -71,6 +73,7 @@ function metrics(db: Db, connected: () => boolean): Registry {
   gauge('slack_connected', '1 while this process is connected to Slack', async () => Number(connected()));
   gauge('runs_live', 'Runs that have not ended', count(liveRuns.select(rows)));
   gauge('dispatches_working', 'Dispatches that work or wait for a slot', count(working.select(rows)));
+  gauge('dispatches_queued', 'Dispatches that wait for a slot', count(db.selectFrom('line').select(rows)));
   gauge('checkpoints_open', 'Checkpoints and questions that wait for a person', count(open.select(rows)));
   gauge(
     'inbox_waiting',
@@ -79,5 +82,9 @@ function metrics(db: Db, connected: () => boolean): Registry {
   );
   gauge('posts_unsent', 'Slack messages that wait to be posted or updated', count(unsent.select(rows)));
   gauge('spent_today_usd', 'Dollars spent on models in this UTC day', async () => (await spent(db, '')).dayUsd);
+  gauge('disk_free_bytes', 'Room left on the disk of the data folder', async () => {
+    const { bavail, bsize } = await statfs(dataDir);
+    return bavail * bsize;
+  });
   return registry;
 }

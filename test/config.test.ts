@@ -70,6 +70,7 @@ describe('variables', () => {
     expect(config.slack).toEqual({
       botToken: FOUR.SLACK_BOT_TOKEN,
       transport: { kind: 'socket', appToken: FOUR.SLACK_APP_TOKEN },
+      rateFactor: 1,
       command: '/team',
       sharedChannels: [],
       approvers: { users: [], groups: [], otherThanRequester: false, alwaysAllow: [] },
@@ -96,6 +97,7 @@ describe('variables', () => {
     ['DATABASE_URL', 'postgres://user:pass#word@db.example.com/team'],
     ['DATABASE_URL', 'mysql://user:dummy-password@db.example.com/team'],
     ['SLACK_API_URL', 'gateway.example.com'],
+    ['SLACK_RATE_FACTOR', 'a third'],
     ['TEAM_HEALTH_PORT', '70000'],
     ['TEAM_LOG_LEVEL', 'loud'],
   ])('a wrong %s is named, and its value is not repeated', (name, value) => {

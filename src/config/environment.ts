@@ -67,6 +67,10 @@ const variableSchemas = {
       'Write it as postgres://user:password@host:5432/database, with any # / or ? in the password percent-encoded.',
     ),
   SLACK_API_URL: endpoint.describe('Leave it out to use Slack itself.'),
+  SLACK_RATE_FACTOR: z.coerce
+    .number('is not a number')
+    .positive('is not more than 0')
+    .describe("Give the share of Slack's rates that this process may use, such as 0.33 for one of three."),
   ANTHROPIC_BASE_URL: endpoint.describe('Leave it out to use the Anthropic API itself.'),
   TEAM_HEALTH_PORT: port.describe('Give a number from 1 to 65535, or leave it out for no health endpoints.'),
   TEAM_HEALTH_HOST: z.string().describe('Give an address of this machine, or 0.0.0.0 for all of them.'),

@@ -2,6 +2,7 @@ import { cancel, resume } from '../pipeline/transition.ts';
 import { checkpointsOf, releaseKey } from '../store/checkpoints.ts';
 import { dispatchesOf, saveDispatch } from '../store/dispatches.ts';
 import { raiseEpochs } from '../store/epochs.ts';
+import { joinLine } from '../store/line.ts';
 import { postOnce } from '../store/posts.ts';
 import { addRecords, recordKeys } from '../store/records.ts';
 import { type Cancellation, type Run, saveRun, wake, wantCancel } from '../store/runs.ts';
@@ -80,7 +81,7 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
       state: { at: 'working' },
       meter: { ...dispatch.meter, activity: undefined },
     });
-    tx.enqueue('work', dispatch.id);
+    await joinLine(tx, dispatch);
   }
   run.status = 'live';
   run.state = { ...run.state, reason: undefined, resumedAt: Date.now() };
@@ -90,6 +91,7 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
 
 async function announce(tx: Tx, run: Run, text: string, notify: boolean): Promise<void> {
   await saveRun(tx, run);
+  tx.log(run.id, 'A run changed its status', { status: run.status, reason: run.state.reason });
   await postOnce(tx, run, `status:${run.status}:${run.state.resumedAt}`, { kind: 'notice', text, notify });
   const { flow } = run.state;
   // A run that nobody has approved leaves nothing on the remote.

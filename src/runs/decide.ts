@@ -58,6 +58,7 @@ export async function decide(
     return { ok: false, reason };
   }
 
+  tx.log(run.id, 'A checkpoint was decided', { checkpoint: ask.name, choice: decision.choice, by: decision.by.id });
   await redraw(tx, run, checkpointId);
   if (ask.key === RECORDS_TROUBLE) tx.enqueue('publish', run.id);
   if (decision.choice === 'always' && ask.shown.kind === 'network') {

@@ -5,6 +5,7 @@ import { memoryPath } from '../plan/memory.ts';
 import { decodeText } from '../plan/text.ts';
 import type { Decision, Shown } from '../store/checkpoints.ts';
 import { type Assignment, appendJournal, type Dispatch, insertDispatch, saveDispatch } from '../store/dispatches.ts';
+import { joinLine } from '../store/line.ts';
 import { post, touchCard } from '../store/posts.ts';
 import { recordsOf } from '../store/records.ts';
 import type { Tx } from '../store/store.ts';
@@ -109,7 +110,7 @@ export async function goOn(
     await appendJournal(tx, dispatch.id, meter.entries, [{ kind: 'say', text } satisfies Entry]);
     await options.more?.(tx);
     await touchCard(tx, pass.run, 'urgent');
-    tx.enqueue('work', dispatch.id);
+    await joinLine(tx, dispatch);
   });
   pass.dispatches.set(assignment.spec.phase_id, working);
   return undefined;

@@ -91,6 +91,7 @@ export function drafting<T>(
       opened = true;
       const insert = async (tx: Tx) => {
         await insertRun(tx, { id, channel, origin, state });
+        tx.log(id, 'A run was opened', { kind: request.kind, repository, channel, by: requester.id });
         for (const { pack } of packs) await savePack(tx, id, pack);
       };
       return { ok: true, id, insert };

@@ -22,6 +22,16 @@ export type Update = {
   more?: (tx: Tx) => Promise<void>;
 };
 
+const stageOf = ({ state: { flow } }: Run) => (flow.kind === 'pipeline' ? flow.team.phase : undefined);
+
+function logChanges(tx: Tx, before: Run, after: Run): void {
+  const { id, status, state, origin } = after;
+  const commit = state.pushed?.commit;
+  if (commit !== before.state.pushed?.commit) tx.log(id, 'Code was pushed', { branch: origin.branch, commit });
+  if (status !== before.status) tx.log(id, 'A run changed its status', { status, reason: state.reason });
+  else if (stageOf(after) !== stageOf(before)) tx.log(id, 'A run entered a stage', { stage: stageOf(after) });
+}
+
 /**
  * One look at a run. A pass works out from the rows what should exist, by key, and makes what is missing, so it can be
  * cut short and repeated at any point. Functions that take one return undefined while they wait for an agent or a person.
@@ -71,6 +81,7 @@ export class Pass implements Job {
     const run = { ...this.run, status, state: { ...this.run.state, ...state } };
     await this.write(async (tx) => {
       await saveRun(tx, run);
+      logChanges(tx, this.run, run);
       if (records.length > 0) await addRecords(tx, run.id, records);
       if (notice)
         await postOnce(tx, run, `notice:${run.epoch}:${notice.slice(0, 80)}`, {

@@ -4,6 +4,7 @@ import { checkCommands } from '../plan/checks.ts';
 import { selectPhases } from '../plan/resolve.ts';
 import type { Decision } from '../store/checkpoints.ts';
 import type { Phases } from '../store/runs.ts';
+import { mayPrepare } from './clean-up.ts';
 import { askHowToGoOn, askInThread, completed, dispatch, goOn, questionKey, type Returned } from './dispatch.ts';
 import { entry, part, unpushedEntries } from './entries.ts';
 import { askToDispatch } from './gate.ts';
@@ -57,8 +58,8 @@ function askAboutPhases(pass: Pass, flow: Phases, phase: Phase): Promise<Decisio
 }
 
 /** Checks the tree out while the card waits. Setup is the repository's own code, so that waits for approval. */
-async function prepareWorkspace({ repo, run }: Pass, phase: Phase): Promise<false> {
-  await repo.workspace(workspaceName(phase.spec.phase_id), run.state.head);
+async function prepareWorkspace({ engine, repo, run }: Pass, phase: Phase): Promise<false> {
+  if (await mayPrepare(engine, run)) await repo.workspace(workspaceName(phase.spec.phase_id), run.state.head);
   return false;
 }
 

@@ -1,9 +1,10 @@
-import { rm } from 'node:fs/promises';
+import { existsSync, renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { mergeProgress } from '../plan/progress.ts';
 import { packsOf } from '../store/packs.ts';
 import type { Run } from '../store/runs.ts';
 import type { PackStore } from '../workspace/clone.ts';
+import { removeFolder } from '../workspace/folders.ts';
 import type { Repository } from '../workspace/repository.ts';
 import { type Engine, sourceOf } from './engine.ts';
 
@@ -12,6 +13,8 @@ type Identity = { id: string; origin: Pick<Run['origin'], 'repository' | 'record
 /** By folder: how many jobs are in it, and whether the last one out removes it. */
 const inUse = new Map<string, { jobs: number; doomed: boolean }>();
 const removing = new Map<string, Promise<void>>();
+
+const TRASH = '.removed';
 
 export const runsFolder = (engine: Engine) => join(engine.settings.dataDir, 'runs');
 
@@ -45,11 +48,21 @@ export async function withRepository<T>(
 export async function removeRunFolder(engine: Engine, runId: string): Promise<void> {
   const dir = join(runsFolder(engine), runId);
   if (inUse.has(dir) || removing.has(dir)) return;
-  const removal = rm(dir, { recursive: true, force: true })
+  const removal = discard(dir)
     .catch((err) => engine.log.warn({ err, run: runId }, 'A workspace could not be removed'))
     .finally(() => removing.delete(dir));
   removing.set(dir, removal);
   await removal;
+}
+
+/** The rename comes first, so that a crash leaves no part of a folder under its run's name. */
+async function discard(dir: string): Promise<void> {
+  if (!existsSync(dir)) return;
+  const trash = dir.endsWith(TRASH) ? dir : dir + TRASH;
+  await removeFolder(trash);
+  if (trash === dir) return;
+  renameSync(dir, trash);
+  await removeFolder(trash);
 }
 
 /** Where a record has changed on both sides, people's version wins, and keeps the bot's entries. */

@@ -1,6 +1,7 @@
 // What every pass does for every dispatch, whatever stage the run is in.
 import type { Ask } from '../store/checkpoints.ts';
 import { type Dispatch, saveDispatch } from '../store/dispatches.ts';
+import { joinLine } from '../store/line.ts';
 import { getPost, post, touchCard } from '../store/posts.ts';
 import { askInThread, type Returned } from './dispatch.ts';
 import { entry, returns } from './entries.ts';
@@ -42,6 +43,8 @@ async function report(pass: Pass, { dispatch, outcome }: Returned): Promise<void
   if (posted?.kind === 'dispatch' && posted.outcome) return;
   await pass.write(async (tx) => {
     await post(tx, pass.run, key, { kind: 'dispatch', agent, spec, outcome }, 'urgent');
+    const { status } = outcome.result;
+    tx.log(pass.run.id, 'An agent returned', { dispatch: dispatch.id, status, usd: dispatch.usd });
     await touchCard(tx, pass.run, 'urgent');
   });
 }
@@ -62,7 +65,7 @@ async function relay(pass: Pass, dispatch: Dispatch, ask: Ask): Promise<void> {
   const working: Dispatch = { ...dispatch, state: { at: 'working' } };
   await pass.write(async (tx) => {
     await saveDispatch(tx, working);
-    tx.enqueue('work', dispatch.id);
+    await joinLine(tx, dispatch);
   });
   pass.dispatches.set(dispatch.assignment.spec.phase_id, working);
 }

@@ -27,7 +27,7 @@ type Deliverer = { handler: Handler; reopen(channel: string): void; stop(): void
 /** The `deliver` job: brings a channel's messages up to date with the store. */
 export function createDeliverer(context: Context): Deliverer {
   const { store, log } = context.engine;
-  const pace = new Pace();
+  const pace = new Pace(context.settings.rateFactor);
   const ticks = new Map<string, NodeJS.Timeout>();
   const again = (channel: string, delayMs?: number) =>
     store.transaction(async (tx) => tx.enqueue('deliver', channel, delayMs));

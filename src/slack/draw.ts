@@ -1,6 +1,7 @@
 // From stored state to a message.
 import { checkpointsOf, getCheckpoint } from '../store/checkpoints.ts';
 import { dispatchesOf } from '../store/dispatches.ts';
+import { placesInLine } from '../store/line.ts';
 import type { Content, Post } from '../store/posts.ts';
 import { getRun, type Run } from '../store/runs.ts';
 import type { Db } from '../store/schema.ts';
@@ -10,7 +11,7 @@ import { checkpointPost, dispatchPost, noticePost } from './cards/thread.ts';
 
 export async function viewOf(db: Db, run: Run): Promise<RunView> {
   const [dispatches, checkpoints] = await Promise.all([dispatchesOf(db, run.id), checkpointsOf(db, run.id)]);
-  return { run, dispatches, checkpoints, now: Date.now() };
+  return { run, dispatches, checkpoints, places: await placesInLine(db, run.id), now: Date.now() };
 }
 
 /** Undefined when what the post was about is gone. */

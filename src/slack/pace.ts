@@ -6,6 +6,13 @@ import { rateLimitMs, refusalCode } from './api.ts';
 const EDIT_EVERY_MS = 2000;
 const BURST_MS = 15 * EDIT_EVERY_MS;
 
+/** Slack's published rates. It does not say how long a burst may be, so those are kept short. */
+const RATES = {
+  post: { everyMs: 1000, burst: 5 },
+  edit: { everyMs: 1200, burst: 30 },
+  upload: { everyMs: 600, burst: 30 },
+};
+
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 60_000;
 const LAST_REFUSED_RETRY_MS = 15 * 60_000;
@@ -16,25 +23,37 @@ const CLOSED =
 
 const idOf = ({ runId, key }: Post) => `${runId}:${key}`;
 
-/** Slack counts new messages by the channel, and edits and files by the workspace. */
-function methodOf({ content, ts, channel }: Post): string {
+function callOf({ content, ts }: Post): keyof typeof RATES {
   if (content.kind === 'file') return 'upload';
-  return ts ? 'edit' : `post:${channel}`;
+  return ts ? 'edit' : 'post';
 }
+
+/** Slack counts new messages by the channel, and edits and files by the workspace. */
+const methodOf = (post: Post): string => (callOf(post) === 'post' ? `post:${post.channel}` : callOf(post));
 
 /** When each post may be sent. It is all in memory: forgetting it costs a refused call, never a post. */
 export class Pace {
   readonly #holds = new LRUCache<string, { until: number; failures: number; code?: string }>({ max: 10_000 });
   readonly #drawn = new LRUCache<string, { at: number; gist: string }>({ max: 2000 });
+  /** By method: when the calls made so far would have been made at the steady rate. */
+  readonly #paidAt = new LRUCache<string, number>({ max: 10_000 });
+  readonly #rateFactor: number;
   #editsUntil = 0;
 
-  /** After a failure. */
-  heldUntil(post: Post): number {
-    const keys = [idOf(post), post.channel, methodOf(post)];
-    return Math.max(...keys.map((key) => this.#holds.get(key)?.until ?? 0));
+  constructor(rateFactor: number) {
+    this.#rateFactor = rateFactor;
   }
 
-  /** An edit that people wait for changes the `gist`, and goes at once. Any other waits its turn. */
+  /** By Slack's rates, or after a failure. */
+  heldUntil(post: Post): number {
+    const keys = [idOf(post), post.channel, methodOf(post)];
+    const { everyMs, burst } = RATES[callOf(post)];
+    const aheadMs = Math.max(0, everyMs * (burst - 1 / this.#rateFactor));
+    const roomAt = (this.#paidAt.get(methodOf(post)) ?? 0) - aheadMs;
+    return Math.max(roomAt, ...keys.map((key) => this.#holds.get(key)?.until ?? 0));
+  }
+
+  /** An edit that people wait for changes the `gist`, and goes first. Any other waits its turn. */
   turnAt(post: Post, gist?: string): number {
     const last = this.#drawn.get(idOf(post));
     if (!post.ts || (post.urgent && gist !== last?.gist)) return 0;
@@ -48,6 +67,8 @@ export class Pace {
   sent(post: Post, gist: string): void {
     const now = Date.now();
     this.#drawn.set(idOf(post), { at: now, gist });
+    const paidAt = Math.max(this.#paidAt.get(methodOf(post)) ?? 0, now);
+    this.#paidAt.set(methodOf(post), paidAt + RATES[callOf(post)].everyMs / this.#rateFactor);
     this.#holds.delete(idOf(post));
     this.#holds.delete(post.channel);
     if (post.ts) this.#editsUntil = Math.min(Math.max(this.#editsUntil, now), now + BURST_MS) + EDIT_EVERY_MS;

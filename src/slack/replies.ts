@@ -77,7 +77,7 @@ export async function catchUp(context: Context, signal: AbortSignal): Promise<vo
       }
     } catch (err) {
       if (signal.aborted) return;
-      engine.log.warn({ err, channel: thread.channel }, 'Could not catch up with a thread');
+      engine.log.warn({ err, run: thread.run, channel: thread.channel }, 'Could not catch up with a thread');
       if (!isOutage(err)) continue;
       threads.push(thread);
       await sleep(rateLimitMs(err) ?? OUTAGE_RETRY_MS, undefined, { signal });

@@ -2,6 +2,8 @@ export type SlackSettings = {
   botToken: string;
   transport: { kind: 'socket'; appToken: string } | { kind: 'http'; signingSecret: string; port: number };
   apiUrl?: string;
+  /** The share of Slack's published rates that this process may use. */
+  rateFactor: number;
   /** With its slash: `/team`. */
   command: string;
   /** When given, the bot works only in these channels. By id, each with its default repository if it has one. */

@@ -16,6 +16,12 @@ const SLOW_WAIT_MS = 250;
 const OUTAGE_RETRY_MS = 1000;
 const RETRIES = { retries: 2, minTimeout: 200 };
 
+/** The run that an item names, for the log. */
+function runOf(item: Incoming): string | undefined {
+  const about = item.kind === 'click' ? item.action : item.kind === 'command' ? item.command : item;
+  return 'run' in about ? about.run : undefined;
+}
+
 async function respond({ fetch }: Context, url: string, item: Incoming, answer: Message): Promise<boolean> {
   const turnsPage = item.kind === 'click' && item.action.do === 'plan';
   const body = { ...answer, response_type: 'ephemeral', replace_original: turnsPage, thread_ts: item.threadTs };
@@ -36,7 +42,7 @@ async function tell(context: Context, item: Incoming, answer: Message, signal: A
     await client.chat.postEphemeral({ ...answer, channel: item.channel, user: item.user, thread_ts: item.threadTs });
   };
   await pRetry(send, { ...RETRIES, signal }).catch((err: unknown) =>
-    engine.log.warn({ err, channel: item.channel }, 'A private answer could not be delivered'),
+    engine.log.warn({ err, run: runOf(item), channel: item.channel }, 'A private answer could not be delivered'),
   );
 }
 
@@ -62,7 +68,7 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
     } catch (err) {
       if (signal.aborted || isOutage(err)) throw err;
       // Left in place, the item would block its lane for ever.
-      log.error({ err, item: key }, 'An item from Slack could not be acted on');
+      log.error({ err, run: runOf(item), item: key }, 'An item from Slack could not be acted on');
       const code = refusalCode(err);
       const cause = code ? `Slack refused a call of mine (${code})` : 'Something went wrong on my side';
       const next = 'Try again; if it goes on, ask the operator to read the log and run team-dispatch doctor.';

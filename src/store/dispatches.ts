@@ -2,6 +2,7 @@ import { type Selectable, sql } from 'kysely';
 import type { Budget } from '../plan/spec.ts';
 import type { Ask } from './checkpoints.ts';
 import { now } from './clock.ts';
+import { joinLine, leaveLine } from './line.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
 import type { Outcome, Proposal } from './work.ts';
@@ -82,7 +83,8 @@ export async function insertDispatch(tx: Tx, dispatch: Dispatch): Promise<void> 
       ...changing(dispatch),
     })
     .execute();
-  tx.enqueue('work', id);
+  await joinLine(tx, dispatch);
+  tx.log(runId, 'An agent was dispatched', { dispatch: id, agent: assignment.agent });
 }
 
 /** Oldest first. */
@@ -98,6 +100,7 @@ export async function dispatchesOf(db: Db, runId: string): Promise<Dispatch[]> {
 
 /** Raises the epoch of a dispatch that has work to do, which shuts out whoever held it before. */
 export async function claimDispatch(db: Db, id: string): Promise<Dispatch | undefined> {
+  await leaveLine(db, id);
   const query = db.updateTable('dispatches').set({ epoch: sql`epoch + 1` });
   const row = await query.where('id', '=', id).where('step', '=', 'working').returningAll().executeTakeFirst();
   return row && toDispatch(row);

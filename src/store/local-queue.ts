@@ -1,14 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
-import type { Handler, Job, JobKind, Queue } from './queue.ts';
+import { describeJob, type Handler, type Job, type JobKind, type Queue } from './queue.ts';
 
 const RETRY_MS = 5000;
 
 /** The queue of a single process. It keeps nothing: the rows refill it at start. */
 export function localQueue(log: Logger): Queue {
   const workers = new Map<JobKind, { queue: PQueue; handler: Handler }>();
-  const active = new Map<string, 'queued' | 'running' | 'again'>();
+  const active = new Map<string, 'queued' | 'running' | { again: Job }>();
   const timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
   const early: Job[] = [];
   const stopping = new AbortController();
@@ -32,10 +32,10 @@ export function localQueue(log: Logger): Queue {
     if (stopping.signal.aborted) return;
     if (!worker) early.push(job);
     else if (job.delayMs) later(id, job, job.delayMs);
-    else if (active.get(id) === 'running') active.set(id, 'again');
+    else if (active.get(id) === 'running') active.set(id, { again: job });
     else if (!active.has(id)) {
       active.set(id, 'queued');
-      void worker.queue.add(() => run(id, job, worker.handler));
+      void worker.queue.add(() => run(id, job, worker.handler), { priority: -(job.turn ?? 0) });
     }
   }
 
@@ -44,12 +44,12 @@ export function localQueue(log: Logger): Queue {
     try {
       await handler(job.key, stopping.signal);
     } catch (err) {
-      if (!stopping.signal.aborted) log.error({ err, job: id }, 'A job failed and will be tried again');
+      if (!stopping.signal.aborted) log.error({ err, ...describeJob(job) }, 'A job failed and will be tried again');
       later(id, job, RETRY_MS);
     }
-    const again = active.get(id) === 'again';
+    const state = active.get(id);
     active.delete(id);
-    if (again) add(job);
+    if (typeof state === 'object') add(state.again);
   }
 
   return {

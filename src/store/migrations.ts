@@ -73,6 +73,15 @@ export const migrations: Record<string, Migration> = {
         ['run_id'],
         ['step'],
       );
+      await createTable(
+        db,
+        'line',
+        ['dispatch_id'],
+        { dispatch_id: text, run_id: text, channel: text, turn: integer, joined_at: real },
+        ['turn', 'joined_at'],
+        ['channel', 'turn'],
+        ['run_id'],
+      );
       await createTable(db, 'journal', ['dispatch_id', 'seq'], { dispatch_id: text, seq: integer, entry: text });
       await createTable(
         db,

@@ -31,6 +31,8 @@ export type Tables = {
     meter: Json;
     created_at: number;
   };
+  /** The dispatches that wait for an agent slot. */
+  line: { dispatch_id: string; run_id: string; channel: string; turn: number; joined_at: number };
   journal: { dispatch_id: string; seq: number; entry: Json };
   checkpoints: {
     id: string;

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { type Job as Claim, fromKysely, type JobInsert, PgBoss } from 'pg-boss';
 import type { Logger } from 'pino';
-import type { Handler, Job, JobKind, Queue } from './queue.ts';
+import { describeJob, type Handler, type Job, type JobKind, type Queue } from './queue.ts';
 
 const KINDS = Object.keys({ take: 0, advance: 0, work: 0, publish: 0, deliver: 0 } satisfies Record<JobKind, 0>);
 const RETRY_MS = 5000;
@@ -29,8 +29,14 @@ const MERGE_TWINS = `
     and id is distinct from (select id from twins where start_after > now() order by start_after limit 1)
     and exists (select from pgboss.job where name = $1 and id = $3 and retry_count = $4 and state = 'active')`;
 
-function toInsert({ kind, key, delayMs = 0 }: Job): JobInsert {
-  return { data: { key }, singletonKey: key, group: { id: kind }, startAfter: `${Math.ceil(delayMs)} milliseconds` };
+function toInsert({ kind, key, delayMs = 0, turn = 0 }: Job): JobInsert {
+  return {
+    data: { key },
+    singletonKey: key,
+    priority: -turn,
+    group: { id: kind },
+    startAfter: `${Math.ceil(delayMs)} milliseconds`,
+  };
 }
 
 /** The queue of every process on one PostgreSQL database. Nothing is read or written before `start`. */
@@ -90,7 +96,7 @@ export function sharedQueue(url: string, log: Logger): Queue & { start(): Promis
       await handler(key, controller.signal);
     } catch (err) {
       controller.signal.throwIfAborted();
-      log.error({ err, job: `${kind}:${key}` }, 'A job failed and will be tried again');
+      log.error({ err, ...describeJob({ kind, key }) }, 'A job failed and will be tried again');
       await boss.insert(kind, [toInsert({ kind, key, delayMs: RETRY_MS })]);
     } finally {
       for (const source of sources) source.removeEventListener('abort', abort);

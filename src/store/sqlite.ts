@@ -22,5 +22,5 @@ export function openSqlite(file: string, log: Logger): Promise<Store> {
         : `${file} cannot be opened: ${error.message}. Check TEAM_DATA_DIR.`,
     );
   }
-  return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log));
+  return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log), log);
 }

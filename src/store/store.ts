@@ -1,10 +1,18 @@
+import { sql } from 'kysely';
 import { Migrator } from 'kysely/migration';
+import type { Logger } from 'pino';
 import { migrations } from './migrations.ts';
 import type { Job, JobKind, Queue } from './queue.ts';
 import type { Db } from './schema.ts';
 
 /** A transaction. Inside one, use only its `db`: SQLite has a single connection, so the store's would wait for ever. */
-export type Tx = { db: Db; enqueue(kind: JobKind, key: string, delayMs?: number): void };
+export type Tx = {
+  db: Db;
+  enqueue(kind: JobKind, key: string, delayMs?: number): void;
+  enqueueInTurn(kind: JobKind, key: string, turn: number): void;
+  /** Logs an event of a run, if the transaction commits. */
+  log(run: string, message: string, fields?: object): void;
+};
 
 export type Store = {
   db: Db;
@@ -16,17 +24,24 @@ export type Store = {
 /** The database cannot be used; the message says why and what to do. */
 export class StoreError extends Error {}
 
-export async function createStore(db: Db, queue: Queue): Promise<Store> {
+export async function createStore(db: Db, queue: Queue, log: Logger): Promise<Store> {
   await migrate(db);
   return {
     db,
     queue,
     async transaction(body) {
       const jobs: Job[] = [];
+      const events: [object, string][] = [];
       const { result, start } = await db.transaction().execute(async (inner) => {
-        const result = await body({ db: inner, enqueue: (kind, key, delayMs) => jobs.push({ kind, key, delayMs }) });
+        const result = await body({
+          db: inner,
+          enqueue: (kind, key, delayMs) => jobs.push({ kind, key, delayMs }),
+          enqueueInTurn: (kind, key, turn) => jobs.push({ kind, key, turn }),
+          log: (run, message, fields) => events.push([{ run, ...fields }, message]),
+        });
         return { result, start: await queue.send(jobs, inner) };
       });
+      for (const [fields, message] of events) log.info(fields, message);
       start();
       return result;
     },
@@ -48,21 +63,25 @@ async function migrate(db: Db) {
 
 /** Queues a job for every row that has work outstanding. */
 export async function refill(store: Store): Promise<void> {
-  await store.transaction(async ({ db, enqueue }) => {
+  await store.transaction(async ({ db, enqueueInTurn }) => {
     const outstanding = {
       take: db.selectFrom('inbox').select('lane as key').where('payload', 'is not', null).distinct(),
       advance: db.selectFrom('runs').select('id as key').where('due', '>', 0),
       work: db
         .selectFrom('dispatches')
         .innerJoin('runs', 'runs.id', 'dispatches.run_id')
-        .select('dispatches.id as key')
+        .leftJoin('line', 'line.dispatch_id', 'dispatches.id')
+        .select(['dispatches.id as key', db.fn.coalesce(sql<number | null>`line.turn`, sql.lit(0)).as('turn')])
+        .orderBy('turn')
+        .orderBy('line.joined_at')
         .where('step', '=', 'working')
         .where('runs.status', 'in', ['live', 'failed']),
       publish: db.selectFrom('records').select('run_id as key').where('pushed', '=', 0).distinct(),
       deliver: db.selectFrom('posts').select('channel as key').whereRef('wanted', '>', 'sent').distinct(),
     };
     for (const kind of Object.keys(outstanding) as JobKind[]) {
-      for (const { key } of await outstanding[kind].execute()) enqueue(kind, key);
+      const rows: { key: string; turn?: number }[] = await outstanding[kind].execute();
+      for (const { key, turn = 0 } of rows) enqueueInTurn(kind, key, turn);
     }
   });
 }

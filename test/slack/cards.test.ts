@@ -17,8 +17,14 @@ const wire = (value) => JSON.parse(JSON.stringify(value));
 /** As Slack would hold it. Throws where Slack would refuse. */
 const accepted = ({ text, blocks }) => ({ text, blocks: parseBlocks(wire(blocks)), files: [] });
 
-function card({ ask, dispatches = [], ...fields } = {}) {
-  const view = { run: rows.run(fields), dispatches, checkpoints: ask ? [rows.checkpoint(ask)] : [], now: 95_000 };
+function card({ ask, dispatches = [], places, ...fields } = {}) {
+  const view = {
+    run: rows.run(fields),
+    dispatches,
+    places,
+    checkpoints: ask ? [rows.checkpoint(ask)] : [],
+    now: 95_000,
+  };
   const { message, overflows } = runCard(view, frame, true);
   const shown = accepted(message);
   return { text: textOf(shown), buttons: buttonsOf(shown), fallback: message.text, overflows };
@@ -116,6 +122,7 @@ test('the card of a run shows each task, what runs and for how long, results and
   const partial = rows.outcome({ status: 'partial', summary: 'Half done.', open_questions: ['Which rate?'] });
   const { text } = card({
     state: { flow, activity: { text: 'Checking npm test', since: 5000 } },
+    places: new Map([['d-r1-task-c', 7]]),
     dispatches: [
       rows.dispatch('r1-task-a', { at: 'returned', outcome: partial }),
       rows.dispatch('r1-task-b', undefined, { activity: { text: 'Edit src/b.ts', since: 90_000 } }),
@@ -126,7 +133,7 @@ test('the card of a run shows each task, what runs and for how long, results and
   const states = [
     'failed',
     'Edit src/b.ts \\(5s\\)',
-    'waits for a free slot',
+    'waits for a free slot, number 7 in line',
     'waits at before_network',
     'not started',
     'skipped',

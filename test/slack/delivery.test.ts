@@ -70,6 +70,7 @@ test("under Slack's rates everything arrives, and a checkpoint jumps a long queu
   sending.release();
   await office.idle();
   expect(texts(office.thread(card))).toEqual(['a', expect.stringContaining('before_commit'), ...'bcdef']);
+  expect(office.slack.calls.filter(({ error }) => error)).toEqual([]);
 });
 
 test('progress is merged into few edits, and the last state is the one shown', async () => {

@@ -23,6 +23,7 @@ export const settingsFor = ({ env }, { approvers, ...settings } = {}) => ({
   botToken: env.SLACK_BOT_TOKEN,
   transport: { kind: 'socket', appToken: env.SLACK_APP_TOKEN },
   apiUrl: env.SLACK_API_URL,
+  rateFactor: Number(env.SLACK_RATE_FACTOR),
   command: '/team',
   sharedChannels: [],
   approvers: { users: [], groups: [], otherThanRequester: false, alwaysAllow: [], ...approvers },

@@ -13,6 +13,7 @@ import {
 } from '../../src/store/dispatches.ts';
 import { raiseEpochs, watchEpochs } from '../../src/store/epochs.ts';
 import { markTaken, nextInLane, receive } from '../../src/store/inbox.ts';
+import { placesInLine } from '../../src/store/line.ts';
 import { packsOf } from '../../src/store/packs.ts';
 import { markPost, postAt, postOnce, touchCard, unsentPosts } from '../../src/store/posts.ts';
 import {
@@ -22,7 +23,17 @@ import {
   setChannelRepository,
 } from '../../src/store/preferences.ts';
 import { addRecords, markPushed, recordsOf } from '../../src/store/records.ts';
-import { claimRun, countLiveRuns, findRuns, getRun, holdsRun, restRun, saveRun, wake } from '../../src/store/runs.ts';
+import {
+  claimRun,
+  countLiveRuns,
+  findRuns,
+  getRun,
+  holdsRun,
+  insertRun,
+  restRun,
+  saveRun,
+  wake,
+} from '../../src/store/runs.ts';
 import { addSpending, spent } from '../../src/store/spending.ts';
 import { refill } from '../../src/store/store.ts';
 import { type Postgres, startPostgres } from '../support/postgres.ts';
@@ -74,6 +85,7 @@ describe.each([
 
     test('a raised epoch aborts the job of a dispatch and refuses its writes', async () => {
       const store = await fresh();
+      await addRun(store, 'r1');
       await store.transaction((tx) => insertDispatch(tx, dispatch));
       const held = await claimDispatch(store.db, 'd1');
       await store.transaction(async (tx) => {
@@ -145,6 +157,7 @@ describe.each([
     test('spending adds up from many writers', async () => {
       const store = await fresh();
       expect(await spent(store.db, 'r1')).toMatchObject({ dayUsd: 0, runUsd: 0 });
+      await addRun(store, 'r1');
       await store.transaction((tx) => insertDispatch(tx, dispatch));
       await Promise.all([1, 2, 3, 4].map(() => store.transaction((tx) => addSpending(tx, 0.125))));
       expect(await spent(store.db, 'r1')).toMatchObject({ dayUsd: 0.5, runUsd: 0.25 });
@@ -237,6 +250,28 @@ describe.each([
       jobs.release('b');
       await until(() => expect(jobs.started.slice(2)).toEqual(['c']));
       expect(jobs.mostAtOnce).toBe(2);
+    });
+
+    test('channels take turns for a slot, each in its own order, and the places say so', async () => {
+      const { store, jobs } = await working(1);
+      await send(store, 'work', 'first');
+      await until(() => expect(jobs.started).toEqual(['first']));
+      for (const id of ['a1', 'a2', 'a3', 'a4', 'b1', 'b2', 'c1']) {
+        await store.transaction(async (tx) => {
+          await insertRun(tx, { id, channel: id[0], origin: { requester: member }, state: {} });
+          await insertDispatch(tx, { ...dispatch, id, runId: id });
+        });
+      }
+      const order = ['a1', 'a2', 'b1', 'c1', 'a3', 'b2', 'a4'];
+      const placeOf = async (id) => (await placesInLine(store.db, id)).get(id);
+      expect(await Promise.all(order.map(placeOf))).toEqual([1, 2, 3, 4, 5, 6, 7]);
+      await claimDispatch(store.db, 'a1');
+      await store.transaction((tx) => raiseEpochs(tx, 'b1'));
+      expect(await Promise.all(order.map(placeOf))).toEqual([undefined, 1, undefined, 2, 3, 4, 5]);
+      for (const id of order) {
+        jobs.release();
+        await until(() => expect(jobs.started.at(-1)).toBe(id));
+      }
     });
 
     test('a delayed job waits, neither holding back its twin nor lost to it', async () => {

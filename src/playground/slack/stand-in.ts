@@ -58,7 +58,12 @@ export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions =
   server.on('request', createEndpoints({ team, faults, webApi, responses, uploads }));
 
   return {
-    env: { SLACK_BOT_TOKEN: webApi.tokens.bot, SLACK_APP_TOKEN: webApi.tokens.app, SLACK_API_URL: `${origin}/api/` },
+    env: {
+      SLACK_BOT_TOKEN: webApi.tokens.bot,
+      SLACK_APP_TOKEN: webApi.tokens.app,
+      SLACK_API_URL: `${origin}/api/`,
+      SLACK_RATE_FACTOR: String(Math.min(rateScale, 1_000_000)),
+    },
     signingSecret: delivery.signingSecret,
     /** Sends signed HTTP requests to `url` from now on, in place of Socket Mode. */
     deliverTo: (url: string) => delivery.useRequestUrl(url),

@@ -1,9 +1,10 @@
 // A line for each phase, task or dispatch of a run.
 import type { Stage } from '../../pipeline/state.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
-import type { Phases, Pipeline, Run } from '../../store/runs.ts';
+import type { Phases, Pipeline } from '../../store/runs.ts';
 import { brief, count, dollars, duration, join, md, type Safe } from '../text.ts';
 import { STATUS_ICONS, statusOf } from './result.ts';
+import type { RunView } from './run.ts';
 
 const STAGES: Stage[] = ['team-plan', 'team-prd', 'team-exec', 'team-verify', 'team-fix'];
 
@@ -23,14 +24,16 @@ const ENDED: Record<Pipeline['ended'][string], State> = {
 export const doing = ({ text, since }: { text: string; since: number }, now: number): Safe =>
   md`${brief(text, 100)} (${duration(now - since)})`;
 
-function stateOf(dispatch: Dispatch | undefined, run: Run, now: number): State {
+function stateOf(dispatch: Dispatch | undefined, { run, places, now }: RunView): State {
   if (!dispatch) return { icon: '▫️', text: md`not started` };
   const { state, meter } = dispatch;
   if (state.at === 'returned')
     return { icon: STATUS_ICONS[state.outcome.result.status], text: statusOf(state.outcome) };
   if (run.status !== 'live' && run.status !== 'failed') return { icon: '⏹️', text: md`stopped` };
   if (state.at === 'held') return { icon: '✋', text: md`waits at ${brief(state.ask.name, 40)}`, busy: true };
-  if (!meter.activity) return { icon: '⏳', text: md`waits for a free slot` };
+  const place = places?.get(dispatch.id);
+  if (place) return { icon: '⏳', text: md`waits for a free slot, number ${String(place)} in line` };
+  if (!meter.activity) return { icon: '🔄', text: md`starting` };
   return { icon: '🔄', text: doing(meter.activity, now), busy: true };
 }
 
@@ -47,19 +50,20 @@ function plannedIn(flow: Phases | Pipeline): Planned[] {
 }
 
 /** Planned work, placed among the other dispatches where its first one started. */
-function rowsOf(run: Run, dispatches: Dispatch[], now: number): Row[] {
+function rowsOf(view: RunView): Row[] {
+  const { run, dispatches } = view;
   const latest = new Map(dispatches.map((dispatch) => [dispatch.assignment.spec.phase_id, dispatch]));
   const planned = plannedIn(run.state.flow);
   const phaseIds = new Set(planned.map(({ phaseId }) => phaseId));
   const rows = planned.map(({ id, title, phaseId, ended }): Row => {
     const dispatch = phaseId === undefined ? undefined : latest.get(phaseId);
-    return { id, title, dispatch, ...(ended ?? stateOf(dispatch, run, now)) };
+    return { id, title, dispatch, ...(ended ?? stateOf(dispatch, view)) };
   });
   const others = [...latest]
     .filter(([phaseId]) => !phaseIds.has(phaseId))
     .map(([phaseId, dispatch]): Row => {
       const id = phaseId.replace(`${run.id}-`, '');
-      return { id, title: '', dispatch, ...stateOf(dispatch, run, now) };
+      return { id, title: '', dispatch, ...stateOf(dispatch, view) };
     });
   const first = [...latest.keys()].findIndex((phaseId) => phaseIds.has(phaseId));
   return others.toSpliced(first < 0 ? others.length : first, 0, ...rows);
@@ -71,8 +75,8 @@ function rowLine({ icon, id, title, text, dispatch }: Row, titleChars: number): 
   return join([join([icon, md`*${brief(id, 40)}*`, brief(title, titleChars)], ' '), agent, text, cost], ' · ');
 }
 
-export function checklist(run: Run, dispatches: Dispatch[], now: number): Safe[] {
-  const rows = rowsOf(run, dispatches, now);
+export function checklist(view: RunView): Safe[] {
+  const rows = rowsOf(view);
   if (rows.length <= SEPARATE_ROWS) return [join(rows.map((row) => rowLine(row, 70)))];
   const resting = new Map<string, Row[]>();
   for (const row of rows.filter(({ busy }) => !busy)) {

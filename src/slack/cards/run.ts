@@ -8,7 +8,14 @@ import { checklist, doing, stageLine } from './checklist.ts';
 import { blocksWork, CHOICES, checkpointBlocks, type Frame, type Overflow, summaryOf } from './checkpoint.ts';
 import { statusOf } from './result.ts';
 
-export type RunView = { run: Run; dispatches: Dispatch[]; checkpoints: Checkpoint[]; now: number };
+export type RunView = {
+  run: Run;
+  dispatches: Dispatch[];
+  checkpoints: Checkpoint[];
+  /** By the id of a dispatch that waits for a slot. */
+  places?: Map<string, number>;
+  now: number;
+};
 export type Drawn = { message: Message; overflows: Overflow[] };
 
 const RECENT = 3;
@@ -29,10 +36,12 @@ function blocking({ checkpoints }: RunView): Checkpoint[] {
   return checkpoints.filter((checkpoint) => checkpoint.status === 'open' && blocksWork(checkpoint));
 }
 
-/** Whether the card shows a time that runs. */
-export const isTicking = ({ run, dispatches }: RunView): boolean =>
+/** Whether the card shows a time that runs, or a place in the line. */
+export const isTicking = ({ run, dispatches, places }: RunView): boolean =>
   run.status === 'live' &&
-  (!!run.state.activity || dispatches.some(({ state, meter }) => state.at === 'working' && meter.activity));
+  (!!run.state.activity ||
+    !!places?.size ||
+    dispatches.some(({ state, meter }) => state.at === 'working' && meter.activity));
 
 function standing(view: RunView, { settings }: Frame): { icon: string; label: Safe } {
   const { status, origin, cancelWanted } = view.run;
@@ -120,7 +129,7 @@ function overview(view: RunView, frame: Frame, embedded?: Checkpoint): Part[] {
     join([md`*${brief(run.origin.title, 250)}*`, md`${icon} ${label}`, flow.kind === 'pipeline' && stageLine(flow)]),
     { note: facts(view) },
     quote(live ? '' : (reason ?? '')),
-    ...(nothingYet ? [] : checklist(run, dispatches, now)),
+    ...(nothingYet ? [] : checklist(view)),
     live && activity ? md`⚙️ ${doing(activity, now)}` : md``,
     ...results(view, embedded),
   ];

@@ -1,0 +1,56 @@
+// What the database forgets, and when. Nothing that is unpushed ever expires.
+import { deleteWork } from './packs.ts';
+import type { Db } from './schema.ts';
+import type { Store } from './store.ts';
+
+export const KEEP_MS = 30 * 86_400_000;
+
+/** Slack's clock and ours differ by far less. */
+const MARGIN_MS = 86_400_000;
+
+/** Runs that ended before that time, with all their code pushed or given up, and all their records pushed. */
+function expired(db: Db, before: number) {
+  const unpushed = db.selectFrom('records').select('run_id').where('pushed', '=', 0);
+  return db
+    .selectFrom('runs')
+    .select('id')
+    .where('updated_at', '<', before)
+    .where('due', '=', 0)
+    .where('id', 'not in', unpushed)
+    .where(({ or, and, eb }) =>
+      or([
+        eb('status', 'in', ['complete', 'rejected', 'discarded']),
+        // Inside a JSON string these quotes would be escaped, so no text can match.
+        and([eb('status', '=', 'failed'), eb('state', 'like', '%"pushed":{"commit":%')]),
+      ]),
+    );
+}
+
+/** Deletes one expired run with all its rows. False when there is none left. */
+export function forgetOneRun(store: Store): Promise<boolean> {
+  return store.transaction(async ({ db, log }) => {
+    const next = expired(db, Date.now() - KEEP_MS).limit(1);
+    const run = await db.deleteFrom('runs').where('id', 'in', next).returning('id').executeTakeFirst();
+    if (!run) return false;
+    await deleteWork(db, run.id);
+    for (const table of ['dispatches', 'checkpoints', 'records', 'posts', 'check_results'] as const) {
+      await db.deleteFrom(table).where('run_id', '=', run.id).execute();
+    }
+    log(run.id, 'A finished run was cleared');
+    return true;
+  });
+}
+
+/** A reply's key outlives every question before it, as catching up reads that question's thread again. */
+export async function forgetInboxKeys(db: Db): Promise<void> {
+  const before = Date.now() - KEEP_MS;
+  const open = db.selectFrom('checkpoints').where('status', '=', 'open');
+  const { since } = await open.select(db.fn.min<number | null>('created_at').as('since')).executeTakeFirstOrThrow();
+  const unneeded = since === null ? before : since - MARGIN_MS;
+  await db
+    .deleteFrom('inbox')
+    .where('payload', 'is', null)
+    .where('received_at', '<', before)
+    .where(({ or, eb }) => or([eb('key', 'not like', 'reply:%'), eb('received_at', '<', unneeded)]))
+    .execute();
+}

@@ -1,0 +1,34 @@
+// The line for agent slots. Channels take turns in it, and within a channel the first to come goes first.
+import { sql } from 'kysely';
+import { now } from './clock.ts';
+import type { Db } from './schema.ts';
+import type { Tx } from './store.ts';
+
+/** Queues a dispatch one turn after its channel's last. A channel with none waiting gets the turn after the current. */
+export async function joinLine(tx: Tx, { id, runId }: { id: string; runId: string }): Promise<void> {
+  const { db } = tx;
+  await leaveLine(db, id);
+  const channel = db.selectFrom('runs').select('channel').where('id', '=', runId);
+  const { current, last } = await db
+    .selectNoFrom([
+      db.selectFrom('line').select(db.fn.min<number>('turn').as('turn')).as('current'),
+      db.selectFrom('line').select(db.fn.max<number>('turn').as('turn')).where('channel', '=', channel).as('last'),
+    ])
+    .executeTakeFirstOrThrow();
+  const turn = (last ?? current ?? 0) + 1;
+  await db.insertInto('line').values({ dispatch_id: id, run_id: runId, channel, turn, joined_at: now() }).execute();
+  tx.enqueueInTurn('work', id, turn);
+}
+
+export async function leaveLine(db: Db, dispatchId: string): Promise<void> {
+  await db.deleteFrom('line').where('dispatch_id', '=', dispatchId).execute();
+}
+
+/** For each waiting dispatch of a run, its place from 1. */
+export async function placesInLine(db: Db, runId: string): Promise<Map<string, number>> {
+  const place = sql<number>`(
+    select count(*) from line as ahead where (ahead.turn, ahead.joined_at) <= (line.turn, line.joined_at))`;
+  const query = db.selectFrom('line').select(['dispatch_id', place.as('place')]);
+  const rows = await query.where('run_id', '=', runId).execute();
+  return new Map(rows.map((row) => [row.dispatch_id, Number(row.place)]));
+}

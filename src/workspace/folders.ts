@@ -1,19 +1,9 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-
-const run = promisify(execFile);
 
 export const UNBORN_HEAD = 'ref: refs/heads/unborn\n';
 
@@ -61,10 +51,9 @@ export function withAccess<T>(dir: string, work: () => Promise<T>): Promise<T> {
 }
 
 export async function grantAccess(dir: string): Promise<void> {
-  await run('chmod', ['-R', 'u+rwX', '--', dir]);
+  await promisify(execFile)('chmod', ['-R', 'u+rwX', '--', dir]);
 }
 
-/** `rm` is faster than Node's own, and leaves the thread pool free. */
-export async function removeFolder(dir: string): Promise<void> {
-  if (lstatSync(dir, { throwIfNoEntry: false })) await withAccess(dir, () => run('rm', ['-rf', '--', dir]));
+export function removeFolder(dir: string): Promise<void> {
+  return withAccess(dir, () => rm(dir, { recursive: true, force: true }));
 }

@@ -9,8 +9,9 @@ import { digest } from './digest.ts';
 import type { Returned } from './dispatch.ts';
 import type { Pass } from './pass.ts';
 
+/** A run that is picked up from its branch repeats dispatch ids whose entries are already there. */
 export const entryKey = (run: Run, { dispatch, outcome }: Returned) =>
-  `${run.id}-${digest(dispatch.id).slice(0, 8)}-${outcome.n}`;
+  `${run.id}-${digest(dispatch.id, run.createdAt).slice(0, 8)}-${outcome.n}`;
 
 export function describeDecision({ ask, decision, hash }: Checkpoint): string[] {
   return decision ? [`${ask.name}: ${decision.choice} by ${byline(decision)}, on ${hash.slice(0, 12)}`] : [];

@@ -6,6 +6,7 @@ import type { Decision } from '../store/checkpoints.ts';
 import type { Phases } from '../store/runs.ts';
 import { mayPrepare } from './clean-up.ts';
 import { askHowToGoOn, askInThread, completed, dispatch, goOn, questionKey, type Returned } from './dispatch.ts';
+import { Refusal } from './engine.ts';
 import { entry, part, unpushedEntries } from './entries.ts';
 import { askToDispatch } from './gate.ts';
 import { merge } from './merge.ts';
@@ -64,23 +65,26 @@ async function prepareWorkspace({ engine, repo, run }: Pass, phase: Phase): Prom
 }
 
 async function amend(pass: Pass, flow: Phases, phase: Phase, decision: Decision): Promise<boolean> {
-  if (decision.choice === 'reject') {
+  if (decision.choice === 'reject' && phase.drafts !== 'spec') {
     await pass.update({ status: 'rejected', state: { reason: `Rejected by ${decision.by.name}` } });
     return true;
   }
-  const replacement: Phase[] = [{ ...specDraft(pass.engine, phase), drafts: 'spec' }, phase];
-  if (decision.choice === 'edit') {
-    const { spec } = decision;
-    const ownChecks = checkCommands(spec.done_when).filter(
-      (command) => phase.ownChecks.includes(command) || !pass.run.origin.checks.includes(command),
-    );
-    const doubts = phase.doubts && { ...phase.doubts, doneWhenInferred: false, vague: false };
-    replacement.splice(0, 2, { ...phase, spec, ownChecks, doubts });
-  }
-  const proposals = flow.proposals.toSpliced(flow.current, 1, ...replacement);
+  const proposals = flow.proposals.toSpliced(flow.current, 1, ...amended(pass, phase, decision));
   const decided = pass.checkpoints.filter(({ decision: other }) => other === decision).map(({ ask }) => ask.key);
   await pass.update({ state: { flow: { ...flow, proposals } }, more: (tx) => pass.release(tx, ...decided) });
   return true;
+}
+
+/** What takes a phase's place. With the planner's draft turned down, the phase behind it is shown again. */
+function amended(pass: Pass, phase: Phase, decision: Decision): Phase[] {
+  if (decision.choice === 'reject') return [];
+  if (decision.choice !== 'edit') return [{ ...specDraft(pass.engine, phase), drafts: 'spec' }, phase];
+  const { spec } = decision;
+  const ownChecks = checkCommands(spec.done_when).filter(
+    (command) => phase.ownChecks.includes(command) || !pass.run.origin.checks.includes(command),
+  );
+  const doubts = phase.doubts && { ...phase.doubts, doneWhenInferred: false, vague: false };
+  return [{ ...phase, spec, ownChecks, doubts }];
 }
 
 async function takeDraft(pass: Pass, flow: Phases, draft: Returned | undefined): Promise<boolean> {
@@ -144,15 +148,21 @@ async function sendBack(pass: Pass, returned: Returned, verdict: Verdict): Promi
 async function finish(pass: Pass, flow: Phases): Promise<boolean> {
   const { origin, state } = pass.run;
   const next = origin.request.kind === 'follow-up' ? undefined : await nextOpenPhase(pass, flow);
+  const left = flow.proposals.map(({ spec }) => spec.phase_id).filter((id) => !pass.dispatches.has(id));
+  const ending = left.length > 0 ? `Stopped at unfinished work. Not started: ${left.join(', ')}.` : 'Done.';
   const where = state.pushed ? `The work is on ${origin.branch}.` : 'There was no code to push.';
-  await pass.update({ status: 'complete', state: { flow: { ...flow, next } }, notice: `Done. ${where}` });
+  await pass.update({ status: 'complete', state: { flow: { ...flow, next } }, notice: `${ending} ${where}` });
   return true;
 }
 
 /** It is offered, and never started. */
 async function nextOpenPhase(pass: Pass, flow: Phases): Promise<Phases['next']> {
   const { origin, state } = pass.run;
-  const plan = await readPhases(await filesAt(pass.repo, state.head), origin.planPath);
+  // People may have removed the plan meanwhile, which takes nothing from the work that is done.
+  const plan = await readPhases(await filesAt(pass.repo, state.head), origin.planPath).catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+  });
+  if (!plan) return undefined;
   const finished = flow.proposals.map(({ spec }) => spec.phase_id);
   const done = finished.filter((id) => {
     const ended = pass.dispatches.get(id)?.state;

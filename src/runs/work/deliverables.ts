@@ -2,18 +2,20 @@
 import { graphProblem } from '../../pipeline/graph.ts';
 import { designTokens } from '../../plan/design-tokens.ts';
 import { memoryPath, renderMemory } from '../../plan/memory.ts';
-import type { AgentReturn } from '../../plan/return.ts';
+import type { AgentReturn, Task } from '../../plan/return.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import { decodeText, oneLine } from '../../plan/text.ts';
 import { writing } from '../records.ts';
 import { crewAt } from '../repository-files.ts';
+import { READ_ONLY } from '../specs.ts';
 import { workOf } from './outcome.ts';
 import type { Worker } from './worker.ts';
 
 /** Why a `complete` return cannot stand, in words for the agent. */
 export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string | undefined> {
   const { repo, run, dispatch } = worker;
-  const unresolved = await repo.markers(workOf(worker), dispatch.assignment.conflicts);
+  const canResolve = !worker.judges && worker.permissions.tools.some((tool) => !READ_ONLY.includes(tool));
+  const unresolved = canResolve ? await repo.markers(workOf(worker), dispatch.assignment.conflicts) : [];
   if (unresolved.length > 0) return `There are still conflict markers in ${unresolved.join(', ')}.`;
   switch (worker.about.agent.toLowerCase()) {
     case 'planner':
@@ -34,9 +36,15 @@ export function deliverable(worker: Worker, claim: AgentReturn): Promise<string>
   const memories = agent === 'memory-keeper' ? (claim.memories ?? []) : [];
   const files = memories.map((memory) => writing(memoryPath(memory.key), renderMemory(memory)));
   if (agent === 'planner' && request.kind === 'draft-plan') {
-    files.push(writing(planPath, renderTaskPlan(request.goal, claim.tasks ?? [])));
+    files.push(writing(planPath, renderTaskPlan(request.goal, numbered(claim.tasks ?? []))));
   }
   return worker.repo.edit(workOf(worker), files);
+}
+
+/** People dispatch phases by number and by range, whatever the planner has called them. */
+function numbered(tasks: Task[]): Task[] {
+  const numberOf = (id: string) => String(tasks.findIndex((task) => task.id === id) + 1);
+  return tasks.map((task) => ({ ...task, id: numberOf(task.id), depends_on: task.depends_on.map(numberOf) }));
 }
 
 async function inventedTokens(worker: Worker): Promise<string | undefined> {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { createModel } from './agent/model.ts';
 import { SettingsError } from './config/error.ts';
-import { openStore, prepareDataFolder } from './config/storage.ts';
+import { lockDataFolder, openStore, prepareDataFolder } from './config/storage.ts';
 import type { Config } from './config.ts';
 import { type Finding, probeModels, probeRepository } from './probes.ts';
 import { startCleanUp } from './runs/clean-up.ts';
@@ -10,6 +10,7 @@ import { createEngine, type Engine } from './runs/engine.ts';
 import { startJobs } from './runs/jobs.ts';
 import { startSlack } from './slack/bot.ts';
 import { refill } from './store/store.ts';
+import { endOrphanedGit } from './workspace/orphans.ts';
 import { startSandbox } from './workspace/sandbox.ts';
 
 /** How long a silent service can delay the start. */
@@ -30,6 +31,8 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     prepareDataFolder(dataDir);
     const store = await openStore({ dataDir, databaseUrl: config.databaseUrl }, log);
     stops.push(store.close);
+    if (config.databaseUrl) stops.unshift(await lockDataFolder(dataDir));
+    if (process.platform === 'linux') endOrphanedGit(dataDir);
 
     let connected = () => false;
     if (config.health) {

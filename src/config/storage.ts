@@ -31,6 +31,12 @@ export async function openStore(at: { dataDir: string; databaseUrl?: string }, l
   return (await import('../store/sqlite.ts')).openSqlite(file, log);
 }
 
+/** Workspaces belong to one process, also where the database is shared. Gives the function that lets go. */
+export async function lockDataFolder(dataDir: string): Promise<() => Promise<void>> {
+  const lock = (await import('../store/sqlite.ts')).holdExclusively(join(dataDir, 'lock'));
+  return async () => void lock.close();
+}
+
 export function urlPasswords(url: string | undefined): string[] {
   if (!url) return [];
   const { password, searchParams } = new URL(url);

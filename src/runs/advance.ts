@@ -33,6 +33,8 @@ async function steps(pass: Pass): Promise<void> {
     const { cancelWanted, state, status } = pass.run;
     if (cancelWanted && !state.pushing && status === 'live') await pass.stop(cancelWanted.reason, cancelWanted.discard);
     await pass.load();
+    // The rows may name commits that another machine has made since this pass began.
+    await pass.repo.catchUp();
     await tendDispatches(pass);
     const { flow } = pass.run.state;
     moved = Boolean(await (flow.kind === 'phases' ? advancePhases(pass, flow) : advancePipeline(pass, flow)));

@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import type { Phase } from '../plan/plan.ts';
 import { savePack } from '../store/packs.ts';
 import { countLiveRuns, getRun, insertRun, type Origin, type Request, type RunState } from '../store/runs.ts';
-import type { Tx } from '../store/store.ts';
+import { DatabaseAway, type Tx } from '../store/store.ts';
 import type { Person } from '../store/work.ts';
 import type { Repository } from '../workspace/repository.ts';
 import { type Engine, Refusal, sourceOf } from './engine.ts';
@@ -45,6 +45,7 @@ export async function refusing<T>(engine: Engine, body: () => Promise<T>): Promi
   try {
     return await body();
   } catch (error) {
+    if (error instanceof DatabaseAway) throw error;
     if (!(error instanceof Refusal)) engine.log.warn({ err: error }, 'A command was refused');
     const phases = error instanceof UnknownPhase ? error.phases : undefined;
     return {

@@ -1,6 +1,6 @@
 import { type Ask, type Decision, decidedUnder, type Shown } from '../store/checkpoints.ts';
 import type { Run } from '../store/runs.ts';
-import type { Tx } from '../store/store.ts';
+import { DatabaseAway, type Tx } from '../store/store.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Repository } from '../workspace/repository.ts';
 import { type Engine, Refusal } from './engine.ts';
@@ -42,9 +42,10 @@ export function trouble(what: Trouble): Ask {
   return { key: `trouble:${what.cause}`, name: 'retry', shown: { kind: 'trouble', ...what } };
 }
 
-/** What to put to people when a job has thrown. */
+/** What to put to people when a job has thrown. What they cannot help with is thrown on, to the queue. */
 export function askAbout(engine: Engine, run: Run, error: unknown): Ask {
   if (error instanceof Hold) return error.ask;
+  if (error instanceof DatabaseAway) throw error;
   engine.log.error({ err: error, run: run.id }, 'A run has stalled');
   return trouble({ cause: error instanceof GitError ? 'git' : 'other', reason: explain(engine, error) });
 }

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { postCheckpointAgain } from '../store/checkpoint-posts.ts';
 import { checkpointsOf } from '../store/checkpoints.ts';
-import { type Content, markPost, type Post, postAt, touchCard } from '../store/posts.ts';
+import { adoptMessage, beginAttempt, type Content, markPost, type Post, postAt, touchCard } from '../store/posts.ts';
 import { messagesSince, type Posted, rateLimitMs, refusalCode } from './api.ts';
 import type { Context } from './context.ts';
 import type { Message } from './layout.ts';
@@ -14,8 +14,9 @@ const EVENT_TYPE = 'team_dispatch_post';
 /** Anyone in the channel can read metadata, and a post's key may name a host or a file. */
 const markOf = ({ runId, key }: Post) => createHash('sha256').update(`${runId}:${key}`).digest('hex').slice(0, 32);
 
-async function attempt<T>({ engine }: Context, post: Post, call: () => Promise<T>): Promise<T> {
-  await markPost(engine.store.db, post, { attempted_at: post.attemptedAt ?? Date.now() });
+/** Undefined when another process has got to the post first. */
+async function attempt<T>({ engine }: Context, post: Post, call: () => Promise<T>): Promise<T | undefined> {
+  if (!(await beginAttempt(engine.store.db, post))) return undefined;
   try {
     return await call();
   } catch (error) {
@@ -62,13 +63,15 @@ export async function sendMessage(context: Context, post: Post, message: Message
   for await (const { ts, metadata } of sinceAttempt(context, post, threadTs)) {
     const payload: { key?: unknown } = metadata?.event_payload ?? {};
     // It may show an older state, so the post stays unsent, and is edited next.
-    if (ts && payload.key === key) return markPost(db, post, { ts });
+    if (ts && payload.key === key) return void (await adoptMessage(db, post, { ts }));
   }
   const metadata = { event_type: EVENT_TYPE, event_payload: { key } };
-  const { ts } = await attempt(context, post, () =>
+  const sent = await attempt(context, post, () =>
     client.chat.postMessage({ ...content, thread_ts: threadTs, metadata, unfurl_links: false, unfurl_media: false }),
   );
-  await markPost(db, post, { ts, sent: post.version });
+  if (!sent?.ts || (await adoptMessage(db, post, { ts: sent.ts, sent: post.version }))) return;
+  // This process stood still in mid-call, and another has posted in its place.
+  await client.chat.delete({ channel: post.channel, ts: sent.ts });
 }
 
 /** A file has no metadata. It is known by its name, and by an id that no other post has stored as its `ts`. */
@@ -89,8 +92,8 @@ export async function sendFile(
     }
   }
   const upload = { filename, title: brief(file.title, LIMITS.fileTitle).mrkdwn || filename };
-  const { files } = await attempt(context, post, () =>
+  const sent = await attempt(context, post, () =>
     client.filesUploadV2({ ...upload, channel_id: post.channel, thread_ts: threadTs, content: file.text || '\n' }),
   );
-  await done(files[0]?.files?.[0]?.id);
+  if (sent) await done(sent.files[0]?.files?.[0]?.id);
 }

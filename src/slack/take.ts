@@ -1,6 +1,7 @@
 import pRetry from 'p-retry';
 import { markTaken, nextInLane } from '../store/inbox.ts';
 import type { Handler } from '../store/queue.ts';
+import { DatabaseAway } from '../store/store.ts';
 import { isOutage, rateLimitMs, refusalCode } from './api.ts';
 import { say } from './cards/answers.ts';
 import type { Context } from './context.ts';
@@ -66,7 +67,7 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
       // The signal is not passed: stopping must wait for an attempt that has begun.
       await pRetry(attempt, { ...RETRIES, shouldRetry: ({ error }) => !signal.aborted && !isOutage(error) });
     } catch (err) {
-      if (signal.aborted || isOutage(err)) throw err;
+      if (signal.aborted || isOutage(err) || err instanceof DatabaseAway) throw err;
       // Left in place, the item would block its lane for ever.
       log.error({ err, run: runOf(item), item: key }, 'An item from Slack could not be acted on');
       const code = refusalCode(err);

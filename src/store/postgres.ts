@@ -1,10 +1,41 @@
-import { HandleEmptyInListsPlugin, Kysely, PostgresDialect, replaceWithNoncontingentExpression, sql } from 'kysely';
+import {
+  HandleEmptyInListsPlugin,
+  Kysely,
+  PostgresDialect,
+  type PostgresPool,
+  type PostgresPoolClient,
+  replaceWithNoncontingentExpression,
+  sql,
+} from 'kysely';
 import pg from 'pg';
 import type { Logger } from 'pino';
 import { migrations } from './migrations.ts';
 import type { Db, Tables } from './schema.ts';
 import { sharedQueue } from './shared-queue.ts';
-import { createStore, type Store, StoreError } from './store.ts';
+import { createStore, DatabaseAway, type Store, StoreError } from './store.ts';
+
+/** A lost connection, a deadlock, a transaction left idle, a standby after a failover, no room, a shutdown. */
+const PASSING = /^(08|40|25P03|25006|53|57)/;
+
+/** An error that is not the server's answer comes from the connection. */
+function classify(cause: Error): never {
+  if (cause instanceof pg.DatabaseError && !PASSING.test(cause.code ?? '')) throw cause;
+  throw new DatabaseAway(cause.message || (cause as NodeJS.ErrnoException).code, { cause });
+}
+
+/** The pool, with its passing failures told apart from faults. */
+function classifying(pool: pg.Pool): PostgresPool {
+  return {
+    options: pool.options,
+    end: () => pool.end(),
+    async connect() {
+      const client = await pool.connect().catch(classify);
+      // Nothing streams, so no query is a cursor.
+      const query = (text: string, values: unknown[]) => client.query(text, values).catch(classify);
+      return { query: query as unknown as PostgresPoolClient['query'], release: (destroy) => client.release(destroy) };
+    },
+  };
+}
 
 function connectPostgres(url: string): Db {
   const pool = new pg.Pool({
@@ -19,7 +50,7 @@ function connectPostgres(url: string): Db {
   pool.on('error', () => {});
   pool.on('connect', (client) => client.on('error', () => {}));
   return new Kysely<Tables>({
-    dialect: new PostgresDialect({ pool }),
+    dialect: new PostgresDialect({ pool: classifying(pool) }),
     // SQLite takes `in ()`, and PostgreSQL does not.
     plugins: [new HandleEmptyInListsPlugin({ strategy: replaceWithNoncontingentExpression })],
   });

@@ -86,6 +86,20 @@ export async function postAt(db: Db, channel: string, ts: string): Promise<Post 
   return row && toPost(row);
 }
 
+/** False when another process has sent the post, or begun to, since it was read. */
+export async function beginAttempt(db: Db, { runId, key, attemptedAt }: Post): Promise<boolean> {
+  const query = db.updateTable('posts').set({ attempted_at: now() }).where('run_id', '=', runId).where('key', '=', key);
+  const same = query.where('ts', 'is', null).where('attempted_at', attemptedAt ? '=' : 'is', attemptedAt ?? null);
+  return (await same.executeTakeFirst()).numUpdatedRows > 0n;
+}
+
+/** False when another message stands for the post already. */
+export async function adoptMessage(db: Db, { runId, key }: Post, values: { ts: string; sent?: number }) {
+  const query = db.updateTable('posts').set(values).where('run_id', '=', runId).where('key', '=', key);
+  const free = query.where((row) => row('ts', 'is', null).or('ts', '=', values.ts));
+  return (await free.executeTakeFirst()).numUpdatedRows > 0n;
+}
+
 export async function markPost(
   db: Db,
   { runId, key }: Post,

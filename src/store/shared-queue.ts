@@ -100,6 +100,8 @@ export function sharedQueue(url: string, log: Logger): Queue & { start(): Promis
       await boss.insert(kind, [toInsert({ kind, key, delayMs: RETRY_MS })]);
     } finally {
       for (const source of sources) source.removeEventListener('abort', abort);
+      // A handler that outlived its claim may have shut out its replacement, or drawn over what that one drew.
+      if (claim.signal.aborted && !stopping.signal.aborted) await boss.insert(kind, [toInsert({ kind, key })]);
     }
     // A handler that was told to stop may return with its work unfinished.
     controller.signal.throwIfAborted();

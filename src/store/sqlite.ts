@@ -5,7 +5,8 @@ import { localQueue } from './local-queue.ts';
 import type { Tables } from './schema.ts';
 import { createStore, type Store, StoreError } from './store.ts';
 
-export function openSqlite(file: string, log: Logger): Promise<Store> {
+/** Opens the file and keeps every other process out of it. */
+export function holdExclusively(file: string): Database.Database {
   const database = new Database(file, { timeout: 1000 });
   try {
     // The lock is the operating system's, so it goes with a killed process.
@@ -22,5 +23,10 @@ export function openSqlite(file: string, log: Logger): Promise<Store> {
         : `${file} cannot be opened: ${error.message}. Check TEAM_DATA_DIR.`,
     );
   }
+  return database;
+}
+
+export function openSqlite(file: string, log: Logger): Promise<Store> {
+  const database = holdExclusively(file);
   return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log), log);
 }

@@ -24,6 +24,9 @@ export type Store = {
 /** The database cannot be used; the message says why and what to do. */
 export class StoreError extends Error {}
 
+/** The database was out of reach for a moment. That is nobody's to mend: the job ends, and the queue runs it again. */
+export class DatabaseAway extends Error {}
+
 export async function createStore(db: Db, queue: Queue, log: Logger): Promise<Store> {
   await migrate(db);
   return {

@@ -30,6 +30,11 @@ export class Repository extends Reader {
     this.#records = run.rules.records;
   }
 
+  /** Brings in the commits that other machines have stored. */
+  catchUp(): Promise<void> {
+    return this.#run.packs.catchUp();
+  }
+
   /** The freshly fetched branch with the base merged in, or the base where there is no such branch. */
   async start(at: { base?: string; branch: string }): Promise<Start> {
     const { clone, packs, rules } = this.#run;

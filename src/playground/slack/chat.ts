@@ -85,6 +85,13 @@ export function chatMethods(team: Team): Methods {
       },
     ),
 
+    'chat.delete': method({ scope: 'chat:write', rate: rates.tier3 }, { channel, ts: z.string() }, (args) => {
+      const message = existing(visibleChannel(team, args.channel).id, args.ts);
+      if (message.user !== users.bot) throw new Violation('cant_delete_message');
+      team.delete(message);
+      return { channel: message.channel, ts: message.ts };
+    }),
+
     'chat.postEphemeral': method(
       { scope: 'chat:write', rate: rates.tier4 },
       { channel, user: z.string(), ...contentShape, ...postShape },

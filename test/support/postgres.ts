@@ -1,4 +1,5 @@
 import { execFile, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
@@ -38,6 +39,18 @@ export async function query(url: string, text: string) {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
+/** A new, empty database on the server at this URL. */
+export async function createDatabase(serverUrl: string) {
+  const name = `team_${randomBytes(6).toString('hex')}`;
+  await query(serverUrl, `create database ${name}`);
+  return new URL(name, serverUrl).href;
+}
+
+/** The bot would get over a deadlock, so only the server can tell that two transactions lock in different orders. */
+export async function countDeadlocks(serverUrl: string) {
+  return Number((await query(serverUrl, 'select sum(deadlocks) from pg_stat_database'))[0].sum);
+}
+
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
 
 /** A real server on loopback, in a temporary folder. It accepts any password. */
@@ -51,7 +64,7 @@ export async function startPostgres() {
     },
   );
   const port = await freePort();
-  const urlOf = (database: string) => `postgres://team@127.0.0.1:${port}/${database}`;
+  const url = `postgres://team@127.0.0.1:${port}/postgres`;
 
   async function launch() {
     const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', 'max_connections=300'];
@@ -76,14 +89,10 @@ export async function startPostgres() {
   }
 
   let halt = await launch();
-  let databases = 0;
   return {
     port,
-    async createDatabase() {
-      const name = `team_${++databases}`;
-      await query(urlOf('postgres'), `create database ${name}`);
-      return urlOf(name);
-    },
+    url,
+    createDatabase: () => createDatabase(url),
     /** Cuts every connection. `whileDown` runs before the server is back. */
     async restart(whileDown?: () => Promise<unknown>) {
       await halt();

@@ -7,6 +7,7 @@ import { startModel } from '../../src/playground/model/stand-in.ts';
 import { findButtons } from '../../src/playground/slack/reading.ts';
 import { startSlack } from '../../src/playground/slack/stand-in.ts';
 import { spawnBot } from './bot.ts';
+import { createDatabase } from './postgres.ts';
 import { makeRemote } from './remote.ts';
 import { addsTotal, SHOP } from './shop.ts';
 
@@ -24,6 +25,7 @@ export async function startRig(options = {}) {
   const remote = makeRemote(root, files, defaultBranch);
   const [slack, model] = await Promise.all([startSlack({ rateScale }), startModel(script, options.model)]);
   const env = { ...slack.env, ...model.env, TEAM_REPO: remote.dir, TEAM_DATA_DIR: join(root, 'data'), ...options.env };
+  if (process.env.TEST_POSTGRES_URL) env.DATABASE_URL ??= await createDatabase(process.env.TEST_POSTGRES_URL);
   if (repository || config) {
     const { TEAM_REPO: url } = env;
     delete env.TEAM_REPO;

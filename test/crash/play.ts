@@ -1,0 +1,105 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { findButtons } from '../../src/playground/slack/reading.ts';
+import { startRig } from '../support/rig.ts';
+import { outcomeOf, processesIn, readStore } from './evidence.ts';
+import { startKiller, startTripwire } from './killer.ts';
+import { COMMANDS, FILES, STORIES } from './stories.ts';
+
+/** How long a bot that is left alone may take to show the next thing. */
+const PATIENCE_MS = 100_000;
+
+const calm = new Map();
+
+/** Plays a story with kills, and throws unless it ends just as it does with none. Gives the points of the kills. */
+export async function survive(name, { seed, fuse }) {
+  if (!calm.has(name)) calm.set(name, play(STORIES[name], { seed, fuse: Number.POSITIVE_INFINITY }));
+  const expected = await calm.get(name);
+  const { outcome, points } = await play(STORIES[name], { seed, fuse });
+  assert.deepEqual(outcome, expected.outcome);
+  return points;
+}
+
+async function play(story, plan) {
+  const tripwire = await startTripwire();
+  const repository = { ...COMMANDS, services: [tripwire.port], env: { TRIPWIRE: String(tripwire.port) } };
+  const team = await startRig({ files: FILES, script: story.script, repository });
+  let killer: ReturnType<typeof startKiller> | undefined;
+  try {
+    await team.start();
+    killer = startKiller(team, tripwire, plan);
+    const wait = waiter(team, killer);
+    await act(story, team, killer, wait);
+    await killer.stop();
+    await wait('all posts and records to be out', () => readStore(team).outstanding === 0, 250);
+    await team.bot.stop();
+    await wait('the last process to end', () => processesIn(team.root).length === 0);
+    checkRules(team, killer.kills);
+    return { outcome: outcomeOf(team), points: killer.kills.map(({ point }) => point) };
+  } catch (cause) {
+    const points = killer?.kills.map(({ point }) => point).join(', ');
+    const scene = [`Kills: ${points}`, team.slack.dump(), team.log(), ...processesIn(team.root)];
+    throw new Error([cause.message, ...scene].join('\n'), { cause });
+  } finally {
+    await killer?.stop().catch(() => {});
+    await team.close();
+    tripwire.close();
+  }
+}
+
+function waiter(team, killer) {
+  return async (what, condition, everyMs = 25) => {
+    let [bot, since] = [team.bot, Date.now()];
+    for (; ; await sleep(everyMs)) {
+      await killer.running();
+      const found = condition();
+      if (found) return found;
+      if (bot !== team.bot) [bot, since] = [team.bot, Date.now()];
+      assert(Date.now() - since < PATIENCE_MS, `Waited in vain for ${what}`);
+    }
+  };
+}
+
+/** The person never repeats what was acked, so the story ends only if none of that is lost. */
+async function act({ command, moves, ending }, { slack }, killer, wait) {
+  const shows = (text) => wait(text, () => slack.messages.find((message) => slack.textOf(message).includes(text)));
+  async function acked(send) {
+    await killer.running();
+    const ack = await send().catch((error) => assert.match(error.message, /did not respond/));
+    if (ack) await killer.reach('after an ack');
+    return ack;
+  }
+  while (!(await acked(() => slack.command(command))) && (await killer.stored()).commands === 0);
+
+  const approved = new Set();
+  const approval = (message) => findButtons(message).find(({ label }) => label === 'Approve')?.button.value;
+  for (const { approve, question, reply } of moves) {
+    if (question) {
+      const asked = () => slack.messages.find((post) => post.thread_ts && /Q1/.test(slack.textOf(post)));
+      await slack.reply((await wait(question, asked)).thread_ts, reply);
+      await killer.reach('after an ack');
+      continue;
+    }
+    const isNew = (message) => message.text.includes(approve) && approval(message) && !approved.has(approval(message));
+    const card = structuredClone(await wait(approve, () => slack.messages.findLast(isNew)));
+    approved.add(approval(card));
+    while (!(await acked(() => slack.click(card, 'Approve'))));
+  }
+  await shows(ending);
+}
+
+function checkRules(team, kills) {
+  for (const { point, stored, requests } of kills) {
+    const again = team.model.requests
+      .slice(requests)
+      .filter(({ phaseId, index }) => index < stored.replies.get(phaseId));
+    assert.equal(again.length, 0, `A stored turn of ${again[0]?.phaseId} was requested again after a kill ${point}`);
+  }
+  const { dayUsd, runUsd } = readStore(team);
+  assert(dayUsd > 0 && Math.abs(dayUsd - runUsd) < 1e-9, `The day counts $${dayUsd}, and the run $${runUsd}`);
+  // Slack's deadline for an ack is a matter of load, and the person has tried again.
+  const refused = [...team.slack.violations, ...team.model.violations].filter((text) => !/no ack within/.test(text));
+  assert.deepEqual(refused, []);
+  const errors = team.bots.flatMap((bot) => bot.output().match(/^.*"level":(50|60|"error"|"fatal").*$/gm) ?? []);
+  assert.deepEqual(errors, []);
+}

@@ -1,0 +1,49 @@
+// What the bot is doing while it is killed. No step is safe to repeat by luck: commands append, and one check fails.
+import { call, calls, finish, steps } from '../../src/playground/model/steps.ts';
+import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
+
+/** Tells the test where a command is. If the bot dies meanwhile it hangs, so that a survivor is found. */
+const TRIP = 'exec 3<>/dev/tcp/127.0.0.1/$TRIPWIRE && echo "$1" >&3 && read -u 3 || sleep 600\n';
+const CHECK = 'bash trip.sh check\n! grep -s unfinished notes.txt\n';
+
+export const FILES = { ...SHOP, 'trip.sh': TRIP, 'check.sh': CHECK };
+export const COMMANDS = { setup: ['mkdir -p build && bash trip.sh setup'], checks: ['bash check.sh'] };
+
+const append = (file, line) => bash(`echo ${line} >> ${file} && bash trip.sh tool && echo and more >> ${file}`);
+const worker = (id) => steps(append(`${id}.txt`, id), finish({ decided: [`Wrote ${id}`] }));
+
+export const STORIES = {
+  dispatch: {
+    command: 'dispatch 2',
+    script: steps(
+      calls(call('Read', { file_path: 'findings.md' }), append('notes.txt', 'unfinished')),
+      finish({ status: 'blocked', summary: 'I need a decision.', questions: ['Should totals be rounded?'] }),
+      calls(write('src/total.js', TOTAL), bash('rm src/legacy.js')),
+      finish(),
+      calls(call('Edit', { file_path: 'notes.txt', old_string: 'unfinished', new_string: 'done' }), append('log', 'x')),
+      finish({ summary: 'Added totals.' }),
+    ),
+    moves: [
+      { approve: 'before_subagent_dispatch' },
+      { question: 'Should totals be rounded?', reply: 'No, keep whole cents.' },
+      { approve: 'before_destructive_edit' },
+      { approve: 'before_commit' },
+    ],
+    ending: 'Done. The work is on',
+  },
+  run: {
+    command: 'run Write three files',
+    script: crew([task('a'), task('b'), task('c', { depends_on: ['a'] })], {
+      'task-a': worker('a'),
+      'task-b': worker('b'),
+      'task-c': steps(bash('cat a.txt >> c.txt'), write('notes.txt', 'unfinished\n'), finish()),
+      'fix-1': steps(write('notes.txt', 'done\n'), append('notes.txt', 'mended'), finish()),
+    }),
+    moves: [
+      { approve: 'before_subagent_dispatch' },
+      { approve: 'before_subagent_dispatch' },
+      { approve: 'before_commit' },
+    ],
+    ending: 'Complete. The work is on',
+  },
+};

@@ -85,26 +85,25 @@ export async function renderPatch(git: Git, from: string, to: string, records: s
 
 /** A file is wiped when it is emptied, loses over half of its size, or has nine tenths of its content replaced. */
 export async function findDestroyed(git: Git, start: string, commit: string, records: string[]): Promise<Destroyed[]> {
-  const all = await differences(git, start, commit, { flags: ['-M'], except: records });
+  const all = await differences(git, start, commit, { flags: ['-B/90%'], except: records });
   const modified = all.filter(({ status, oldMode }) => /^[MT]/.test(status) && oldMode !== GITLINK_MODE);
   const sizes = await sizesOf(
     git,
     modified.flatMap(({ oldId, id }) => [oldId, id]),
   );
   const size = (id: string) => sizes.get(id) ?? 0;
-  const rewrites = modified.some(({ oldId }) => size(oldId) >= REWRITE_MIN_BYTES)
-    ? await differences(git, start, commit, { flags: ['-B/90%', '--diff-filter=B'], except: records })
-    : [];
-  const rewritten = new Set(rewrites.map(({ path }) => path));
-  const wiped = modified.filter(({ path, oldId, id, oldMode, mode }) => {
+  const wiped = modified.filter(({ status, oldId, id, oldMode, mode }) => {
     const [before, after] = [size(oldId), size(id)];
     if (before === 0 || !isFileMode(oldMode)) return false;
     if (after === 0 || !isFileMode(mode)) return true;
     const shrunk = after < before / 2 && before - after >= WIPE_MIN_BYTES;
-    return shrunk || (before >= REWRITE_MIN_BYTES && rewritten.has(path));
+    // Only a rewritten file's status has a score.
+    return shrunk || (before >= REWRITE_MIN_BYTES && status !== 'M');
   });
+  const isDeleted = ({ status }: Difference) => status === 'D';
+  const unmoved = all.some(isDeleted) ? await differences(git, start, commit, { flags: ['-M'], except: records }) : [];
   return [
-    ...all.filter(({ status }) => status === 'D').map(({ path }) => ({ path, how: 'deleted' as const })),
+    ...unmoved.filter(isDeleted).map(({ path }) => ({ path, how: 'deleted' as const })),
     ...wiped.map(({ path }) => ({ path, how: 'wiped' as const })),
   ];
 }

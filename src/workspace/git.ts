@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { GitPluginError, simpleGit } from 'simple-git';
 import { GitError } from './errors.ts';
 
@@ -51,8 +52,28 @@ function inherited(asOperator: boolean | undefined): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => OPERATOR_VARIABLES.test(name)));
 }
 
+/** Given full ids and no work tree, these print the same for ever. Starting a process is most of what they cost. */
+const TIMELESS = /^(ls-tree|diff-tree)$/;
+const answers = new LRUCache<string, GitOutput>({
+  maxSize: 24 * 1024 * 1024,
+  sizeCalculation: ({ stdout }, key) => stdout.length + key.length + 500,
+  ttl: 60_000,
+  ttlAutopurge: true,
+});
+
 /** The only way that git is run. It is told its folders, so nothing in a work tree can configure it. */
 export function gitIn(site: Site): Git {
+  const git = spawning(site);
+  return async (args, options) => {
+    if (site.workTree || !TIMELESS.test(args[0] ?? '')) return git(args, options);
+    const key = JSON.stringify([args, options]);
+    const output = answers.get(key) ?? (await git(args, options));
+    answers.set(key, output);
+    return output;
+  };
+}
+
+function spawning(site: Site): Git {
   return async (args, options = {}) => {
     // Settings travel in the environment, where a token reaches neither argv nor a file.
     const config = Object.entries({ ...CONFIG, ...site.config, ...options.config });

@@ -3,6 +3,7 @@ import { differences } from './diff.ts';
 import { GitError } from './errors.ts';
 import { fieldsOf, type Git, objectId } from './git.ts';
 import { FILE_MODE, GITLINK_MODE, isFileMode, Reader, readObjects, type TreeEntry } from './reader.ts';
+import { isWithin } from './start.ts';
 
 export type Conflict = { path: string; current?: TreeEntry; incoming?: TreeEntry };
 export type Merge = { tree: string; conflicts: Conflict[]; sides: [current: string, incoming: string] };
@@ -95,12 +96,11 @@ export async function replayCode(
   { from, to, onto }: Replay,
   records: string[],
 ): Promise<{ commit: string; conflicts: string[] }> {
-  const [all, code] = await Promise.all([differences(git, from, to), differences(git, from, to, { except: records })]);
-  if (code.length === 0) return { commit: onto, conflicts: [] };
-  const codePaths = new Set(code.map(({ path }) => path));
+  const all = await differences(git, from, to);
   const writes = all
-    .filter(({ path }) => !codePaths.has(path))
+    .filter(({ path }) => isWithin(path, records))
     .map(({ path, status, oldMode, oldId }) => (status === 'A' ? { path } : { path, mode: oldMode, id: oldId }));
+  if (writes.length === all.length) return { commit: onto, conflicts: [] };
   const codeOnly = writes.length === 0 ? to : await writeCommit(git, { parents: [to], writes, message: 'Code' });
   if (from === onto) return { commit: await privateCommit(git, treeOf(codeOnly), [onto, to], 'Work'), conflicts: [] };
 

@@ -26,6 +26,10 @@ function taskProblems(task: Task, tasks: Task[], agents: string[]): string[] {
   if (tasks.filter((other) => sameName(other.id, task.id)).length > 1) {
     problems.push(`${name} shares its id with another task. Ids must differ by more than letter case.`);
   }
+  // Such an id would be taken for the dispatch that resolves the other task's merge conflict.
+  if (tasks.some((other) => task.id.startsWith(`${other.id}-conflict`))) {
+    problems.push(`${name} has an id that the bot keeps for itself. Choose one without "-conflict".`);
+  }
   if (!task.title.trim()) problems.push(`${name} has no title. Give it one sentence.`);
   if (!task.done_when.some((line) => line.trim())) {
     problems.push(`${name} has no criteria. Give it at least one testable done_when line.`);

@@ -9,6 +9,7 @@ import { unique } from './text.ts';
 
 /** Callers refuse a larger plan, which keeps the time that parsing blocks the process short. */
 export const MAX_PLAN_BYTES = 256 * 1024;
+export const MAX_PLAN_LINES = 5000;
 
 export type Phase = PhaseBody & {
   /** As the plan spells it, with numbers in words as digits. A phase with no number has the slug of its title. */

@@ -31,3 +31,8 @@ export function saysNothing(text: string): boolean {
     )
   );
 }
+
+/** A copy of plain data, with every string in it changed. */
+export function mapText<T>(data: T, change: (text: string) => string): T {
+  return JSON.parse(JSON.stringify(data), (_, value: unknown) => (typeof value === 'string' ? change(value) : value));
+}

@@ -1,4 +1,5 @@
-import { sensitiveChanges } from '../pipeline/review.ts';
+import { sensitiveChanges, withScripts } from '../pipeline/review.ts';
+import { decodeText } from '../plan/text.ts';
 import type { Ask, Shown } from '../store/checkpoints.ts';
 import { postOnce } from '../store/posts.ts';
 import type { CheckResult } from '../store/work.ts';
@@ -18,26 +19,31 @@ export async function commitKey({ repo, run }: Job, head: string, checks: CheckR
   return `commit:${digest(run.state.start.commit, await repo.codeTree(head), results)}`;
 }
 
+/** The diff of the work in `head`, as people and judges are shown it. */
+export async function patchOf({ repo, run }: Job, head: string): Promise<string> {
+  const patch = await repo.patch(run.state.start.commit, head);
+  if (patch.length <= MAX_DIFF_CHARS) return repo.redact(patch);
+  throw new Refusal('The diff is over 20 MB, too much to review. Cancel, and ask for a smaller change.');
+}
+
 /** The `before_commit` checkpoint for the work in `head`, and its whole diff. */
 export async function commitCard(
   job: Job,
   head: string,
   work: { summary: string; checks: CheckResult[]; warnings: string[] },
 ): Promise<{ ask: CommitAsk; patch: string }> {
-  const { repo, run, engine } = job;
+  const { repo, run } = job;
   const start = run.state.start.commit;
-  const [key, tree, changes, raw] = await Promise.all([
+  const [key, tree, changes, patch, manifest] = await Promise.all([
     commitKey(job, head, work.checks),
     repo.codeTree(head),
     repo.changes(start, head),
-    repo.patch(start, head),
+    patchOf(job, head),
+    repo.read(start, 'package.json'),
   ]);
-  if (raw.length > MAX_DIFF_CHARS) {
-    throw new Refusal('The diff is over 20 MB, too much to review. Cancel, and ask for a smaller change.');
-  }
-  const patch = engine.settings.redact(raw);
-  const commands = work.checks.map((check) => check.command);
-  const flags = [...(await credentialsIn(raw)), ...sensitiveChanges(changes, commands)];
+  const checks = work.checks.map((check) => check.command);
+  const commands = withScripts(checks, manifest && decodeText(manifest));
+  const flags = [...(await credentialsIn(patch)), ...sensitiveChanges(changes, commands)];
   const diffCut = patch.length > CARD_DIFF_CHARS;
   const diff = diffCut ? patch.slice(0, patch.lastIndexOf('\n', CARD_DIFF_CHARS)) : patch;
   const shown = { kind: 'commit' as const, start, tree, changes, diff, diffCut, flags, ...work };

@@ -27,10 +27,13 @@ export type Engine = {
 export class Refusal extends Error {}
 
 export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' | 'log'>): Engine {
-  const { dataDir, repositories, limits } = parts.settings;
+  const { dataDir, repositories, limits, redact } = parts.settings;
   const sources = new Map<string, Source>();
   for (const [name, settings] of repositories) {
-    sources.set(name, { settings, clone: new Clone(join(dataDir, 'clones', distinctSlug(name)), settings.remote) });
+    sources.set(name, {
+      settings,
+      clone: new Clone(join(dataDir, 'clones', distinctSlug(name)), settings.remote, redact),
+    });
   }
   return {
     ...parts,

@@ -2,12 +2,12 @@
 import { buildSpec, pickAgent } from '../plan/build-spec.ts';
 import { locatePlan, type PlanLocation } from '../plan/location.ts';
 import { memoryPath } from '../plan/memory.ts';
-import { MAX_PLAN_BYTES, type Phase, parsePlan } from '../plan/plan.ts';
+import { MAX_PLAN_BYTES, MAX_PLAN_LINES, type Phase, parsePlan } from '../plan/plan.ts';
 import { phaseStates } from '../plan/progress.ts';
 import { PROJECT_FILES, proposeCommands } from '../plan/project.ts';
 import type { AgentReturn } from '../plan/return.ts';
 import type { Budget } from '../plan/spec.ts';
-import { decodeText } from '../plan/text.ts';
+import { decodeText, splitLines } from '../plan/text.ts';
 import type { Proposal } from '../store/work.ts';
 import { Refusal } from './engine.ts';
 
@@ -42,10 +42,15 @@ export async function readPhases(files: Files, flag?: string): Promise<Plan> {
     const [size, limit] = [bytes.length, MAX_PLAN_BYTES].map((count) => Math.ceil(count / 1024));
     throw new Refusal(`${location.planPath} has ${size} KB, and a plan may have ${limit} KB. Split it.`);
   }
+  const text = decodeText(bytes);
+  const lines = splitLines(text).length;
+  if (lines > MAX_PLAN_LINES) {
+    throw new Refusal(`${location.planPath} has ${lines} lines, and a plan may have ${MAX_PLAN_LINES}. Split it.`);
+  }
   const recorded = phaseStates((await readText(files, location.progressPath)) ?? '');
   const stateOf = (phase: Phase) => (phase.done ? 'complete' : (recorded.get(phase.id.toLowerCase()) ?? 'open'));
   const isDone = (phase: Phase) => stateOf(phase) === 'complete';
-  return { ...location, files, phases: parsePlan(decodeText(bytes)).phases, stateOf, isDone };
+  return { ...location, files, phases: parsePlan(text).phases, stateOf, isDone };
 }
 
 /** The setup and test commands that the repository's own files declare. */

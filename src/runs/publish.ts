@@ -4,6 +4,7 @@ import { markPushed, type RunRecord, recordsOf } from '../store/records.ts';
 import { getRun, type Run, wake } from '../store/runs.ts';
 import { GitError } from '../workspace/errors.ts';
 import { raise, redraw } from './checkpoints.ts';
+import { withoutCredentials } from './credentials.ts';
 import type { Engine } from './engine.ts';
 import { askAbout } from './job.ts';
 import { editsFor, isPart } from './records.ts';
@@ -71,7 +72,7 @@ export async function publishRecords(engine: Engine, runId: string, signal: Abor
       await pushing(run, signal, async () => {
         const { fresh, carried } = await outstanding(engine, runId);
         if (fresh.length === 0) return;
-        const records = editsFor(run, carried);
+        const records = editsFor(run, await withoutCredentials(carried));
         const push = await repo.compose({
           branch,
           start: run.state.start,

@@ -124,5 +124,8 @@ function beyondReviewer({ ask: { shown }, patch }: Awaited<ReturnType<typeof com
   if (!shown.checks.every(holds)) return 'a check fails';
   if (shown.changes.length > 0 && !shown.checks.some((check) => check.passed)) return 'no check covered this code';
   if (flag) return `${flag.path} needs a person's eye (${flag.why})`;
+  // One NUL byte makes a script binary to git.
+  const unseen = shown.changes.find(({ binary }) => binary);
+  if (unseen) return `${unseen.path} is binary, so the diff does not show it`;
   return patch.length > NOTE_DIFF_CHARS ? 'the diff is longer than it was shown' : undefined;
 }

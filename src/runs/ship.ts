@@ -1,9 +1,11 @@
 // From merged work to the remote: checks, `before_commit`, and the push of exactly what was approved.
+
 import { shorten } from '../plan/text.ts';
 import { markPushed, type RunRecord } from '../store/records.ts';
 import type { RunState } from '../store/runs.ts';
 import type { CheckResult } from '../store/work.ts';
 import { type Checks, describeCheck, holds, runChecks } from './checks.ts';
+import { withoutCredentials } from './credentials.ts';
 import { completed, dispatch } from './dispatch.ts';
 import { sourceOf } from './engine.ts';
 import { part, unrecordedEntries } from './entries.ts';
@@ -64,13 +66,13 @@ async function push(pass: Pass, work: Shipment, verdict: Verdict, approved: Chec
     ['Approved-by', `${verdict.by.name} (${verdict.by.id})`],
   ];
   const key = `${run.id}/${work.about.spec.phase_id}/${verdict.key.slice(-12)}`;
-  const code = { head, message: commitMessage(pass, work), trailers, key };
+  const code = { head, message: await withoutCredentials(commitMessage(pass, work)), trailers, key };
   const checked = new Set<string>();
 
   for (;;) {
     const attempt = await pushing(run, signal, async () => {
       const { carried } = await outstanding(engine, run.id);
-      const records = editsFor(run, [...carried, ...withCode]);
+      const records = editsFor(run, await withoutCredentials([...carried, ...withCode]));
       const built = await repo.compose({ branch, start, code, records, recordMessage: () => recordMessage(run, true) });
       if (built.kind === 'conflict') return built;
       if (built.kind === 'current') return { kind: 'pushed' as const, commit: built.commit, records: carried };

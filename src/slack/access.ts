@@ -9,10 +9,14 @@ const INVITE = 'I am not in this channel. Invite me with /invite, then try again
 
 type Admission = { ok: true; person: Person } | { ok: false; reason: string };
 
+type Inspection = { problem?: string; exposed?: boolean };
+
 export type Access = {
   admit(userId: string): Promise<Admission>;
   /** Why the bot does not work in this channel, if it does not. */
   channelProblem(channel: string): Promise<string | undefined>;
+  /** Whether another organisation can read this channel without the operator's leave. */
+  isExposed(channel: string): Promise<boolean>;
 };
 
 /** Gives undefined for these refusals of Slack's. Any other failure is thrown: in doubt, nobody is let in. */
@@ -51,29 +55,30 @@ export function createAccess(client: Client, settings: SlackSettings, teamId: st
     return { ok: true, person: { id, name: user.profile?.display_name || user.real_name || user.name || id } };
   }
 
-  async function inspect(id: string): Promise<{ problem?: string }> {
+  async function inspect(id: string): Promise<Inspection> {
     const channel = (await client.conversations.info({ channel: id }).catch(unless('channel_not_found')))?.channel;
     if (!channel?.is_member) return { problem: INVITE };
     if (!(channel.is_ext_shared || channel.is_pending_ext_shared) || settings.sharedChannels.includes(id)) return {};
     return {
+      exposed: true,
       problem: `This channel is shared with another organisation, which would see your code. Use another, or ask the operator to list ${id} as a shared channel in team.yml.`,
     };
   }
 
   const people = new LRUCache<string, Admission>({ ...CACHE, fetchMethod: admit });
-  const channels = new LRUCache<string, { problem?: string }>({ ...CACHE, fetchMethod: inspect });
+  const channels = new LRUCache<string, Inspection>({ ...CACHE, fetchMethod: inspect });
 
   return {
     admit: (id) => people.forceFetch(id),
+    isExposed: async (id) => (await channels.forceFetch(id)).exposed === true,
     async channelProblem(id) {
       if (id.startsWith('D')) return 'I work only in channels, where a team can see the work. Try again in one.';
       if (settings.channels && !settings.channels.has(id)) {
         return `I do not work in this channel. Use one that team.yml lists, or ask the operator to add ${id}.`;
       }
-      const { problem } = await channels.forceFetch(id);
       // An invitation counts at once.
-      if (problem) channels.delete(id);
-      return problem;
+      if (channels.peek(id)?.problem) channels.delete(id);
+      return (await channels.forceFetch(id)).problem;
     },
   };
 }

@@ -54,6 +54,9 @@ export function createDeliverer(context: Context): Deliverer {
     const { content } = post;
     const dueAt = Math.max(pace.heldUntil(post), post.urgent ? 0 : pace.turnAt(post));
     if (dueAt > Date.now()) return dueAt;
+    if (await context.access.isExposed(post.channel)) {
+      throw new Error('The channel has been shared with another organisation. Unshare it, or list it in team.yml.');
+    }
     const threadTs = content.kind === 'card' ? undefined : (await getPost(store.db, post.runId, CARD_KEY))?.ts;
     // Its card is among the unsent too, and sets the time.
     if (content.kind !== 'card' && !threadTs) return Number.POSITIVE_INFINITY;

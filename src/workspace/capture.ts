@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { lstat, readFile } from 'node:fs/promises';
+import { lstat, readFile, readlink } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { type Checkout, type Dirty, OTHER_LFS_SERVER } from './checkout.ts';
 import { foldersOf, hashObject } from './commits.ts';
@@ -41,7 +41,7 @@ export async function capture(
       return { tree: await checkout.writeTree(), undone };
     }
     await withAccess(checkout.dir, () => checkout.undo([...refused.keys()]));
-    for (const [{ path }, why] of refused) undone.push({ path: path.replace(/\/$/, ''), why });
+    for (const [{ path }, why] of refused) undone.push({ path: checkout.redact(path.replace(/\/$/, '')), why });
     written = undefined;
   }
   throw new GitError('failed', `The change to ${undone.at(-1)?.path} could not be undone. Retry.`);
@@ -81,6 +81,7 @@ async function refusals(checkout: Checkout, all: Found[], records: string[]): Pr
     if (posix.basename(path) === '.gitattributes' && (await addsFilter(checkout, file))) {
       return 'Only a person can put files under a filter such as Git LFS, which hides them from the diff.';
     }
+    if (await addsSecret(checkout, file)) return "It holds one of the bot's own secrets, which are never committed.";
     return filterProblem(checkout, filters.get(path));
   };
   for (const file of found) {
@@ -119,6 +120,22 @@ function filterProblem(checkout: Checkout, filter = 'unset'): string | undefined
   if (filter !== 'lfs') return `It needs the git filter "${filter}", which the bot does not run.`;
   if (!checkout.conversions.includes(OTHER_LFS_SERVER)) return undefined;
   return 'It belongs on the Git LFS server that .lfsconfig names, which the bot does not use.';
+}
+
+/** A file in which people have committed one can still be edited. */
+async function addsSecret(checkout: Checkout, { path, raw, state, stats }: Found): Promise<boolean> {
+  if (state === 'new' && checkout.redact(path) !== path) return true;
+  if (!stats?.isFile() && !stats?.isSymbolicLink()) return false;
+  const content = stats.isFile() ? readFile(checkout.fileOf(raw), 'utf8') : readlink(checkout.fileOf(raw));
+  const now = await content.catch(() => '');
+  if (checkout.redact(now) === now) return false;
+  const [before] = await readObjects(checkout.bare, [`${checkout.head}:${path}`]);
+  const known = new Set(before?.content.toString().split('\n'));
+  const added = now
+    .split('\n')
+    .filter((line) => !known.has(line))
+    .join('\n');
+  return checkout.redact(added) !== added;
 }
 
 async function addsFilter(checkout: Checkout, { path, raw, stats }: Found): Promise<boolean> {

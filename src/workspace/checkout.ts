@@ -35,11 +35,13 @@ export class Checkout {
   readonly git: Git;
   /** For commands that must not read the files' own `.lfsconfig` or attributes. */
   readonly bare: Git;
+  readonly redact: Clone['redact'];
   readonly #site: Site;
 
   constructor(site: Site) {
     this.#site = site;
     this.dir = site.dir;
+    this.redact = site.clone.redact;
     this.bare = gitIn({ gitDir: site.commonDir });
     this.git = gitIn({
       gitDir: site.stateDir,

@@ -37,8 +37,8 @@ export class Clone extends Reader {
   #heads: Map<string, string> | undefined;
   #queued: Promise<Fetched> | undefined;
 
-  constructor(dir: string, remote: Remote) {
-    super(gitIn({ gitDir: resolve(dir) }));
+  constructor(dir: string, remote: Remote, redact?: Reader['redact']) {
+    super(gitIn({ gitDir: resolve(dir) }), redact);
     this.dir = resolve(dir);
     this.remote = remote;
     this.lfs = new LfsStore(join(this.dir, 'lfs'), remote);

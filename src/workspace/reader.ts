@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { GitError } from './errors.ts';
 import { excluding, fieldsOf, type Git, objectId } from './git.ts';
 
@@ -53,9 +54,12 @@ export function treePath(path: string): string | undefined {
 /** Reads commits with no checkout. */
 export class Reader {
   readonly git: Git;
+  /** Removes the bot's secrets, which people may have committed, from all that is read. */
+  readonly redact: (text: string) => string;
 
-  constructor(git: Git) {
+  constructor(git: Git, redact = (text: string) => text) {
     this.git = git;
+    this.redact = redact;
   }
 
   /** Follows symlinks that stay inside the tree. */
@@ -71,7 +75,10 @@ export class Reader {
     const files = new Map<string, Uint8Array>();
     for (const [index, path] of inside.entries()) {
       const object = objects[index];
-      if (object?.type === 'blob') files.set(path, object.content);
+      if (object?.type !== 'blob') continue;
+      const text = legacyHookDecode(object.content);
+      const clean = this.redact(text);
+      files.set(path, clean === text ? object.content : Buffer.from(clean));
     }
     return files;
   }

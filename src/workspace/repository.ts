@@ -25,7 +25,7 @@ export class Repository extends Reader {
   readonly #records: string[];
 
   constructor(run: RunFolder) {
-    super(run.git);
+    super(run.git, run.clone.redact);
     this.#run = run;
     this.#records = run.rules.records;
   }

@@ -93,9 +93,20 @@ export async function runSandboxed(place: Place, command: string, options: RunOp
 
 /** The same sandbox, for a command in which no agent has had a say: the workspace stays trusted. */
 export async function runTrusted(place: Place, command: string, options: RunOptions): Promise<CommandResult> {
+  return run(current(), place, command, options);
+}
+
+/** The start of a command line for a program of the bot's own, which then sees only `folders`, and writes nothing. */
+export function readingOnly(program: string, folders: string[], cwd: string): [file: string, args: string[]] {
+  const shown = [program, '/lib', '/lib64', ...folders].flatMap((path) => ['--ro-bind-try', path, path]);
+  const apart = ['--unshare-all', '--unshare-user', '--die-with-parent', '--cap-drop', 'ALL'];
+  return [current().programs.bwrap, [...apart, ...shown, '--chdir', cwd, program]];
+}
+
+function current(): Sandbox {
   const sandbox = started.at(-1);
   if (!sandbox) throw new Error('The sandbox is not running, and no command runs without it.');
-  return run(sandbox, place, command, options);
+  return sandbox;
 }
 
 async function run(sandbox: Sandbox, place: Place, command: string, options: RunOptions): Promise<CommandResult> {

@@ -251,6 +251,13 @@ describe('Glob and Grep', () => {
     expect(await use('Read', { file_path: 'alias/live.txt' }, rules)).toMatchObject(failure(/rules/));
   });
 
+  test('a .gitignore that is a link cannot be used to test guesses about a file outside', async () => {
+    put('guesses/right', '');
+    put('word.txt', 'right\n', outside);
+    symlinkSync(join(outside, 'word.txt'), join(workspace.dir, 'guesses/.gitignore'));
+    expect(await output('Glob', { pattern: '*', path: 'guesses' })).toBe('guesses/right');
+  });
+
   test('nothing outside the workspace is searched or quoted', async () => {
     rmSync(join(workspace.dir, 'keys'), { recursive: true });
     symlinkSync(outside, join(workspace.dir, 'folder'));

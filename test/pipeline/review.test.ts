@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { needsReviewers, sensitiveChanges } from '../../src/pipeline/review.ts';
+import { needsReviewers, sensitiveChanges, withScripts } from '../../src/pipeline/review.ts';
 
 test.each([
   ['src/auth/index.ts', '', 'auth'],
@@ -33,6 +33,8 @@ test.each([
   [{ path: 'tests/conftest.py', status: 'added' }, 'it decides what the checks run'],
   [{ path: 'totals_test.go', status: 'deleted' }, 'an existing test was deleted'],
   [{ path: 'old/totals.txt', from: 'src/totals.test.ts', status: 'renamed' }, 'an existing test was renamed'],
+  [{ path: 'test.js', status: 'modified' }, 'an existing test was modified'],
+  [{ path: 'tools/lint.py', status: 'modified' }, 'a check may run it'],
   [{ path: 'test/totals.test.ts', status: 'added' }, undefined],
   [{ path: 'src/latest.ts', status: 'modified' }, undefined],
 ])('%o is pointed out: %s', (change, why) => {
@@ -42,4 +44,20 @@ test.each([
 
 test('with no checks, tests are ordinary files', () => {
   expect(sensitiveChanges([{ path: 'test/a.test.ts', status: 'modified' }], [])).toEqual([]);
+});
+
+test('checks are followed through the scripts of package.json, and no further', () => {
+  const scripts = {
+    test: 'npm run test:unit',
+    'test:unit': 'node run.js && npm test',
+    pretest: 'tsc',
+    start: 'node .',
+  };
+  expect(withScripts(['npm test'], JSON.stringify({ scripts }))).toEqual([
+    'npm test',
+    scripts.test,
+    'tsc',
+    scripts['test:unit'],
+  ]);
+  expect(withScripts(['npm test'], '{')).toEqual(['npm test']);
 });

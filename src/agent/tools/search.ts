@@ -100,7 +100,7 @@ export const grep = defineTool({
       input['-n'] === false ? '--no-line-number' : '--line-number',
       ...(input['-o'] ? ['--only-matching'] : []),
     ];
-    const output = await ripgrep([...matching, ...layout], needed, context.workspace.dir, context.run);
+    const output = await ripgrep([...matching, ...layout], needed, context.workspace.dir, context);
     return { content: page(output.replace(/\r?\n$/, '').split(/\r?\n/), offset, end) };
   },
 });
@@ -120,7 +120,7 @@ async function openScope(
   pattern: string | undefined,
   context: ToolContext,
 ) {
-  const { workspace, permissions, run } = context;
+  const { workspace, permissions } = context;
   const root = await workspace.locate(path || '.');
   const kind = await stat(root.absolute).catch(() => undefined);
   if (!kind?.isDirectory() && !kind?.isFile()) throw new Error(`There is no file or folder ${path}.`);
@@ -130,7 +130,7 @@ async function openScope(
   const base = isOutside ? root.absolute : root.relative;
   const show = (found: string) => (kind.isFile() ? base : normalize(join(base, found)));
   const [cwd, target] = kind.isFile() ? [workspace.dir, root.absolute] : [root.absolute, '.'];
-  const list = (args: string[]) => ripgrep(isOutside ? ['--no-ignore', ...args] : args, [target], cwd, run);
+  const list = (args: string[]) => ripgrep(isOutside ? ['--no-ignore', ...args] : args, [target], cwd, context);
 
   // A pattern may be given from the searched folder, from the repository's root, or in full.
   const local = [`${root.absolute}/`, './'].reduce(

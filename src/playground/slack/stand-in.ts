@@ -109,6 +109,10 @@ export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions =
       team.channel(channel).archived = archived;
       team.emit('change');
     },
+    /** Shares a channel with another organisation, or ends that. */
+    share(channel: string, shared = true): void {
+      team.channel(channel).shared = shared;
+    },
     /** Invites the bot to a channel, or removes it. */
     setBotInvited(channel: string, invited: boolean): void {
       team.channel(channel).members[invited ? 'add' : 'delete'](users.bot);

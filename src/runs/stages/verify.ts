@@ -6,6 +6,7 @@ import { oneLine } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { CheckResult } from '../../store/work.ts';
 import { describeCheck, holds, runChecks } from '../checks.ts';
+import { patchOf } from '../commit-card.ts';
 import { completed, dispatch } from '../dispatch.ts';
 import type { Pass } from '../pass.ts';
 import { judgeNotes } from '../review.ts';
@@ -42,8 +43,8 @@ export async function verify(pass: Pass, flow: Pipeline): Promise<boolean> {
 }
 
 async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean> {
-  const { repo, run } = pass;
-  const [paths, patch] = await Promise.all([changedPaths(pass), repo.patch(run.state.start.commit, run.state.head)]);
+  const { run } = pass;
+  const [paths, patch] = await Promise.all([changedPaths(pass), patchOf(pass, run.state.head)]);
   const agents = ['verifier', ...(needsReviewers(paths, patch) ? ['code-reviewer', 'security-reviewer'] : [])];
   const unfinished = flow.tasks
     .filter(({ id }) => flow.ended[id] !== 'completed')

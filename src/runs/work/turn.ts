@@ -1,6 +1,7 @@
 import { costUsd } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { describeCall } from '../../agent/tools.ts';
+import { mapText } from '../../plan/text.ts';
 import { addSpending, spent } from '../../store/spending.ts';
 import type { Outcome } from '../../store/work.ts';
 import { approves, Hold, need, trouble } from '../job.ts';
@@ -37,7 +38,8 @@ export async function takeTurn(worker: Worker): Promise<Outcome | undefined> {
     return undefined;
   }
 
-  const { reply } = answer;
+  // A model can piece together a secret that it was never shown whole.
+  const reply = mapText(answer.reply, engine.settings.redact);
   const price = engine.settings.prices[preamble.model];
   const usd = price ? costUsd(reply.usage, price) : 0;
   const tokens = worker.meter.tokens + Object.values(reply.usage).reduce((sum, count) => sum + count, 0);

@@ -2,9 +2,11 @@ import pRetry from 'p-retry';
 import { checkpointsOf, releaseKey } from '../store/checkpoints.ts';
 import { markPushed, type RunRecord, recordsOf } from '../store/records.ts';
 import { getRun, type Run, wake } from '../store/runs.ts';
+import type { Db } from '../store/schema.ts';
 import { GitError } from '../workspace/errors.ts';
 import { raise, redraw } from './checkpoints.ts';
 import { withoutCredentials } from './credentials.ts';
+import { digest } from './digest.ts';
 import type { Engine } from './engine.ts';
 import { askAbout } from './job.ts';
 import { editsFor, isPart } from './records.ts';
@@ -80,6 +82,8 @@ export async function publishRecords(engine: Engine, runId: string, signal: Abor
           recordMessage: (code) => recordMessage(run, code),
         });
         if (push.kind === 'ready' && push.hasCode && !worthACiRun(run, fresh)) return;
+        // The tip may hold newer records from another machine, which these would overwrite. A later job has the rest.
+        if (digest((await outstanding(engine, runId)).fresh) !== digest(fresh)) return;
         if (push.kind === 'ready' && (await repo.push(push.commit, branch)) === 'moved') throw new Moved(branch);
         await markPushed(store.db, runId, fresh);
       });
@@ -89,12 +93,14 @@ export async function publishRecords(engine: Engine, runId: string, signal: Abor
     failure = error;
   }
 
-  const earlier = (await checkpointsOf(store.db, runId)).find(
-    ({ ask, current }) => current && ask.key === RECORDS_TROUBLE,
-  );
-  if (failure ? earlier?.status === 'open' : !earlier) return;
+  const shown = async (db: Db) =>
+    (await checkpointsOf(db, runId)).find(({ ask, current }) => current && ask.key === RECORDS_TROUBLE);
+  const known = await shown(store.db);
+  if (failure ? known?.status === 'open' : !known) return;
   await store.transaction(async (tx) => {
     await wake(tx, runId);
+    // Under the run's lock, so that two machines never leave two cards.
+    const earlier = await shown(tx.db);
     if (earlier) {
       await releaseKey(tx, earlier.id);
       await redraw(tx, run, earlier.id);

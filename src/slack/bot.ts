@@ -1,6 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { App } from '@slack/bolt';
+import pRetry, { type Options } from 'p-retry';
 import type { Engine } from '../runs/engine.ts';
+import { DatabaseAway } from '../store/store.ts';
 import { createAccess } from './access.ts';
 import { boltLogger, createClient, fetchUntil } from './api.ts';
 import { createDeliverer, DELIVER_CONCURRENCY } from './deliver.ts';
@@ -13,6 +15,12 @@ import { identify } from './tokens.ts';
 import { createTransport } from './transport.ts';
 
 export { SlackStartError } from './tokens.ts';
+
+const UNTIL_DATABASE_IS_BACK: Options = {
+  retries: Number.POSITIVE_INFINITY,
+  maxTimeout: 5000,
+  shouldRetry: ({ error }) => error instanceof DatabaseAway,
+};
 
 export type Bot = { connected(): boolean; stop(): Promise<void> };
 
@@ -37,21 +45,27 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
     convoStore: false,
     clientOptions: { slackApiUrl: settings.apiUrl },
   });
-  // What could not be stored gets no ack, so Slack tells the person that it failed.
-  app.error(async (err) => log.error({ err }, 'Something from Slack could not be stored'));
+  let catchingUp = new AbortController();
+  function catchUpAfresh() {
+    catchingUp.abort();
+    catchingUp = new AbortController();
+    const { signal } = catchingUp;
+    pRetry(() => catchUp(context, signal), { ...UNTIL_DATABASE_IS_BACK, signal }).catch(
+      (err: unknown) => signal.aborted || log.error({ err }, 'Catching up failed'),
+    );
+  }
+  // What could not be stored gets no ack, so Slack tells the person that it failed. Only replies are acked first.
+  app.error(async (err) => {
+    log.error({ err }, 'Something from Slack could not be stored');
+    if (err.original instanceof DatabaseAway) catchUpAfresh();
+  });
   listen(app, context);
 
   const deliverer = createDeliverer(context);
   await store.queue.work('take', TAKE_CONCURRENCY, createTaker(context, deliverer.reopen));
   await store.queue.work('deliver', DELIVER_CONCURRENCY, deliverer.handler);
 
-  let catchingUp = new AbortController();
-  await transport.start(() => {
-    catchingUp.abort();
-    catchingUp = new AbortController();
-    const { signal } = catchingUp;
-    catchUp(context, signal).catch((err: unknown) => signal.aborted || log.error({ err }, 'Catching up failed'));
-  });
+  await transport.start(catchUpAfresh);
 
   const stopReminders = startReminders(engine);
 

@@ -5,6 +5,7 @@ import { checkpointTs } from '../store/checkpoint-posts.ts';
 import { checkpointsOf } from '../store/checkpoints.ts';
 import { CARD_KEY, postAt } from '../store/posts.ts';
 import { threadsWithQuestions } from '../store/questions.ts';
+import { DatabaseAway } from '../store/store.ts';
 import { isOutage, messagesSince, rateLimitMs } from './api.ts';
 import { say } from './cards/answers.ts';
 import type { Context } from './context.ts';
@@ -77,6 +78,7 @@ export async function catchUp(context: Context, signal: AbortSignal): Promise<vo
       }
     } catch (err) {
       if (signal.aborted) return;
+      if (err instanceof DatabaseAway) throw err;
       engine.log.warn({ err, run: thread.run, channel: thread.channel }, 'Could not catch up with a thread');
       if (!isOutage(err)) continue;
       threads.push(thread);

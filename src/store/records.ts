@@ -8,10 +8,14 @@ export type RunRecord = { key: string; path: string; text: string } | ProgressRe
 
 /** Stores each key once, and has the new ones pushed. */
 export async function addRecords(tx: Tx, runId: string, records: RunRecord[]): Promise<void> {
+  // Of two records for a file the later wins, so their order must not depend on whose clock is ahead.
+  const newest = tx.db.selectFrom('records').select(tx.db.fn.max<number | null>('created_at').as('at'));
+  let at = (await newest.where('run_id', '=', runId).executeTakeFirstOrThrow()).at ?? 0;
   for (const record of records) {
+    at = Math.max(now(), at + 1);
     await tx.db
       .insertInto('records')
-      .values({ run_id: runId, key: record.key, body: JSON.stringify(record), pushed: 0, created_at: now() })
+      .values({ run_id: runId, key: record.key, body: JSON.stringify(record), pushed: 0, created_at: at })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }

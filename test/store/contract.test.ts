@@ -181,6 +181,15 @@ describe.each([
       expect(await alwaysAllowedHosts(store.db, 'shop')).toEqual(['example.com']);
     });
 
+    test('records keep their order after one from a machine whose clock is ahead', async () => {
+      const store = await fresh();
+      const [older, newer] = ['older', 'newer'].map((key) => ({ key, path: 'state.json', text: key }));
+      await store.transaction((tx) => addRecords(tx, 'r1', [older]));
+      await sql`update records set created_at = created_at + 3600000`.execute(store.db);
+      await store.transaction((tx) => addRecords(tx, 'r1', [newer]));
+      expect((await recordsOf(store.db, 'r1')).map(({ record }) => record)).toEqual([older, newer]);
+    });
+
     test('a database of a newer version is refused', async () => {
       const address = await create();
       const store = await open(address);

@@ -73,7 +73,9 @@ describe('several processes', () => {
     await until(() => expect([...jobs.started].sort()).toEqual(['a', 'b']));
     frozen.signal('SIGCONT');
     await until(() => expect(frozen.lines).toContain('aborted b'));
-    await send(store, 'work', 'b');
+    // What it did meanwhile may have disturbed its replacement, so the job is to run once more.
+    const queued = "select from pgboss.job where singleton_key = 'b' and state = 'created'";
+    await until(async () => expect(await query(url, queued)).toHaveLength(1));
     expect((await spent(store.db, '')).dayUsd).toBe(2);
     expect(jobs.aborted).toEqual([]);
   });

@@ -2,7 +2,7 @@ import { costUsd } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { describeCall } from '../../agent/tools.ts';
 import { mapText } from '../../plan/text.ts';
-import { addSpending, spent } from '../../store/spending.ts';
+import { spent } from '../../store/spending.ts';
 import type { Outcome } from '../../store/work.ts';
 import { approves, Hold, need, trouble } from '../job.ts';
 import { stopped } from './outcome.ts';
@@ -21,7 +21,7 @@ export function budgetLeft({ meter }: Worker) {
 
 /** One request to the model, stored before anything is done about it. */
 export async function takeTurn(worker: Worker): Promise<Outcome | undefined> {
-  const { engine, dispatch, transcript, signal } = worker;
+  const { engine, transcript, signal } = worker;
   const left = budgetLeft(worker);
   if (left.ms <= 0) return stopped(worker, 'budget');
   if (transcript.brokenOff >= MAX_BROKEN_OFF) return stopped(worker, 'invalid', 'Its replies kept breaking off.');
@@ -44,11 +44,10 @@ export async function takeTurn(worker: Worker): Promise<Outcome | undefined> {
   const usd = price ? costUsd(reply.usage, price) : 0;
   const tokens = worker.meter.tokens + Object.values(reply.usage).reduce((sum, count) => sum + count, 0);
   const activity = doing(reply.calls[0] ? describeCall(reply.calls[0]) : 'Thinking');
-  dispatch.usd += usd;
   await worker.record(
     [{ kind: 'reply', reply }],
     { wallMs: worker.meter.wallMs + answer.ms, tokens, ...activity },
-    (tx) => addSpending(tx, usd),
+    { usd },
   );
   return undefined;
 }

@@ -4,6 +4,7 @@ import { appendJournal, type Dispatch, type Meter, readJournal, saveDispatch } f
 import { Superseded } from '../../store/epochs.ts';
 import { touchCard } from '../../store/posts.ts';
 import type { Run } from '../../store/runs.ts';
+import { addSpending } from '../../store/spending.ts';
 import type { Tx } from '../../store/store.ts';
 import type { CheckResult } from '../../store/work.ts';
 import type { Repository } from '../../workspace/repository.ts';
@@ -17,6 +18,8 @@ import { type Entry, Transcript } from './transcript.ts';
 
 /** Their edits are thrown away. */
 const JUDGES = ['verifier', 'code-reviewer', 'security-reviewer', 'reviewer'];
+
+type Extras = { usd?: number; more?: (tx: Tx) => Promise<void> };
 
 export const workspaceName = (phaseId: string) => `agent-${digest(phaseId).slice(0, 10)}`;
 
@@ -74,19 +77,23 @@ export class Worker implements Job {
     this.replay(await readJournal<Entry>(this.engine.store.db, this.dispatch.id, this.meter.opened));
   }
 
-  /** Stores entries and the meter that goes with them, together or not at all. */
-  async record(entries: Entry[], changes: Partial<Meter> = {}, more?: (tx: Tx) => Promise<void>): Promise<void> {
+  /** Stores entries, and the meter and the cost that go with them, together or not at all. */
+  async record(entries: Entry[], changes: Partial<Meter> = {}, { usd = 0, more }: Extras = {}): Promise<void> {
     const { id, meter } = this.dispatch;
     const opening = entries.findIndex((entry) => entry.kind === 'open');
     const opened = opening < 0 ? meter.opened : meter.entries + opening;
-    const next = { ...meter, ...changes, opened, entries: meter.entries + entries.length };
+    const next = {
+      meter: { ...meter, ...changes, opened, entries: meter.entries + entries.length },
+      usd: this.dispatch.usd + usd,
+    };
     await this.engine.store.transaction(async (tx) => {
-      if (!(await saveDispatch(tx, { ...this.dispatch, meter: next }))) throw new Superseded();
+      if (!(await saveDispatch(tx, { ...this.dispatch, ...next }))) throw new Superseded();
       await appendJournal(tx, id, meter.entries, entries);
+      if (usd > 0) await addSpending(tx, usd);
       await more?.(tx);
       if (changes.activity) await touchCard(tx, this.run, 'progress');
     });
-    this.dispatch.meter = next;
+    Object.assign(this.dispatch, next);
     this.replay(entries);
   }
 
@@ -95,7 +102,7 @@ export class Worker implements Job {
   }
 
   write(body: (tx: Tx) => Promise<void>): Promise<void> {
-    return this.record([], {}, body);
+    return this.record([], {}, { more: body });
   }
 
   show(text = 'Thinking'): Promise<void> {

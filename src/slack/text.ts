@@ -67,7 +67,10 @@ export function brief(text: string, maxChars: number): Safe {
 /** Slack cannot escape a backtick, so a look-alike stands for it. What must be exact goes into a code block. */
 export const code = (text: string): Safe => new Safe(`\`${line(text.replaceAll('`', 'ˋ')).mrkdwn || ' '}\``, text);
 
-export const codes = (texts: readonly string[]): Safe => (texts.length > 0 ? join(texts.map(code), ', ') : md`none`);
+/** A plain word reads better bare. Anything that Slack could take for markup is set as code. */
+export const named = (text: string): Safe => (/^[a-z\d]+([_-][a-z\d]+)*$/i.test(text) ? safe(text) : code(text));
+
+export const names = (texts: readonly string[]): Safe => join(texts.map(named), ', ');
 
 /** Someone else's words, set apart from the bot's. */
 export const quote = (text: string): Safe =>

@@ -51,19 +51,12 @@ test('a spec card opens with goal and criteria, and shows all that is approved',
     'Phase 1 is open.',
     'Push it',
     'executor',
-    'task_plan.md#phase-2',
-    'findings.md',
-    '`tax`',
-  );
-  inOrder.push(
-    '`Grep`',
+    'Grep',
     'Bash(rm:*)',
-    '80 tool calls, 600 s',
-    'before_destructive_edit',
-    'next_phase_hint',
-    '$ npm ci',
+    '80 tool calls in 10m',
   );
-  inOrder.push('$ npm test', 'verifier', '7 tool calls, 9 s', 'Auto-approve is on');
+  inOrder.push('before_destructive_edit', '*Memories:* tax', 'task_plan.md#phase-2', 'findings.md', 'next_phase_hint');
+  inOrder.push('$ npm ci', '$ npm test', 'verifier', '7 tool calls in 9s', 'Auto-approve is on');
   const places = inOrder.map((piece) => text.indexOf(piece));
   expect(places).not.toContain(-1);
   expect(places).toEqual(places.toSorted((a, b) => a - b));
@@ -80,7 +73,7 @@ test('a card with several specs says once what they share, and where they differ
   const second = rows.proposal({ spec: rows.spec({ phase_id: '3', goal: 'Print them', tools_allowed: ['Read'] }) });
   const { text } = card({ ask: asks.spec({ proposals: [rows.proposal(), second] }) });
   expect(text.match(/80 tool calls/g)).toHaveLength(1);
-  expect(text).toMatch(/Print them[\s\S]*\*Tools:\* `Read`\n/);
+  expect(text).toMatch(/Print them[\s\S]*\*Tools:\* Read\n/);
 });
 
 test('a graph of 20 tasks fits one card, with every goal, criterion and input', () => {
@@ -105,6 +98,38 @@ test('a commit card shows files, checks, flags and the diff to the letter', () =
   }
   expect(text).toContain('`ci.yml`: a CI workflow');
   expect(text).toContain(asks.commit().shown.diff);
+});
+
+test("a diff loses git's hashes and repeated names, and no line that only looks like them", () => {
+  const header = ['diff --git a/a.sql b/a.sql', 'old mode 100644', 'new mode 100755'];
+  const hunk = ['@@ -1,2 +1,2 @@', '--- a comment', '+++ b', '+x\u2028diff --git a/b b/b', '--- another'];
+  const diff = [...header, 'index 1234567..89abcde', '--- a/a.sql', '+++ b/a.sql', ...hunk].join('\n');
+  expect(card({ ask: asks.commit({ diff }) }).text).toContain([...header, ...hunk].join('\n'));
+});
+
+test('the notification of a question holds the question', () => {
+  expect(card({ ask: asks.question() }).fallback).toContain('Q1: Which currency?');
+});
+
+test.each([
+  ['plan prd exec', '✓ team-plan → ✓ team-prd → *▶ team-exec* → team-verify\n'],
+  ['plan prd exec verify fix', '✓ team-exec → ✗ team-verify → *▶ team-fix* · fix 1 of 3'],
+  ['plan prd exec verify fix exec', '*▶ team-exec* → team-verify · after fix 1 of 3'],
+  ['plan prd exec verify fix verify', '✓ team-exec → *▶ team-verify* · after fix 1 of 3'],
+  ['plan prd exec verify fix verify complete', '✓ team-exec → ✓ team-verify · after fix 1 of 3'],
+  ['plan prd exec verify failed', '✓ team-exec → *✗ team-verify*'],
+  ['plan cancelled', '*■ team-plan* → team-prd'],
+])('after %s, only stages that have passed are ticked', (history, line) => {
+  const phases = history.split(' ').map((name) => (/complete|failed|cancelled/.test(name) ? name : `team-${name}`));
+  const flow = rows.pipeline([], { phase: phases.at(-1) });
+  flow.team.phase_history = phases.map((phase) => ({ phase }));
+  flow.team.fix_loop.attempt = Number(phases.includes('team-fix'));
+  expect(card({ state: { flow } }).text).toContain(line);
+});
+
+test('a judge that found defects gets no tick', () => {
+  const judged = rows.dispatch('r1-verify-1', { at: 'returned', outcome: rows.outcome({ verdict: 'fix' }) });
+  expect(card({ state: { flow: rows.pipeline([]) }, dispatches: [judged] }).text).toContain('❌ *verify-1*');
 });
 
 test('a waiver shows both outputs', () => {

@@ -94,5 +94,5 @@ export function help(command: string): Message {
   const names = Object.keys(USAGE) as (keyof typeof USAGE)[];
   const rows = names.map((name) => join([usageOf(command, name), USAGE[name][1]]));
   const rule = md`No agent starts and no code is pushed before an approval. Answer questions in the run's thread.`;
-  return answer(`How to use ${command}`, [join(rows), { note: rule }]);
+  return answer(`How to use ${command}`, [join(rows, '\n\n'), { note: rule }]);
 }

@@ -2,11 +2,12 @@
 import type { Stage } from '../../pipeline/state.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
 import type { Phases, Pipeline } from '../../store/runs.ts';
-import { brief, count, dollars, duration, join, md, type Safe } from '../text.ts';
-import { STATUS_ICONS, statusOf } from './result.ts';
+import { brief, dollars, duration, join, md, type Safe } from '../text.ts';
+import { iconOf, statusOf } from './result.ts';
 import type { RunView } from './run.ts';
 
-const STAGES: Stage[] = ['team-plan', 'team-prd', 'team-exec', 'team-verify', 'team-fix'];
+/** team-fix is a detour from these, and is shown only while it is taken. */
+const STAGES: Stage[] = ['team-plan', 'team-prd', 'team-exec', 'team-verify'];
 
 /** Past this many, rows at rest are gathered by state, so that all still fit. */
 const SEPARATE_ROWS = 16;
@@ -27,8 +28,7 @@ export const doing = ({ text, since }: { text: string; since: number }, now: num
 function stateOf(dispatch: Dispatch | undefined, { run, places, now }: RunView): State {
   if (!dispatch) return { icon: '▫️', text: md`not started` };
   const { state, meter } = dispatch;
-  if (state.at === 'returned')
-    return { icon: STATUS_ICONS[state.outcome.result.status], text: statusOf(state.outcome) };
+  if (state.at === 'returned') return { icon: iconOf(state.outcome), text: statusOf(state.outcome) };
   if (run.status !== 'live' && run.status !== 'failed') return { icon: '⏹️', text: md`stopped` };
   if (state.at === 'held') return { icon: '✋', text: md`waits at ${brief(state.ask.name, 40)}`, busy: true };
   const place = places?.get(dispatch.id);
@@ -69,14 +69,27 @@ function rowsOf(view: RunView): Row[] {
   return others.toSpliced(first < 0 ? others.length : first, 0, ...rows);
 }
 
+const compact = new Intl.NumberFormat('en-US', { notation: 'compact' });
+
+/** A tick says this already. */
+const isPlainlyDone = (text: Safe) => /^completed?$/.test(text.plain);
+
 function rowLine({ icon, id, title, text, dispatch }: Row, titleChars: number): Safe {
-  const agent = dispatch && brief(dispatch.assignment.agent, 30);
-  const cost = !!dispatch?.meter.tokens && `${count(dispatch.meter.tokens, 'token')}, ${dollars(dispatch.usd)}`;
-  return join([join([icon, md`*${brief(id, 40)}*`, brief(title, titleChars)], ' '), agent, text, cost], ' · ');
+  const agent = dispatch && dispatch.assignment.agent !== id && brief(dispatch.assignment.agent, 30);
+  const cost = !!dispatch?.meter.tokens && `${compact.format(dispatch.meter.tokens)} tokens, ${dollars(dispatch.usd)}`;
+  const name = join([icon, md`*${brief(id, 40)}*`, brief(title, titleChars)], ' ');
+  return join([name, !isPlainlyDone(text) && text, agent, cost], ' · ');
+}
+
+/** The card's own title and cost are this row's, and the result has a line of its own. */
+function onlyRow({ icon, text, dispatch }: Row): Safe {
+  if (!dispatch || dispatch.state.at === 'returned') return md``;
+  return md`${icon} ${brief(dispatch.assignment.agent, 30)}: ${text}`;
 }
 
 export function checklist(view: RunView): Safe[] {
   const rows = rowsOf(view);
+  if (rows.length === 1 && view.run.state.flow.kind === 'phases') return rows.map(onlyRow);
   if (rows.length <= SEPARATE_ROWS) return [join(rows.map((row) => rowLine(row, 70)))];
   const resting = new Map<string, Row[]>();
   for (const row of rows.filter(({ busy }) => !busy)) {
@@ -89,12 +102,22 @@ export function checklist(view: RunView): Safe[] {
   return [join(rows.filter(({ busy }) => busy).map((row) => rowLine(row, 30))), join(gathered)];
 }
 
+const MARKS: Partial<Record<Pipeline['team']['phase'], string>> = { failed: '✗', cancelled: '■' };
+
 export function stageLine({ team }: Pipeline): Safe {
-  const visited = new Set(team.phase_history.map(({ phase }) => phase));
-  const stages = STAGES.map((stage) => {
-    if (stage === team.phase) return md`*▶ ${stage}*`;
-    return visited.has(stage) ? `✓ ${stage}` : stage;
+  const reached = team.phase_history.map(({ phase }) => phase);
+  const current = [...reached, team.phase].findLast((phase) => phase.startsWith('team-')) ?? team.phase;
+  const shown: string[] = current === 'team-fix' ? [...STAGES, current] : STAGES;
+  const at = shown.indexOf(current);
+  const stages = shown.map((stage, i) => {
+    if (i > at) return stage;
+    // What led to team-fix has not passed.
+    if (i < at) return `${current === 'team-fix' && stage === 'team-verify' ? '✗' : '✓'} ${stage}`;
+    return team.phase === 'complete' ? `✓ ${stage}` : md`*${MARKS[team.phase] ?? '▶'} ${stage}*`;
   });
   const { attempt, max_attempts } = team.fix_loop;
-  return join([join(stages, ' → '), attempt > 0 && `fix ${attempt} of ${max_attempts}`], ' · ');
+  return join(
+    [join(stages, ' → '), attempt > 0 && `${current === 'team-fix' ? '' : 'after '}fix ${attempt} of ${max_attempts}`],
+    ' · ',
+  );
 }

@@ -5,7 +5,7 @@ import type { FileChange } from '../../store/work.ts';
 import type { Button } from '../actions.ts';
 import { type Blocks, buttonRow, fit, note, type Part } from '../layout.ts';
 import type { SlackSettings } from '../settings.ts';
-import { brief, bullets, code, count, dollars, join, md, quote, type Safe, when } from '../text.ts';
+import { brief, bullets, code, count, dollars, join, listed, md, named, quote, type Safe, when } from '../text.ts';
 import { checkResults } from './result.ts';
 import { specCard, specInShort, warnings } from './spec.ts';
 
@@ -58,7 +58,7 @@ function headline(shown: Shown): Safe {
     case 'result':
       return md`Accept this result?`;
     case 'destructive':
-      return md`Let ${count(shown.files.length, 'file')} be deleted or wiped?`;
+      return md`Let ${count(shown.files.length, 'file')} be ${[...new Set(shown.files.map(({ how }) => how))].join(' or ')}?`;
     case 'network':
       return md`Allow network access for this run?`;
     case 'named':
@@ -74,24 +74,44 @@ function headline(shown: Shown): Safe {
   }
 }
 
-export const summaryOf = ({ ask }: Checkpoint): Safe => md`${brief(ask.name, 80)} · ${headline(ask.shown)}`;
+/** For notifications and lists, where a question is worth more than its heading. */
+export function summaryOf({ ask: { name, shown } }: Checkpoint): Safe {
+  const asked = shown.kind === 'question' && shown.questions[0] && brief(`${shown.label}: ${shown.questions[0]}`, 100);
+  return md`${brief(name, 80)} · ${asked || headline(shown)}`;
+}
 
 function changeLine({ path, from, status, added, removed, binary }: FileChange): Safe {
   const name = from ? md`${code(from)} → ${code(path)}` : code(path);
   return join([name, binary ? 'binary' : `+${added} −${removed}`, status !== 'modified' && `(${status})`], ' ');
 }
 
+/** Drops the hashes and repeated names from each file's header, and never a line of a hunk. */
+function withoutPlumbing(diff: string): string {
+  let inHeader = false;
+  const kept = diff.split('\n').filter((text) => {
+    if (/^(diff --git |@@)/.test(text)) inHeader = text.startsWith('diff');
+    return !(inHeader && /^(index |--- |\+\+\+ |(new|deleted) file mode 100644$)/.test(text));
+  });
+  return kept.join('\n').replace(/\n$/, '');
+}
+
 function commitCard(shown: Extract<Shown, { kind: 'commit' }>, branch: string): Part[] {
   const total = (side: 'added' | 'removed') => shown.changes.reduce((sum, change) => sum + change[side], 0);
   return [
     quote(shown.summary),
-    warnings([...shown.flags.map(({ path, why }) => md`${code(path)}: ${brief(why, 300)}`), ...shown.warnings]),
+    warnings([
+      ...shown.flags.map(({ path, why }) => md`Look closely at ${code(path)}: ${brief(why, 300)}`),
+      ...shown.warnings,
+    ]),
     ...(shown.checks.length > 0 ? checkResults(shown.checks) : [md`*No checks ran* on this code.`]),
     join([
       md`*Changes* for ${code(branch)}: +${total('added')} −${total('removed')}`,
       bullets(shown.changes.map(changeLine)),
     ]),
-    { title: shown.diffCut ? md`*Diff*, its start: the whole is a file in the thread` : md`*Diff*`, code: shown.diff },
+    {
+      title: shown.diffCut ? md`*Diff*, its start: the whole is a file in the thread` : md`*Diff*`,
+      code: withoutPlumbing(shown.diff),
+    },
   ];
 }
 
@@ -105,13 +125,16 @@ function body(shown: Shown, origin: Origin): Part[] {
       return [quote(shown.summary), warnings(shown.warnings), ...checkResults(shown.checks)];
     case 'destructive':
       return [
-        bullets(shown.files.map(({ path, how }) => md`${code(path)} ${how === 'wiped' ? 'mostly wiped' : how}`)),
+        listed(
+          'Files',
+          shown.files.map(({ path, how }) => md`${code(path)} ${how === 'wiped' ? 'mostly wiped' : how}`),
+        ),
         { title: md`*By this call*`, code: shown.call },
         { note: md`Approve keeps the change. Reject undoes it, and the agent is told.` },
       ];
     case 'network':
       return [
-        bullets(shown.hosts.map(code)),
+        listed('Hosts', shown.hosts.map(code)),
         { title: md`*Wanted by*`, code: shown.call },
         { note: md`Approve runs the command again with access. Reject goes on without.` },
       ];
@@ -120,8 +143,17 @@ function body(shown: Shown, origin: Origin): Part[] {
     case 'waiver':
       return [
         { title: md`*The check*`, code: shown.command },
-        { title: md`*Its output with this work*`, code: shown.output || '(none)' },
-        { title: md`*Its output on the starting commit*`, code: shown.startOutput || '(none)' },
+        ...(shown.output === shown.startOutput
+          ? [
+              {
+                title: md`*Its output*, the same with this work and on the starting commit`,
+                code: shown.output || '(none)',
+              },
+            ]
+          : [
+              { title: md`*Its output with this work*`, code: shown.output || '(none)' },
+              { title: md`*Its output on the starting commit*`, code: shown.startOutput || '(none)' },
+            ]),
         { note: md`Approve lets this failure stand, on record under your name. Reject has it fixed.` },
       ];
     case 'spending': {
@@ -129,7 +161,11 @@ function body(shown: Shown, origin: Origin): Part[] {
       return [md`${who} cost ${dollars(shown.spentUsd)}, and the cap for ${scope} is ${dollars(shown.capUsd)}.`];
     }
     case 'question':
-      return [quote(shown.situation), bullets(shown.questions), { note: md`${REPLIES[shown.reply]}` }];
+      return [
+        quote(shown.situation),
+        listed(shown.questions.length > 1 ? 'Questions' : 'Question', shown.questions),
+        { note: md`${REPLIES[shown.reply]}` },
+      ];
     case 'trouble':
       return [
         quote(shown.reason),
@@ -164,12 +200,18 @@ function verdictOf({ status, decision }: Checkpoint): Safe {
 /** A checkpoint in full, with its buttons while it is open. */
 export function checkpointBlocks(checkpoint: Checkpoint, origin: Origin, frame: Frame) {
   const { id, ask } = checkpoint;
-  const about = ask.about && ask.shown.kind !== 'spec' && specInShort(ask.about);
-  const fitted = fit([about, ...body(ask.shown, origin)], frame.room * SHARE_OF_ROOM);
+  const about = ask.about && ask.shown.kind !== 'spec' && specInShort(ask.about.spec);
+  // The criteria lead where the work is judged by them. Elsewhere they are background.
+  const judged = ask.shown.kind === 'commit' || ask.shown.kind === 'result';
+  const fitted = fit(
+    [about && !judged ? { note: about } : about, ...body(ask.shown, origin)],
+    frame.room * SHARE_OF_ROOM,
+  );
   const name = `checkpoint-${id.slice(0, 8)}.txt`;
   const overflow = fitted.whole && { key: `whole:${id}`, name, title: `${ask.name}, in full`, text: fitted.whole };
-  const icon = checkpoint.status === 'open' ? '✋ ' : '';
-  const head = fit([md`${icon}*${headline(ask.shown)}*  ${code(ask.name.slice(0, 80))}`], 400);
+  const asker = about && !judged && ask.about && named(ask.about.agent.slice(0, 40));
+  const title = md`*${headline(ask.shown)}*  ${code(ask.name.slice(0, 80))}`;
+  const head = fit([join([title, asker], ' · ')], 400);
   const blocks = [
     ...head.blocks,
     ...fitted.blocks,

@@ -1,6 +1,6 @@
 import type { CheckResult, Outcome } from '../../store/work.ts';
 import type { Part } from '../layout.ts';
-import { code, count, duration, join, line, listed, md, quote, type Safe } from '../text.ts';
+import { brief, code, count, duration, join, line, listed, md, quote, type Safe } from '../text.ts';
 
 export const STATUS_ICONS = { complete: '✅', partial: '🟡', blocked: '⛔' } as const;
 
@@ -12,7 +12,7 @@ const STOPPED_BY = {
 } as const;
 
 function checkLine({ command, passed, waivedBy, ms }: CheckResult): Safe {
-  if (passed) return md`✅ ${code(command)} passed in ${duration(ms)}`;
+  if (passed) return join([md`✅ ${code(command)} passed`, ms >= 1000 && `in ${duration(ms)}`], ' ');
   return waivedBy ? md`⚠️ ${code(command)} failed, waived by ${line(waivedBy.name)}` : md`❌ ${code(command)} failed`;
 }
 
@@ -25,17 +25,31 @@ export function checkResults(checks: CheckResult[]): Part[] {
   ];
 }
 
+/** A judge that did its job well may still have found the work wanting. */
+export function iconOf({ result: { status, verdict, decision } }: Outcome): string {
+  if (verdict === 'fix' || verdict === 'fail' || decision === 'reject') return '❌';
+  return decision === 'escalate' ? '✋' : STATUS_ICONS[status];
+}
+
+/** "phase 2" of a plan, or "verify-1" of a run, whose prefix says nothing in its own thread. */
+export function phaseName({ id }: { id: string }, phaseId: string): Safe {
+  return brief(phaseId.startsWith(`${id}-`) ? phaseId.slice(id.length + 1) : `phase ${phaseId}`, 80);
+}
+
 export function statusOf({ result, stoppedBy }: Outcome): Safe {
   const verdict = result.verdict ?? result.decision;
   return join([result.status, stoppedBy && STOPPED_BY[stoppedBy], verdict && `verdict: ${verdict}`], ', ');
 }
 
 export function resultInFull(outcome: Outcome): Part[] {
-  const { result } = outcome;
-  const measures = [count(outcome.toolCalls, 'tool call'), `${count(outcome.changedFiles, 'file')} changed`];
+  const { result, changedFiles } = outcome;
+  const measures = [
+    count(outcome.toolCalls, 'tool call'),
+    changedFiles > 0 && `${count(changedFiles, 'file')} changed`,
+  ];
   return [
     quote(result.summary),
-    quote(result.reason ?? ''),
+    quote(result.reason === result.summary ? '' : (result.reason ?? '')),
     listed('Open questions', result.open_questions),
     listed('Defects', result.defects?.map(({ title }) => title) ?? []),
     ...checkResults(outcome.checks),

@@ -3,10 +3,24 @@ import type { Dispatch } from '../../store/dispatches.ts';
 import type { Run, RunStatus } from '../../store/runs.ts';
 import type { Button } from '../actions.ts';
 import { type Blocks, buttonRow, fit, type Message, message, note, type Part } from '../layout.ts';
-import { brief, code, count, dollars, duration, join, listed, md, mention, quote, type Safe, when } from '../text.ts';
+import {
+  brief,
+  code,
+  count,
+  dollars,
+  duration,
+  join,
+  listed,
+  md,
+  mention,
+  named,
+  quote,
+  type Safe,
+  when,
+} from '../text.ts';
 import { checklist, doing, stageLine } from './checklist.ts';
 import { blocksWork, CHOICES, checkpointBlocks, type Frame, type Overflow, summaryOf } from './checkpoint.ts';
-import { statusOf } from './result.ts';
+import { phaseName, statusOf } from './result.ts';
 
 export type RunView = {
   run: Run;
@@ -67,32 +81,41 @@ function facts({ run, dispatches, now }: RunView): Safe {
   return join(
     [
       md`Run ${code(run.id)} for ${brief(origin.requester.name, 40)}`,
-      md`${code(origin.repository)} ${code(origin.branch)} from ${code(origin.baseBranch)}`,
-      state.pushed && md`pushed ${code(state.pushed.commit.slice(0, 7))}`,
-      `${count(tokens, 'token')}, ${dollars(usd)}`,
-      duration(elapsedMs),
+      md`${named(origin.repository)}: ${code(origin.branch)} from ${named(origin.baseBranch)}`,
+      state.pushed && md`pushed ${state.pushed.commit.slice(0, 7)}`,
+      tokens > 0 && `${count(tokens, 'token')}, ${dollars(usd)}`,
+      dispatches.length > 0 && duration(elapsedMs),
       origin.request.autoApprove && 'auto-approve',
     ],
     ' · ',
   );
 }
 
-/** The latest results. Each has its own post in the thread, and the embedded checkpoint may already say the same. */
-function results({ dispatches }: RunView, embedded: Checkpoint | undefined): Safe[] {
+/** The latest result, and recent ones that left something open. The thread has all, and nothing is said twice. */
+function results({ run, dispatches }: RunView, embedded: Checkpoint | undefined): Safe[] {
   const returned = dispatches.flatMap(({ assignment, state }) =>
     state.at === 'returned' ? { assignment, outcome: state.outcome } : [],
   );
   const shown = embedded?.ask.shown;
+  const elsewhere = [
+    run.status === 'live' ? undefined : run.state.reason,
+    shown && ('summary' in shown ? shown.summary : 'situation' in shown ? shown.situation : undefined),
+  ];
   return returned
     .toSorted((a, b) => a.outcome.at - b.outcome.at)
     .slice(-RECENT)
+    .filter(
+      ({ outcome: { result } }, i, recent) =>
+        i === recent.length - 1 || result.status !== 'complete' || result.open_questions.length > 0,
+    )
     .map(({ assignment: { agent, spec }, outcome }) => {
       const { summary, open_questions } = outcome.result;
       const asked = shown?.kind === 'question' ? shown.questions : [];
       const questions = open_questions.filter((question) => !asked.includes(question));
-      const repeated = shown && 'summary' in shown && shown.summary === summary;
+      const repeated = elsewhere.some((text) => text?.includes(summary));
       const said = join([!repeated && quote(summary), listed('Open questions', questions)]);
-      return said.plain ? md`*Result* of ${code(agent)}, ${code(spec.phase_id)}: ${statusOf(outcome)}\n${said}` : said;
+      const about = md`${named(agent)} on ${phaseName(run, spec.phase_id)}`;
+      return said.plain ? md`*Result* of ${about}: ${statusOf(outcome)}\n${said}` : said;
     });
 }
 
@@ -103,7 +126,7 @@ function decisions({ checkpoints }: RunView, isEdit: boolean): Safe {
   return join(
     recent.map(({ name, choice, by, at }) => {
       const who = isEdit && /^[UW][A-Z\d]+$/.test(by.id) ? mention(by.id) : brief(by.name, 40);
-      return md`${CHOICES[choice].done} by ${who}: ${code(name.slice(0, 80))}, ${when(at)}`;
+      return md`${CHOICES[choice].done} by ${who}: ${named(name.slice(0, 80))}, ${when(at)}`;
     }),
   );
 }

@@ -5,33 +5,64 @@ import type { Shown } from '../../store/checkpoints.ts';
 import type { Origin } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
 import type { Part } from '../layout.ts';
-import { brief, bullets, code, codes, count, join, line, listed, md, quote, type Safe } from '../text.ts';
+import {
+  brief,
+  bullets,
+  code,
+  count,
+  duration,
+  join,
+  line,
+  listed,
+  md,
+  named,
+  names,
+  quote,
+  type Safe,
+} from '../text.ts';
 
-const SEPARATE_PROPOSALS = 8;
+const SEPARATE_PROPOSALS = 6;
 const SEPARATE_NOTES = 4;
 const SHORT_CRITERIA = 3;
 
-const budgetOf = (budget: Budget) => `${count(budget.max_tool_calls, 'tool call')}, ${budget.max_wall_seconds} s`;
+type About = { agent: string; spec: PhaseSpec };
+type Term = [name: string, value: Safe];
+
+/** These rarely sway a decision, so they are set small. */
+const SMALL_PRINT = new Set(['Phase', 'Plan', 'Reads first', 'Also reads', 'Returns']);
+
+const budgetOf = (budget: Budget) =>
+  `${count(budget.max_tool_calls, 'tool call')} in ${duration(budget.max_wall_seconds * 1000)}`;
 
 const aims = (spec: PhaseSpec): Safe => join([md`*Goal:* ${line(spec.goal)}`, listed('Done when', spec.done_when)]);
 
-/** Every field of a spec but its aims, by name. */
-function termsOf({ agent, spec }: { agent: string; spec: PhaseSpec }): [string, Safe][] {
+/** Every field of a spec but its id and its aims, by name. */
+function termsOf({ agent, spec }: About): Term[] {
   const { inputs, return_contract: returns } = spec;
   return [
-    ['Agent', code(agent)],
-    ['Plan', code(spec.parent_plan_ref)],
-    ['Reads first', codes(inputs.files)],
-    ['Memories', codes(inputs.memory_keys)],
-    ['Tools', codes(spec.tools_allowed)],
-    ['Denied', codes(spec.tools_denied)],
+    ['Agent', named(agent)],
+    ['Tools', spec.tools_allowed.length > 0 ? names(spec.tools_allowed) : md`none`],
+    ['Denied', names(spec.tools_denied)],
     ['Budget', md`${budgetOf(spec.budget)}`],
-    ['Checkpoints', codes(spec.hitl_checkpoints)],
-    ['Returns', md`${returns.format} with ${codes(returns.fields)}`],
+    ['Stops at', names(spec.hitl_checkpoints)],
+    ['Memories', names(inputs.memory_keys)],
+    ['Plan', code(spec.parent_plan_ref)],
+    ['Reads first', names(inputs.files)],
+    ['Returns', md`${names(returns.fields)} as ${returns.format}`],
   ];
 }
 
-const terms = (rows: [string, Safe][]) => join(rows.map(([name, value]) => md`*${name}:* ${value}`));
+/** Empty terms are left out. */
+function terms(rows: Term[]): { large: Safe; small: Safe } {
+  const filled = rows.filter(([, value]) => value.plain !== '');
+  return {
+    large: join(filled.map(([name, value]) => !SMALL_PRINT.has(name) && md`*${name}:* ${value}`)),
+    small: join(
+      filled.map(([name, value]) => SMALL_PRINT.has(name) && md`${name}: ${value}`),
+      ' · ',
+    ),
+  };
+}
 
 export const warnings = (texts: (string | Safe)[]): Safe =>
   join(texts.map((text) => md`⚠️ ${typeof text === 'string' ? line(text) : text}`));
@@ -48,19 +79,19 @@ function doubtsOf({ doubts }: Proposal): Safe {
   return join([warnings([...guesses, ...doubts.warnings]), listed('Not for the agent', notForAgent)]);
 }
 
-export function specInShort({ agent, spec }: { agent: string; spec: PhaseSpec }): Part {
-  const criteria = spec.done_when.slice(0, SHORT_CRITERIA).map((criterion) => brief(criterion, 150));
-  const more = spec.done_when.length - criteria.length;
+export function specInShort({ goal, done_when }: PhaseSpec): Safe {
+  const criteria = done_when.slice(0, SHORT_CRITERIA).map((criterion) => brief(criterion, 150));
+  const more = done_when.length - criteria.length;
   return join([
-    md`*Goal:* ${brief(spec.goal, 300)} (${code(agent)}, phase ${code(spec.phase_id)})`,
-    bullets(more > 0 ? [...criteria, `and ${more} more in the full spec`] : criteria),
+    md`*Goal:* ${brief(goal, 300)}`,
+    md`*Done when:* ${join([...criteria, more > 0 && `${more} more in the full spec`], ' · ')}`,
   ]);
 }
 
-const specInFull = (about: { agent: string; spec: PhaseSpec }): Part[] => [
-  aims(about.spec),
-  terms([['Phase', code(about.spec.phase_id)], ...termsOf(about)]),
-];
+function oneProposal(proposal: Proposal, acceptance: Safe): Part[] {
+  const { large, small } = terms([['Phase', named(proposal.spec.phase_id)], ...termsOf(proposal)]);
+  return [aims(proposal.spec), acceptance, doubtsOf(proposal), large, { note: small }];
+}
 
 /** What all the specs share is said once. */
 function manyProposals(proposals: Proposal[]): Part[] {
@@ -71,37 +102,35 @@ function manyProposals(proposals: Proposal[]): Part[] {
   );
   const isShared = (value: Safe, row: number) => all.every((rows) => rows[row]?.[1].plain === value.plain);
   const shared = all[0]?.filter(([, value], row) => isShared(value, row)) ?? [];
-  const names = new Set(shared.map(([name]) => name));
+  const saidOnce = new Set(shared.map(([name]) => name));
+  const placeOf = (id: string) => proposals.findIndex(({ spec }) => spec.phase_id === id) + 1 || named(id);
   const each = proposals.map((proposal, i) => {
     const { spec, after = [] } = proposal;
     const own = spec.inputs.files.filter((file) => !common.has(file));
-    const rows = all[i]?.filter(([name]) => !names.has(name)) ?? [];
-    return {
-      id: code(spec.phase_id),
-      aims: join([
-        md`*${line(spec.goal)}* ${code(spec.phase_id)}`,
-        bullets(spec.done_when),
-        after.length > 0 && md`*After:* ${codes(after)}`,
-        doubtsOf(proposal),
-      ]),
-      terms: terms(own.length > 0 ? [...rows, ['Also reads', codes(own)]] : rows),
-    };
+    const rows = all[i]?.filter(([name]) => !saidOnce.has(name)) ?? [];
+    const { large, small } = terms([['Phase', named(spec.phase_id)], ...rows, ['Also reads', names(own)]]);
+    const aims = join(
+      [md`*${i + 1}. ${line(spec.goal)}*`, after.length > 0 && md`after ${join(after.map(placeOf), ', ')}`],
+      ' · ',
+    );
+    return { aims: join([aims, bullets(spec.done_when), doubtsOf(proposal), large]), small };
   });
-  const sharedPart = md`*In every spec*\n${terms(shared)}`;
-  if (each.length <= SEPARATE_PROPOSALS) return [...each.map((one) => join([one.aims, one.terms])), sharedPart];
-  // Apart, so that one spec's terms never crowd out another's goal.
-  const differences = each.map((one) => one.terms.plain !== '' && join([one.id, one.terms]));
-  return [join(each.map((one) => one.aims)), sharedPart, join(differences)];
+  const { large, small } = terms(shared);
+  const inAll: Part[] = [large.plain ? md`*For all ${each.length}*\n${large}` : large, { note: small }];
+  if (each.length <= SEPARATE_PROPOSALS) return [...each.flatMap((one) => [one.aims, { note: one.small }]), ...inAll];
+  // Apart, so that one spec's small print never crowds out another's goal.
+  return [
+    join(each.map((one) => one.aims)),
+    ...inAll,
+    { note: join(each.map((one, i) => md`${i + 1}. ${one.small}`)) },
+  ];
 }
 
-function limitsOf(limits: Limits): Part[] {
-  const rows: [string, Safe][] = [
-    ['Agents', codes(limits.agents)],
-    ['Tools', codes(limits.tools)],
-    ['Budget of each', md`${budgetOf(limits.budget)}`],
-    ['Fix attempts', md`${limits.attempts}`],
-  ];
-  return [md`*Limits for later dispatches*, which ask again only when outside them\n${terms(rows)}`];
+function limitsOf({ agents, tools, budget, attempts }: Limits): Part {
+  const each = md`each with ${names(tools)} for ${budgetOf(budget)}`;
+  return {
+    note: md`*Also approves* later dispatches of ${names(agents)}, ${each}, and up to ${count(attempts, 'fix attempt')}. Anything more asks again.`,
+  };
 }
 
 /** The first few stand apart, and the rest share a part, as a card has only so many blocks. */
@@ -129,11 +158,11 @@ export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, set
     request.kind === 'run' && request.task !== title ? md`*Task*\n${quote(request.task)}` : md``,
     ...(proposals.length > 1
       ? [acceptance, ...manyProposals(proposals)]
-      : proposals.flatMap((proposal) => specInFull(proposal).toSpliced(1, 0, acceptance, doubtsOf(proposal)))),
+      : proposals.flatMap((proposal) => oneProposal(proposal, acceptance))),
     ...inputsOf('notes' in request ? request.notes : []),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
     checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
-    ...(limits ? limitsOf(limits) : []),
+    limits ? limitsOf(limits) : md``,
     warnings([
       ...shown.warnings,
       ...(request.autoApprove

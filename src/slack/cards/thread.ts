@@ -4,7 +4,7 @@ import type { Run } from '../../store/runs.ts';
 import { buttonRow, fit, message, note, type Part } from '../layout.ts';
 import { brief, code, join, md, mention } from '../text.ts';
 import { blocksWork, checkpointBlocks, type Frame, summaryOf } from './checkpoint.ts';
-import { resultInFull, STATUS_ICONS, statusOf } from './result.ts';
+import { iconOf, phaseName, resultInFull, statusOf } from './result.ts';
 import type { Drawn } from './run.ts';
 import { specInShort } from './spec.ts';
 
@@ -33,10 +33,10 @@ function fitOrAttach(parts: Part[], key: string, name: string, frame: Frame) {
 
 export function dispatchPost(content: Of<'dispatch'>, key: string, run: Run, frame: Frame): Drawn {
   const { agent, spec, outcome } = content;
-  const icon = outcome ? STATUS_ICONS[outcome.result.status] : '▶️';
+  const icon = outcome ? iconOf(outcome) : '▶️';
   const state = outcome ? statusOf(outcome) : 'dispatched';
-  const head = md`${icon} *${brief(agent, 40)}*, phase ${brief(spec.phase_id, 80)}: ${state}`;
-  const parts = [head, specInShort(content), ...(outcome ? resultInFull(outcome) : [])];
+  const head = md`${icon} *${brief(agent, 40)}* on ${phaseName(run, spec.phase_id)}: ${state}`;
+  const parts = [head, specInShort(spec), ...(outcome ? resultInFull(outcome) : [])];
   const { blocks, overflows } = fitOrAttach(parts, `${key}:${outcome?.n ?? 0}`, 'result.txt', frame);
   const button = { label: 'Full spec', action: { do: 'dispatch-spec' as const, run: run.id, post: key } };
   const summary = join([head, brief(outcome?.result.summary ?? spec.goal, 200)], ' · ');

@@ -1,6 +1,6 @@
 import { Superseded } from '../store/epochs.ts';
 import { deleteWork } from '../store/packs.ts';
-import { claimRun, restRun } from '../store/runs.ts';
+import { claimRun, getRun, restRun } from '../store/runs.ts';
 import type { Engine } from './engine.ts';
 import { askAbout, Hold } from './job.ts';
 import { Pass } from './pass.ts';
@@ -30,7 +30,9 @@ export async function advanceRun(engine: Engine, id: string, stopping: AbortSign
 async function steps(pass: Pass): Promise<void> {
   let moved = true;
   while (moved) {
-    const { cancelWanted, state, status } = pass.run;
+    const { state, status } = pass.run;
+    // A cancel that met this very pass's push is only in the database.
+    const cancelWanted = (await getRun(pass.engine.store.db, pass.run.id))?.cancelWanted;
     if (cancelWanted && !state.pushing && status === 'live') await pass.stop(cancelWanted.reason, cancelWanted.discard);
     await pass.load();
     // The rows may name commits that another machine has made since this pass began.

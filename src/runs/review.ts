@@ -57,7 +57,9 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
     if (!judged) return undefined;
     const { decision, reason, at } = judged;
     parts.push({ title: 'Review', lines: [`${decision}: ${reason}`] });
-    const overruled = pass.checkpoints.some(({ ask }) => ask.key === key);
+    // To resume after the reviewer's rejection is to ask for a person's eye.
+    const appealed = decision === 'reject' && at < run.state.resumedAt;
+    const overruled = appealed || pass.checkpoints.some(({ ask }) => ask.key === key);
     if (decision !== 'escalate' && !overruled) {
       return { approved: decision === 'approve', by: { id: 'auto-approve', name: 'reviewer' }, at, reason, key, parts };
     }

@@ -1,10 +1,11 @@
 // `npm run bench [part …]`. Everything goes through the built program and the stand-ins, on loopback.
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { latency } from './latency.ts';
+import { load } from './load.ts';
 import { schedule } from './schedule.ts';
 import { sideBySide } from './side-by-side.ts';
 
-const parts = { latency, schedule, peer: sideBySide };
+const parts = { latency, schedule, load, peer: sideBySide };
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in parts));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Pick from: ${Object.keys(parts).join(', ')}.`);

@@ -1,5 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { oneLine, shorten } from '../plan/text.ts';
+import { PathError } from '../workspace/paths.ts';
 import type { ToolCall } from './model.ts';
 import { bash } from './tools/bash.ts';
 import { edit, write } from './tools/edit.ts';
@@ -37,7 +38,7 @@ export function describeCall(call: ToolCall): string {
   return shorten(oneLine(line), MAX_DESCRIPTION_CHARS);
 }
 
-/** Every failure is a result that the agent can act on. Rejects only on abort. */
+/** Every failure is a result that the agent can act on. Rejects only on abort, and on a full disk, which it cannot. */
 export async function runTool(call: ToolCall, context: ToolContext): Promise<ToolResult> {
   const { signal } = context.run;
   const result: ToolResult = { id: call.id, content: '', isError: false, touched: [], deniedHosts: [] };
@@ -50,6 +51,7 @@ export async function runTool(call: ToolCall, context: ToolContext): Promise<Too
     return { ...result, ...(await tool.run(call.input, context)) };
   } catch (error) {
     signal.throwIfAborted();
+    if (error instanceof PathError && (error.code === 'ENOSPC' || error.code === 'EDQUOT')) throw error;
     const content = shorten(error instanceof Error ? error.message : String(error), MAX_ERROR_CHARS);
     return { ...result, content, isError: true };
   }

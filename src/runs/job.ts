@@ -3,6 +3,7 @@ import type { Run } from '../store/runs.ts';
 import { DatabaseAway, type Tx } from '../store/store.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Repository } from '../workspace/repository.ts';
+import { DISK_FULL, isDiskFull } from './disk-full.ts';
 import { type Engine, Refusal } from './engine.ts';
 
 /** What advancing a run and working a dispatch have in common. */
@@ -53,6 +54,6 @@ export function askAbout(engine: Engine, run: Run, error: unknown): Ask {
 export function explain(engine: Engine, error: unknown): string {
   const message = engine.settings.redact(error instanceof Error ? error.message : String(error));
   if (error instanceof GitError || error instanceof Refusal) return message;
-  if (/ENOSPC|disk is full/i.test(message)) return "The bot's disk is full. Ask the operator to free some space.";
+  if (isDiskFull(error)) return DISK_FULL;
   return `Something unexpected went wrong: ${message}. The bot's log has the details.`;
 }

@@ -1,6 +1,7 @@
 // Record, then ack. Nothing here calls Slack or decides anything.
 import type { App } from '@slack/bolt';
 import { z } from 'zod';
+import { DISK_FULL, isDiskFull } from '../runs/disk-full.ts';
 import { editSpec } from '../runs/edit.ts';
 import { getCheckpoint } from '../store/checkpoints.ts';
 import { CARD_KEY, postAt, touchCard } from '../store/posts.ts';
@@ -24,7 +25,13 @@ export function listen(app: App, context: Context): void {
   app.command(ANY, async ({ command: { trigger_id, channel_id, user_id, response_url, text }, ack }) => {
     const command = parseCommand(settings.redact(asTyped(text)));
     const sender = { channel: channel_id, user: user_id, responseUrl: response_url };
-    await keep(`command:${trigger_id}`, { ...sender, kind: 'command', command });
+    try {
+      await keep(`command:${trigger_id}`, { ...sender, kind: 'command', command });
+    } catch (error) {
+      // No card can be drawn then, so this is the one place where people can learn the cause.
+      if (isDiskFull(error)) await ack(`${DISK_FULL} Nothing was changed, and work goes on once there is room.`);
+      throw error;
+    }
     await ack();
   });
 

@@ -3,6 +3,7 @@ import { listAgents, listPhases } from '../runs/browse.ts';
 import type { Prepared } from '../runs/draft.ts';
 import { prepareRun } from '../runs/open.ts';
 import { prepareRecovery } from '../runs/recover.ts';
+import { countCardsToCome } from '../store/cards-to-come.ts';
 import { channelRepository, setChannelRepository } from '../store/preferences.ts';
 import type { Request } from '../store/runs.ts';
 import type { Place } from './actions.ts';
@@ -32,21 +33,29 @@ async function inRepository(
   return say(`There is no repository "${wanted}". ${choice}. Only the operator can add others.`);
 }
 
-function opened(prepared: Prepared, place: Place): Reaction {
+/** Slack takes one new message a second in a channel. Behind this many, a person would think the command lost. */
+const FAR_OFF_CARDS = 5;
+
+function opened({ channel }: Caller, prepared: Prepared, place: Place): Reaction {
   if (!prepared.ok) return refusal(prepared, place);
-  return async (tx) => void (await prepared.insert(tx));
+  return async (tx) => {
+    const ahead = await countCardsToCome(tx.db, channel);
+    await prepared.insert(tx);
+    if (ahead < FAR_OFF_CARDS) return undefined;
+    return say(`Run ${prepared.id} is open. ${ahead} cards are ahead of its own, and Slack takes one a second.`);
+  };
 }
 
 const by = ({ channel, person }: Caller, { repo }: Place) => ({ channel, requester: person, repository: repo });
 
 export const startRun = (context: Context, caller: Caller, request: Request, repo?: string) =>
   inRepository(context, caller, { ...request, repo }, async (place) =>
-    opened(await prepareRun(context.engine, by(caller, place), request), place),
+    opened(caller, await prepareRun(context.engine, by(caller, place), request), place),
   );
 
 export const recoverRun = (context: Context, caller: Caller, id: string) =>
   inRepository(context, caller, {}, async (place) =>
-    opened(await prepareRecovery(context.engine, by(caller, place), id), place),
+    opened(caller, await prepareRecovery(context.engine, by(caller, place), id), place),
   );
 
 export const showPlan = (context: Context, caller: Caller, wanted: Wanted, page: number) =>

@@ -1,4 +1,5 @@
 import pRetry from 'p-retry';
+import { isDiskFull } from '../runs/disk-full.ts';
 import { markTaken, nextInLane } from '../store/inbox.ts';
 import type { Handler } from '../store/queue.ts';
 import { DatabaseAway } from '../store/store.ts';
@@ -67,7 +68,7 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
       // The signal is not passed: stopping must wait for an attempt that has begun.
       await pRetry(attempt, { ...RETRIES, shouldRetry: ({ error }) => !signal.aborted && !isOutage(error) });
     } catch (err) {
-      if (signal.aborted || isOutage(err) || err instanceof DatabaseAway) throw err;
+      if (signal.aborted || isOutage(err) || err instanceof DatabaseAway || isDiskFull(err)) throw err;
       // Left in place, the item would block its lane for ever.
       log.error({ err, run: runOf(item), item: key }, 'An item from Slack could not be acted on');
       const code = refusalCode(err);

@@ -1,0 +1,176 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { finish, steps } from '../../src/playground/model/steps.ts';
+import { serveGit } from '../support/git-http.ts';
+import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { running, startTeam } from '../support/team.ts';
+
+const addTotal = write('src/total.js', TOTAL);
+const retryCard = async (team) => team.slack.textOf(await team.offered('Retry'));
+
+/** Takes the remote away until the result is called. */
+function takeDown({ remote }) {
+  renameSync(remote.dir, `${remote.dir}.away`);
+  return () => renameSync(`${remote.dir}.away`, remote.dir);
+}
+
+test('a remote that is down at each step of a dispatch is named, and Retry loses nothing', async () => {
+  const asks = finish({ status: 'blocked', questions: ['Round it?'] });
+  const team = await startTeam({ script: steps(addTotal, asks, finish()) });
+  await team.slack.command('dispatch 2');
+  await team.checkpoint('before_subagent_dispatch');
+
+  // The agent needs no remote, but its Result does.
+  let bringUp = takeDown(team);
+  await team.approve('before_subagent_dispatch');
+  expect(await retryCard(team)).toContain('remote.git was not found');
+  bringUp();
+  await team.press('Retry');
+  await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
+  await team.reply('No.');
+  await team.checkpoint('before_commit');
+
+  // A new machine cannot rebuild the workspace. Its Retry does not help at first, and is offered again.
+  await team.bot.stop();
+  team.wipeWorkspaces();
+  bringUp = takeDown(team);
+  await team.start();
+  await team.approve('before_commit');
+  await team.press('Retry');
+  expect(await retryCard(team)).toContain('remote.git was not found');
+  bringUp();
+  await team.press('Retry');
+
+  expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
+  const progress = await team.pushed('team/plan', 'progress.md', 'No.');
+  expect(progress.match(/(?<=\*\*Status:\*\* )\w+/g)).toEqual(['blocked', 'complete']);
+  expect(team.model.requests).toHaveLength(3);
+});
+
+test('a run works on while its records cannot be pushed, and they go out with its code', async () => {
+  const team = await startTeam({ script: crew([task('a')]) });
+  team.remote.hook('pre-receive', 'echo "The host is read only for an hour" >&2; exit 1');
+  await team.slack.command('run Write a file');
+  await team.approve('before_subagent_dispatch');
+  await team.approve('before_subagent_dispatch');
+  await team.checkpoint('before_commit');
+  expect(await retryCard(team)).toContain('refused the push');
+  team.remote.hook('pre-receive', null);
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  expect(team.remote.list(team.runBranch())).toEqual(
+    expect.arrayContaining(['a.txt', `.omc/handoffs/${team.runId()}/team-plan.md`]),
+  );
+  await team.until(() => !team.slack.messages.some((message) => team.slack.buttonsOf(message).includes('Retry')));
+});
+
+test('an expired token is named, and with a new one the approved work goes out', async () => {
+  const team = await startTeam({ start: false });
+  const host = await serveGit({ root: team.root, token: 'dummy-new-token-0123456789' });
+  onTestFinished(host.close);
+  const withToken = (TEAM_GIT_TOKEN) => team.start({ TEAM_REPO: `${host.url}/remote.git`, TEAM_GIT_TOKEN });
+  await withToken('dummy-new-token-0123456789');
+  await team.slack.command('dispatch 2');
+  await team.approve('before_subagent_dispatch');
+  await team.checkpoint('before_commit');
+
+  await team.bot.stop('SIGTERM');
+  await withToken('dummy-old-token-0123456789');
+  await team.approve('before_commit');
+  expect(await retryCard(team)).toMatch(/did not accept the bot's credentials.*TEAM_GIT_TOKEN/);
+
+  await team.bot.stop('SIGTERM');
+  await withToken('dummy-new-token-0123456789');
+  await team.press('Retry');
+  expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
+});
+
+test('a long outage of the model cancels a run with the reason, and Resume redoes nothing', async () => {
+  let fault = { kind: 'http', status: 529, type: 'overloaded_error', retryAfterSeconds: 3600 };
+  const script = crew([task('a'), task('b', { depends_on: ['a'] })], {
+    'task-b': steps(write('b.txt', 'b\n'), () => (fault ? { fault } : finish())),
+  });
+  const team = await running('Write two files', { script });
+  expect(team.slack.textOf(await team.offered('Resume'))).toContain('The model API is overloaded or down');
+  expect((await team.reaches('cancelled')).cancel.preserve_for_resume).toBe(true);
+
+  fault = undefined;
+  const before = team.model.requests.length;
+  await team.press('Resume');
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  expect(team.remote.list(team.runBranch())).toEqual(expect.arrayContaining(['a.txt', 'b.txt']));
+  const after = team.model.requests
+    .slice(before)
+    .map(({ phaseId, index }) => `${phaseId.replace(/^r\w+-/, '')} ${index}`);
+  expect(after).toEqual(['task-b 1', 'verify-1 0']);
+});
+
+/** A bot with a small disk of its own under this part of its data folder, which a test can fill to the last byte. */
+async function onSmallDisk(part, options, skip) {
+  const team = await startTeam({ ...options, start: false, env: { DATABASE_URL: '' } });
+  const dir = join(team.env.TEAM_DATA_DIR, part);
+  mkdirSync(dir, { recursive: true });
+  skip(spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=16m', 'tmpfs', dir]).status !== 0, 'Mounting is not allowed');
+  onTestFinished(async () => {
+    await team.bot?.stop();
+    execFileSync('umount', ['--lazy', dir]);
+  });
+  await team.start();
+  const ballast = join(dir, 'ballast');
+  return {
+    team,
+    fill: () => expect(() => writeFileSync(ballast, Buffer.alloc(17 * 2 ** 20))).toThrow('ENOSPC'),
+    free: () => rmSync(ballast),
+  };
+}
+
+/** The agent's second turn finds the disk full, once. */
+function fillingScript(fill) {
+  let filled = false;
+  return steps(
+    write('first.txt', 'Kept.\n'),
+    () => {
+      if (!filled) fill();
+      filled = true;
+      return addTotal;
+    },
+    finish(),
+  );
+}
+
+test('a full disk under the workspaces is named on a card, and Retry goes on from the last snapshot', async ({
+  skip,
+}) => {
+  const { team, fill, free } = await onSmallDisk('runs', { script: fillingScript(() => fill()) }, skip);
+  await team.slack.command('dispatch 2');
+  await team.approve('before_subagent_dispatch');
+  expect(await retryCard(team)).toMatch(/disk.* is full/);
+  free();
+  await team.press('Retry');
+  await team.approve('before_commit');
+  expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
+  expect(team.remote.read('team/plan', 'first.txt')).toBe('Kept.\n');
+  expect(team.model.requests.map(({ index }) => index)).toEqual([0, 1, 2]);
+});
+
+test('with the database on a full disk, a command is told so, and work goes on once there is room', async ({
+  skip,
+}) => {
+  const { team, fill, free } = await onSmallDisk('', { script: fillingScript(() => fill()) }, skip);
+  await team.slack.command('dispatch 2');
+  await team.approve('before_subagent_dispatch');
+  await team.until(() => team.log().includes('SQLITE_FULL'));
+  await team.slack.command('dispatch 3');
+  await team.sees(/disk is full.*Nothing was changed/);
+  free();
+  const stalled = () => team.slack.buttonsOf(team.card()).includes('Retry');
+  await team.until(() => stalled() || team.card().text.includes('before_commit'));
+  if (stalled()) await team.press('Retry');
+  await team.approve('before_commit');
+  expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
+  expect(team.remote.read('team/plan', 'first.txt')).toBe('Kept.\n');
+  expect(team.cards()).toHaveLength(1);
+});

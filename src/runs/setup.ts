@@ -39,7 +39,7 @@ export async function readyWorkspace(
   const { repo, run } = job;
   const { start } = run.state;
   const workspace = await repo.workspace(name, commit);
-  if (run.origin.setup.length === 0 && !exact) return { workspace };
+  if (run.origin.setup.length === 0) return { workspace };
   const [original, inputs] = await Promise.all([fingerprint(job, start.commit), fingerprint(job, commit)]);
   const wanted = exact && inputs !== original ? digest(inputs, await repo.codeTree(commit)) : inputs;
   if (await workspace.isSetUp(wanted)) return { workspace };
@@ -62,8 +62,10 @@ function setupFailed({ about }: Job, { command, output }: CheckResult): Hold {
 }
 
 async function fingerprint({ repo, run }: Job, commit: string): Promise<string> {
-  const { setup } = run.origin;
-  return digest(setup, setup.length > 0 && [...(await repo.list(commit))].filter(([path]) => isSetupInput(path)));
+  return digest(
+    run.origin.setup,
+    [...(await repo.list(commit))].filter(([path]) => isSetupInput(path)),
+  );
 }
 
 async function setUp(
@@ -76,7 +78,7 @@ async function setUp(
   const secrets = sourceOf(engine, run.origin.repository).settings.setupEnv;
   const options = await commandOptions(job);
   const setup = { commands: run.origin.setup, fingerprint: print, trusted, secrets };
-  if (setup.commands.length > 0) await job.show(`Setting up: ${setup.commands.join(' && ')}`);
+  await job.show(`Setting up: ${setup.commands.join(' && ')}`);
   const done = await engine.setups.add(() => workspace.setUp(setup, options), { signal });
   if (done.ok) return undefined;
   const again = await hostsGranted(job, missedHosts(done.result.deniedHosts, options), done.command);

@@ -19,6 +19,8 @@ export const PROXY_ENV = {
   https_proxy: proxyUrl,
   no_proxy: 'localhost,127.0.0.1,::1',
   NODE_USE_ENV_PROXY: '1',
+  // Node 22 would warn about that in every process, which fails tests that read standard error.
+  ...(process.versions.node.startsWith('22.') && { NODE_OPTIONS: '--disable-warning=UNDICI-EHPA' }),
   YARN_HTTP_PROXY: proxyUrl,
   YARN_HTTPS_PROXY: proxyUrl,
   GRADLE_OPTS: javaProxy,

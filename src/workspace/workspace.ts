@@ -28,6 +28,8 @@ type Notes = {
   submodules: Submodule[];
   /** Of the setup that last succeeded. */
   fingerprint?: string;
+  /** A command that must leave no trace is running, or has left some. */
+  spoiled?: boolean;
   /** Setup's changes to tracked files, which are on disk but in no snapshot. */
   overlay?: { before: string; after: string };
 };
@@ -78,7 +80,7 @@ export class Workspace {
     return exclusive(this.#root, async () => {
       const notes = this.#savedNotes();
       const target = notes?.commit === commit ? notes : await this.#describe(commit);
-      if (notes && existsSync(this.dir)) {
+      if (notes && !notes.spoiled && existsSync(this.dir)) {
         try {
           return await this.#restore({ ...target, fingerprint: notes.fingerprint, overlay: notes.overlay }, notes);
         } catch (error) {
@@ -87,7 +89,7 @@ export class Workspace {
         }
       }
       await this.#remove();
-      await this.#restore({ ...target, fingerprint: undefined, overlay: undefined }, undefined);
+      await this.#restore({ ...target, fingerprint: undefined, overlay: undefined, spoiled: false }, undefined);
     });
   }
 
@@ -95,13 +97,13 @@ export class Workspace {
     return runSandboxed(this.#place, command, options);
   }
 
-  /** Runs a command that must sway no later one. Where its traces cannot be removed, the setup no longer counts. */
+  /** Runs a command that must sway no later one. Where its traces cannot be removed, `restore` starts anew. */
   runTraceless(command: string, options: RunOptions): Promise<CommandResult> {
     return exclusive(this.#root, async () => {
       const notes = this.#notes();
       const folders = [this.dir, this.tmpDir, this.#place.homeDir];
       const before = await takeInventory(folders);
-      this.#note({ ...notes, fingerprint: undefined });
+      this.#note({ ...notes, spoiled: true });
       const result = await this.run(command, options);
       if (before && (await returnTo(before, folders))) this.#note(notes);
       return result;
@@ -121,11 +123,7 @@ export class Workspace {
 
   setUp(setup: Setup, options: RunOptions): Promise<SetupResult> {
     return exclusive(this.#root, async () => {
-      if (await this.isSetUp(setup.fingerprint)) return { ok: true };
-      if (setup.commands.length === 0) {
-        this.#note({ ...this.#notes(), fingerprint: setup.fingerprint });
-        return { ok: true };
-      }
+      if (setup.commands.length === 0 || (await this.isSetUp(setup.fingerprint))) return { ok: true };
 
       // From a bare tree, whatever is new afterwards is setup's.
       const { commit } = await this.#snapshot();

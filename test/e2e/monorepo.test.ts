@@ -140,7 +140,7 @@ test('a monorepo with a private registry, a database, a submodule, LFS, a red ma
     setup: [
       `echo "//127.0.0.1:${registry.port}/:_authToken=$NPM_TOKEN" > ~/.npmrc`,
       'pnpm install --frozen-lockfile',
-      '/usr/bin/python3 -m venv --without-pip .venv',
+      'python3 -m venv --without-pip .venv',
     ],
     services: [registry.port, postgres.port],
     env: { TEST_POSTGRES: database },

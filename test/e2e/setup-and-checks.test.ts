@@ -106,6 +106,12 @@ test('no check sways a later one, and setup is repeated only when a check has sp
   expect(hits).toHaveLength(3);
 });
 
+test('with no setup, a check still finds nothing of the one before it', async () => {
+  const checks = ['touch ~/left && echo >> src/price.js', 'test ! -e ~/left && git diff --quiet HEAD -- src/price.js'];
+  const team = await dispatched('2', { repository: { checks } });
+  expect(team.slack.textOf(await team.checkpoint('before_commit')).match(/ passed in /g)).toHaveLength(3);
+});
+
 test('only those whom the operator names can always allow a host, and then no run asks again', async () => {
   const proxy = await service();
   const team = await dispatched('2', {

@@ -65,6 +65,15 @@ test("HTTPS goes through the operator's proxy and trusts the operator's certific
   expect(result).toMatchObject({ exitCode: 0, output: expect.stringContaining('PONG') });
 });
 
+test.runIf(process.allowedNodeEnvironmentFlags.has('--use-env-proxy'))(
+  "Node's fetch asks for its host, quietly",
+  async () => {
+    const { run } = await sandboxed();
+    const result = await run(`${process.execPath} -e "fetch('https://one.example.com/').catch(() => {})"`);
+    expect(result).toMatchObject({ output: '', deniedHosts: ['one.example.com'] });
+  },
+);
+
 test('no approval opens a port on this machine', async () => {
   await operatorProxy();
   const { port, calls } = await service();

@@ -1,4 +1,5 @@
 // Turns the environment, .env and team.yml into the plain values that the rest of the bot is given.
+
 import { DEFAULT_MODELS, DEFAULT_PRICES } from './agent/model.ts';
 import {
   dataFolder,
@@ -11,6 +12,7 @@ import {
   type Variables,
 } from './config/environment.ts';
 import { SettingsError } from './config/error.ts';
+import { resolvePath } from './config/files.ts';
 import { redactor } from './config/redact.ts';
 import { nameRepositories, repositorySettings, tokenSecrets } from './config/repositories.ts';
 import { localDatabasePort, urlPasswords } from './config/storage.ts';
@@ -42,7 +44,7 @@ export function loadConfig(place: Place): Config {
   const ownPorts = [variables.PORT, healthPort, localDatabasePort(databaseUrl)].filter((port) => port !== undefined);
 
   const named = nameRepositories(environment, file, problems);
-  const sources = { environment, file, ownPorts, defaultOrigin: named[0]?.origin };
+  const sources = { environment, file, ownPorts, main: named[0] };
   const repositories = new Map(named.map((one) => [one.name, repositorySettings(one, sources, problems)]));
   const slack = slackSettings(variables, file, [...repositories.keys()], problems);
   const pricing = modelsAndPrices(file, problems);
@@ -53,7 +55,8 @@ export function loadConfig(place: Place): Config {
   const endpoints = [variables.SLACK_API_URL, variables.ANTHROPIC_BASE_URL];
   const secrets = [
     ...secretNames.map(environment.get),
-    ...[...repositories.values()].flatMap(({ remote, setupEnv }) => [
+    ...[...repositories.values()].flatMap(({ remote, setupEnv, host }) => [
+      host?.credentials && 'token' in host.credentials ? host.credentials.token : undefined,
       ...tokenSecrets(remote.token),
       ...Object.values(setupEnv),
     ]),
@@ -63,6 +66,9 @@ export function loadConfig(place: Place): Config {
   const dataDir = dataFolder(environment);
   const signingKeys = [...repositories.values()].map(({ remote: { signing } }) =>
     signing?.format === 'ssh' ? signing.key : undefined,
+  );
+  const appKeys = named.map(
+    ({ entry: { pull_requests: pulls } }) => pulls.app && resolvePath(file.folder, pulls.app.key),
   );
   const { agents, checks, check_seconds, open_runs, compact_at_tokens } = team.limits;
   return {
@@ -78,7 +84,7 @@ export function loadConfig(place: Place): Config {
     slack,
     model: { apiKey, baseUrl: variables.ANTHROPIC_BASE_URL },
     sandbox: {
-      hidden: [dataDir, environment.file, file.path, ...signingKeys].filter((path) => path !== undefined),
+      hidden: [dataDir, environment.file, file.path, ...signingKeys, ...appKeys].filter((path) => path !== undefined),
       ownPorts,
     },
     databaseUrl,

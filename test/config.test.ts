@@ -190,6 +190,7 @@ describe('team.yml', () => {
       pushToBase: false,
       setup: ['pnpm install --frozen-lockfile'],
       checks: ['pnpm test'],
+      host: { kind: 'gitea', page: 'https://git.example.com/acme/shop', pollMs: 30_000, watchMs: 30 * 86_400_000 },
       hosts: ['registry.example.com', '*.cdn.example.com'],
       services: [5432],
       unixSockets: false,

@@ -6,9 +6,10 @@ import type { Place } from '../config/environment.ts';
 import { SettingsError } from '../config/error.ts';
 import { openStore, prepareDataFolder } from '../config/storage.ts';
 import { type Config, loadConfig } from '../config.ts';
+import { checkAccess } from '../forge/pulls.ts';
 import { type Finding, probeModels, probeRepository } from '../probes.ts';
+import { sourceAt } from '../runs/source.ts';
 import { checkSlack } from '../slack/doctor.ts';
-import { Clone } from '../workspace/clone.ts';
 import { startSandbox } from '../workspace/sandbox.ts';
 
 /** Checks everything that a start needs. It posts nothing, pushes nothing, and is safe beside a running bot. */
@@ -36,9 +37,13 @@ async function examine(place: Place): Promise<Finding[]> {
   const findings = await Promise.all([
     checkSlack(config.slack),
     ...probeModels(config),
-    ...[...repositories].map(([name, { remote }]) =>
-      probeRepository(config, name, new Clone(join(scratch, name), remote)),
-    ),
+    ...[...repositories].flatMap(([name, settings]) => {
+      const { clone, github } = sourceAt(join(scratch, name), settings);
+      const pulls = github
+        ? [attempt(`Pull requests of ${name}`, async () => checkAccess((await github()).api()))]
+        : [];
+      return [probeRepository(config, name, clone), ...pulls];
+    }),
     checkSandbox(config.sandbox),
     attempt('Database', () => checkDatabase(config)),
   ]).finally(() => rmSync(scratch, { recursive: true, force: true }));

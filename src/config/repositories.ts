@@ -1,8 +1,10 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { pageOf } from '../forge/host.ts';
 import { slug } from '../plan/location.ts';
 import type { RepositorySettings } from '../runs/settings.ts';
 import { type Environment, variableProblem } from './environment.ts';
 import { resolvePath } from './files.ts';
+import { hostSettings } from './hosts.ts';
 import { isDistinctive } from './redact.ts';
 import type { TeamFile } from './team-file.ts';
 import { type RepositoryEntry, repositorySchema } from './team-schema.ts';
@@ -71,11 +73,11 @@ export function nameRepositories(environment: Environment, file: TeamFile, probl
   return [{ ...main, name, entry, source: sourceOf('TEAM_REPO', main, entry) }, ...listed];
 }
 
-type Sources = { environment: Environment; file: TeamFile; ownPorts: number[]; defaultOrigin?: string };
+type Sources = { environment: Environment; file: TeamFile; ownPorts: number[]; main?: Address };
 
 export function repositorySettings(
   { name, entry, url, origin, user, password }: NamedRepository,
-  { environment, file, ownPorts, defaultOrigin }: Sources,
+  { environment, file, ownPorts, main }: Sources,
   problems: string[],
 ): RepositorySettings {
   const complain = (keys: PropertyKey[], fault: string) =>
@@ -88,7 +90,7 @@ export function repositorySettings(
   };
 
   // A token is for one git host, so the shared one goes nowhere else.
-  const shared = origin && origin === defaultOrigin ? environment.get('TEAM_GIT_TOKEN') : undefined;
+  const shared = origin && origin === main?.origin ? environment.get('TEAM_GIT_TOKEN') : undefined;
   const given = entry.token_from ? secret(entry.token_from, 'token_from') : (password ?? shared);
   const token = user && given && !given.includes(':') ? `${user}:${given}` : (given ?? user);
 
@@ -107,7 +109,17 @@ export function repositorySettings(
     if (parseAddress(submodule, file.folder)?.password) complain(['submodules', i], 'must not hold a password.');
   });
 
-  const { signing } = entry;
+  const { signing, pull_requests: pulls } = entry;
+  // Over SSH git needs no token, but the host's API still does.
+  const onMainHost = main && pageOf(url)?.origin === pageOf(main.url)?.origin;
+  const gitToken = token ?? (onMainHost ? environment.get('TEAM_GIT_TOKEN') : undefined);
+  const host = hostSettings(pulls, {
+    address: url,
+    gitToken: tokenSecrets(gitToken).sort((a, b) => b.length - a.length)[0],
+    ownToken: pulls.token_from && secret(pulls.token_from, 'pull_requests', 'token_from'),
+    keyPath: pulls.app && resolvePath(file.folder, pulls.app.key),
+    complain: (keys, fault) => complain(['pull_requests', ...keys], fault),
+  });
   return {
     remote: {
       url,
@@ -116,6 +128,7 @@ export function repositorySettings(
       signing: signing?.format === 'ssh' ? { ...signing, key: resolvePath(file.folder, signing.key) } : signing,
       submodules: entry.submodules,
     },
+    host,
     base: entry.base,
     pushToBase: entry.push_to_base,
     setup: entry.setup,

@@ -1,5 +1,7 @@
 // The shape of team.yml. Its scalars arrive as text, so that `3.10` stays `3.10` wherever text is wanted.
+
 import { z } from 'zod';
+import { HOST_KINDS } from '../forge/host.ts';
 import { DEFAULT_BUDGET } from '../plan/spec.ts';
 import { meant } from './spelling.ts';
 
@@ -64,6 +66,26 @@ const commitMessage = text.refine(
   'can use only {goal}, {summary}, {phase} and {run}.',
 );
 
+const pullRequests = section({
+  host: z
+    .preprocess(
+      (value) => (typeof value === 'string' ? value.toLowerCase() : value),
+      z.enum([...HOST_KINDS, 'none'], `must be ${HOST_KINDS.join(', ')} or none.`),
+    )
+    .optional()
+    .describe('The kind of git host. Without it, from the address.'),
+  url: z
+    .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address.' })
+    .optional()
+    .describe("The repository's page. Without it, from the address."),
+  token_from: secretName.optional().describe("The variable that holds a token for GitHub's API. Without it, git's."),
+  app: section({ id: text.meta({ type: ['string', 'number'] }), key: text })
+    .optional()
+    .describe("A GitHub App's id, and the path of its private key."),
+  poll_seconds: positive.default(30).describe('How often a lively pull request is looked at.'),
+  watch_days: positive.default(30).describe("How long after the bot's last push a pull request is watched."),
+});
+
 export const repositorySchema = section({
   url: text.optional().describe('A git URL or local path. Without it, the entry is that of TEAM_REPO.'),
   token_from: secretName.optional().describe('The environment variable that holds the token for HTTPS.'),
@@ -92,6 +114,7 @@ export const repositorySchema = section({
   signing: section({ format: z.enum(['ssh', 'openpgp'], 'must be ssh or openpgp.'), key: text })
     .optional()
     .describe('Sign commits, with the path of an SSH private key or the id of an OpenPGP key.'),
+  pull_requests: pullRequests.prefault({}),
   commit_message: commitMessage.default('{goal}\n\n{summary}').describe('With {goal}, {summary}, {phase} and {run}.'),
 });
 

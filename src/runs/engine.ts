@@ -5,10 +5,10 @@ import type { Model } from '../agent/model.ts';
 import { distinctSlug } from '../plan/location.ts';
 import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
 import type { Store } from '../store/store.ts';
-import { Clone } from '../workspace/clone.ts';
-import type { EngineSettings, RepositorySettings } from './settings.ts';
+import type { EngineSettings } from './settings.ts';
+import { type Source, sourceAt } from './source.ts';
 
-export type Source = { settings: RepositorySettings; clone: Clone };
+export type { Source };
 
 export type Engine = {
   store: Store;
@@ -30,10 +30,7 @@ export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' 
   const { dataDir, repositories, limits, redact } = parts.settings;
   const sources = new Map<string, Source>();
   for (const [name, settings] of repositories) {
-    sources.set(name, {
-      settings,
-      clone: new Clone(join(dataDir, 'clones', distinctSlug(name)), settings.remote, redact),
-    });
+    sources.set(name, sourceAt(join(dataDir, 'clones', distinctSlug(name)), settings, redact));
   }
   return {
     ...parts,

@@ -1,9 +1,12 @@
 import type { Price } from '../agent/model.ts';
+import type { Host } from '../forge/host.ts';
 import type { Budget } from '../plan/spec.ts';
 import type { Remote } from '../workspace/clone.ts';
 
 export type RepositorySettings = {
   remote: Remote;
+  /** Absent where the repository has no pages. */
+  host?: Host;
   /** The remote's default branch, where absent. */
   base?: string;
   /** Approved work goes straight to the base branch. */

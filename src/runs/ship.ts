@@ -1,5 +1,6 @@
 // From merged work to the remote: checks, `before_commit`, and the push of exactly what was approved.
 
+import { withoutClosing } from '../forge/body.ts';
 import { shorten } from '../plan/text.ts';
 import { markPushed, type RunRecord } from '../store/records.ts';
 import type { RunState } from '../store/runs.ts';
@@ -12,6 +13,7 @@ import { part, unrecordedEntries } from './entries.ts';
 import { merge } from './merge.ts';
 import type { Pass, Update } from './pass.ts';
 import { Moved, outstanding, pushing, recordMessage } from './publish.ts';
+import { notePush } from './pulls/note-push.ts';
 import { editsFor } from './records.ts';
 import { judgeNotes, review, type Submission, type Verdict } from './review.ts';
 import { resolver } from './specs.ts';
@@ -51,7 +53,10 @@ export async function ship(pass: Pass, work: Shipment): Promise<'moved' | { reje
     ...ending,
     state: { ...ending.state, pushed: { commit: pushed.commit }, pushing: undefined, activity: undefined },
     records: withCode,
-    more: (tx) => markPushed(tx.db, pass.run.id, [...pushed.records, ...withCode]),
+    more: async (tx) => {
+      await markPushed(tx.db, pass.run.id, [...pushed.records, ...withCode]);
+      await notePush(tx, pass, { commit: pushed.commit, work, verdict, checks });
+    },
   });
   return 'moved';
 }
@@ -132,7 +137,7 @@ async function resolve(pass: Pass, work: Shipment, conflict: NonNullable<RunStat
 function commitMessage({ engine, run }: Pass, { about: { spec }, summary }: Shipment): string {
   const values = {
     goal: shorten(spec.goal, SUBJECT_CHARS),
-    summary: shorten(summary, BODY_CHARS),
+    summary: withoutClosing(shorten(summary, BODY_CHARS)),
     phase: spec.phase_id,
     run: run.id,
   };

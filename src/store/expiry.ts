@@ -8,15 +8,22 @@ export const KEEP_MS = 30 * 86_400_000;
 /** Slack's clock and ours differ by far less. */
 const MARGIN_MS = 86_400_000;
 
-/** Runs that ended before that time, with all their code pushed or given up, and all their records pushed. */
+/** Runs that ended before that time, with all their code pushed or given up, all their records pushed, and no watch. */
 function expired(db: Db, before: number) {
   const unpushed = db.selectFrom('records').select('run_id').where('pushed', '=', 0);
+  const watched = db
+    .selectFrom('pushes')
+    .select('run_id')
+    .where(({ or, eb }) =>
+      or([eb('waits_on', 'is not', null), eb('pull', 'in', db.selectFrom('watches').select('pull'))]),
+    );
   return db
     .selectFrom('runs')
     .select('id')
     .where('updated_at', '<', before)
     .where('due', '=', 0)
     .where('id', 'not in', unpushed)
+    .where('id', 'not in', watched)
     .where(({ or, and, eb }) =>
       or([
         eb('status', 'in', ['complete', 'rejected', 'discarded']),
@@ -33,7 +40,15 @@ export function forgetOneRun(store: Store): Promise<boolean> {
     const run = await db.deleteFrom('runs').where('id', 'in', next).returning('id').executeTakeFirst();
     if (!run) return false;
     await deleteWork(db, run.id);
-    for (const table of ['dispatches', 'checkpoints', 'records', 'posts', 'check_results'] as const) {
+    for (const table of [
+      'dispatches',
+      'checkpoints',
+      'records',
+      'posts',
+      'check_results',
+      'pushes',
+      'findings',
+    ] as const) {
       await db.deleteFrom(table).where('run_id', '=', run.id).execute();
     }
     log(run.id, 'A finished run was cleared');

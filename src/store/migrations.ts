@@ -128,6 +128,31 @@ export const migrations: Record<string, Migration> = {
       );
       await sql`create index posts_unsent on posts (channel) where wanted > sent`.execute(db);
       await createTable(db, 'check_results', ['key'], { key: text, run_id: text, result: text }, ['run_id']);
+      await createTable(
+        db,
+        'pushes',
+        ['run_id', 'commit_id'],
+        {
+          run_id: text,
+          commit_id: text,
+          waits_on: [text, 'nullable'],
+          pull: [text, 'nullable'],
+          created_at: real,
+          link: text,
+          told: text,
+        },
+        ['waits_on'],
+        ['pull'],
+      );
+      await createTable(db, 'watches', ['pull'], { pull: text, pushed_at: real, due_at: real });
+      await createTable(
+        db,
+        'findings',
+        ['id'],
+        { id: text, run_id: text, standing_on: [text, 'nullable'], fix_run: [text, 'nullable'], found: text },
+        ['standing_on'],
+        ['run_id'],
+      );
       await createTable(db, 'spending', ['day'], { day: text, usd: real });
       await createTable(db, 'channel_repositories', ['channel'], { channel: text, repository: text });
       await createTable(db, 'allowed_hosts', ['repository', 'host'], {

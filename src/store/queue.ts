@@ -2,14 +2,15 @@ import type { Db } from './schema.ts';
 
 /**
  * take: the inbox of a lane. advance: a run. work: a dispatch. publish: a run's records. deliver: a channel's posts.
+ * pull: a branch's pushes, into its pull request. watch: an open pull request.
  */
-export type JobKind = 'take' | 'advance' | 'work' | 'publish' | 'deliver';
+export type JobKind = 'take' | 'advance' | 'work' | 'publish' | 'deliver' | 'pull' | 'watch';
 /** Of the jobs of a kind that wait, the lowest `turn` (0 where there is none) goes first, and then the oldest. */
 export type Job = { kind: JobKind; key: string; delayMs?: number; turn?: number };
 
 /** The fields that name a job in the log. A dispatch's id starts with its run's. */
 export function describeJob({ kind, key }: Job): { job: string; run?: string } {
-  return { job: `${kind}:${key}`, run: kind === 'take' || kind === 'deliver' ? undefined : key.split(':')[0] };
+  return { job: `${kind}:${key}`, run: ['advance', 'work', 'publish'].includes(kind) ? key.split(':')[0] : undefined };
 }
 
 /** Must be safe to repeat. One that throws is run again later. */

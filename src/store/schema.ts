@@ -61,6 +61,18 @@ export type Tables = {
     created_at: number;
   };
   check_results: { key: string; run_id: string; result: Json };
+  /** `waits_on` is its branch until it is in a pull request; `pull` is that pull request. */
+  pushes: {
+    run_id: string;
+    commit_id: string;
+    waits_on: string | null;
+    pull: string | null;
+    told: Json;
+    link: Json;
+    created_at: number;
+  };
+  watches: { pull: string; pushed_at: number; due_at: number };
+  findings: { id: string; run_id: string; standing_on: string | null; fix_run: string | null; found: Json };
   spending: { day: string; usd: number };
   channel_repositories: { channel: string; repository: string };
   allowed_hosts: { repository: string; host: string; allowed_by: string };

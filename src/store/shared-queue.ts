@@ -3,7 +3,10 @@ import { type Job as Claim, fromKysely, type JobInsert, PgBoss } from 'pg-boss';
 import type { Logger } from 'pino';
 import { describeJob, type Handler, type Job, type JobKind, type Queue } from './queue.ts';
 
-const KINDS = Object.keys({ take: 0, advance: 0, work: 0, publish: 0, deliver: 0 } satisfies Record<JobKind, 0>);
+const KINDS = Object.keys({ take: 0, advance: 0, work: 0, publish: 0, deliver: 0, pull: 0, watch: 0 } satisfies Record<
+  JobKind,
+  0
+>);
 const RETRY_MS = 5000;
 const POLL_SECONDS = 1;
 const MAX_INTEGER = 2 ** 31 - 1;

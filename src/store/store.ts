@@ -80,6 +80,12 @@ export async function refill(store: Store): Promise<void> {
         .where('step', '=', 'working')
         .where('runs.status', 'in', ['live', 'failed']),
       publish: db.selectFrom('records').select('run_id as key').where('pushed', '=', 0).distinct(),
+      pull: db
+        .selectFrom('pushes')
+        .select(sql<string>`waits_on`.as('key'))
+        .where('waits_on', 'is not', null)
+        .distinct(),
+      watch: db.selectFrom('watches').select('pull as key'),
       deliver: db.selectFrom('posts').select('channel as key').whereRef('wanted', '>', 'sent').distinct(),
     };
     for (const kind of Object.keys(outstanding) as JobKind[]) {

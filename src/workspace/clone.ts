@@ -61,7 +61,7 @@ export class Clone extends Reader {
       throw new GitError('unsupported', `This machine has ${version}. Install git 2.38 or later.`);
     }
     const refspec = `${await writeEmptyCommit(this.git)}:refs/heads/team/access-check-${randomUUID()}`;
-    await this.git(['push', '--dry-run', '--no-signed', REMOTE_NAME, refspec], reaching(this.remote));
+    await this.git(['push', '--dry-run', '--no-signed', REMOTE_NAME, refspec], await reaching(this.remote));
   }
 
   /** A run's private repository in `dir`, brought up to date with `packs`. Removing `dir` removes all of it. */
@@ -98,7 +98,7 @@ export class Clone extends Reader {
     const unlisted = await absent();
     if (unlisted.length === 0) return;
     // Most hosts still serve a commit that no branch reaches.
-    const options = reaching(this.remote);
+    const options = await reaching(this.remote);
     const gone = new GitError(
       'no_branch',
       `${addressOf(this.remote)} no longer has commit ${unlisted[0]}, which this work needs. Push that commit to any branch there, then retry.`,
@@ -116,7 +116,7 @@ export class Clone extends Reader {
 
   async #fetchNow(): Promise<Fetched> {
     makeGitFolder(this.dir);
-    const options = reaching(this.remote);
+    const options = await reaching(this.remote);
     const listing = textOf(await this.git(['ls-remote', '--symref', REMOTE_NAME, 'HEAD', 'refs/heads/*'], options));
     if (/^\w{64}\t/m.test(listing)) this.#unsupported('uses SHA-256 object names', 'Use a SHA-1 repository');
     const wanted = parseHeads(listing, 'refs/heads/');

@@ -61,7 +61,7 @@ export class LfsStore {
   }
 
   async #transfer(git: Git, args: string[]): Promise<void> {
-    const options = reaching(this.#remote);
+    const options = await reaching(this.#remote);
     // The storage is named in case the operator's settings name another.
     const config = { ...options.config, 'lfs.storage': 'lfs' };
     await git(['lfs', ...args], { ...options, config, env: { GIT_LFS_FORCE_PROGRESS: '1' } });

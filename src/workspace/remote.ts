@@ -6,6 +6,8 @@ export type Remote = {
   url: string;
   /** A token, or `user:token` where the host wants a particular user name. */
   token?: string;
+  /** Where there is no `token`: gives a short-lived one for HTTPS, or throws a GitError. */
+  renew?: () => Promise<string>;
   author: { name: string; email: string };
   signing?: { format: 'ssh' | 'openpgp'; key: string };
   /** The submodule URLs that may be fetched. */
@@ -73,14 +75,14 @@ export function addressOf(remote: Remote): string {
 
 /** Another repository, which gets the credentials only if it is on the same host. */
 export function sibling(remote: Remote, url: string): Remote {
-  const other = { ...remote, url, token: undefined };
+  const other = { ...remote, url, token: undefined, renew: undefined };
   const { origin, credentials } = split(remote);
-  return origin === split(other).origin ? { ...other, token: credentials } : other;
+  return origin === split(other).origin ? { ...other, token: credentials, renew: remote.renew } : other;
 }
 
 /** Options for a command that talks to `REMOTE_NAME`. */
-export function reaching(remote: Remote): GitOptions & { explain: (failure: GitOutput) => GitError } {
-  const { address, origin, credentials } = split(remote);
+export async function reaching(remote: Remote): Promise<GitOptions & { explain: (failure: GitOutput) => GitError }> {
+  const { address, origin, credentials } = split({ ...remote, token: remote.token ?? (await remote.renew?.()) });
   const basic = credentials && Buffer.from(credentials).toString('base64');
   const secrets = [basic, credentials?.split(':').findLast(Boolean)];
   const stallMs = remote.stallMs ?? STALL_MS;

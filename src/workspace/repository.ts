@@ -116,7 +116,7 @@ export class Repository extends Reader {
       throw new GitError('failed', `Commit ${commit} is a private snapshot, which is never pushed.`);
     }
     await clone.lfs.upload(this.git, commit, packs.lfsObjects);
-    const options = reaching(clone.remote);
+    const options = await reaching(clone.remote);
     const flags = ['--porcelain', '--progress', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
     const output = await this.git(['push', ...flags, REMOTE_NAME, refspec], { ...options, accept: [1] });
     if (output.code === 0) return 'pushed';

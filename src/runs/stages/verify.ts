@@ -4,10 +4,10 @@ import type { AgentReturn } from '../../plan/return.ts';
 import { renderVerifyReport } from '../../plan/run-files.ts';
 import { oneLine } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
-import type { CheckResult } from '../../store/work.ts';
 import { describeCheck, holds, runChecks } from '../checks.ts';
 import { patchOf } from '../commit-card.ts';
 import { completed, dispatch } from '../dispatch.ts';
+import { weigh } from '../evidence.ts';
 import type { Pass } from '../pass.ts';
 import { judgeNotes } from '../review.ts';
 import { runFile } from '../starting-point.ts';
@@ -92,14 +92,4 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
 function objections({ verdict, defects = [], summary }: AgentReturn): Defect[] {
   if (verdict === 'pass') return [];
   return defects.length > 0 ? defects : [{ title: oneLine(summary) }];
-}
-
-function weigh(criterion: string, verifier: AgentReturn, checks: CheckResult[]) {
-  const check = checks.find(({ command }) => checkCommands([criterion]).includes(command));
-  if (check) return { criterion, met: holds(check), evidence: `The bot ran ${describeCheck(check)}` };
-  const plain = (text: string) => oneLine(text).toLowerCase();
-  const given = verifier.evidence?.find((item) => plain(item.criterion) === plain(criterion));
-  if (given) return { ...given, criterion };
-  const evidence = `The verifier gave none for this alone. Its verdict was ${verifier.verdict}: ${oneLine(verifier.summary)}`;
-  return { criterion, met: verifier.verdict === 'pass' || undefined, evidence };
 }

@@ -1,0 +1,59 @@
+// A repository's `pull_requests` section, with what its address says where the section is silent.
+import { createPrivateKey } from 'node:crypto';
+import { apiOf, type Credentials, type Host, kindOf, pageOf } from '../forge/host.ts';
+import { readSettingsFile } from './files.ts';
+import type { RepositoryEntry } from './team-schema.ts';
+
+const DAY_MS = 24 * 60 * 60_000;
+
+type Given = {
+  address: string;
+  /** The token that is meant for the address's host. */
+  gitToken?: string;
+  ownToken?: string;
+  keyPath?: string;
+  complain(keys: string[], fault: string): void;
+};
+
+export function hostSettings(entry: RepositoryEntry['pull_requests'], given: Given): Host | undefined {
+  const { address, complain } = given;
+  const page = pageOf(entry.url ?? address);
+  if (entry.host === 'none') return undefined;
+  const hasOwn = entry.token_from !== undefined || entry.app !== undefined;
+  if (!page) {
+    if (entry.host || hasOwn) complain([], "needs a url, the repository's page, as its address is a local path.");
+    return undefined;
+  }
+  // A server that is only known over SSH may have no pages at all.
+  const hasPages = /^https?:/i.test(entry.url ?? address);
+  const kind = entry.host ?? kindOf(page) ?? (hasOwn ? 'github' : hasPages ? 'gitea' : undefined);
+  if (!kind) return undefined;
+  const times = { pollMs: entry.poll_seconds * 1000, watchMs: entry.watch_days * DAY_MS };
+  const host = { kind, page: page.href.replace(/\/$/, ''), ...times };
+  if (kind === 'github' && apiOf(host.page)) return { ...host, credentials: credentialsFor(entry, page, given) };
+  if (kind !== 'github' && hasOwn) complain([], 'has a token or an App, which are for GitHub only. Remove that.');
+  else if (hasOwn || entry.host === 'github')
+    complain([], 'needs a url such as https://github.example.com/owner/name.');
+  return host;
+}
+
+function credentialsFor(entry: RepositoryEntry['pull_requests'], page: URL, given: Given): Credentials | undefined {
+  const { address, gitToken, ownToken, keyPath, complain } = given;
+  if (entry.app && entry.token_from) complain([], 'has both token_from and app. Keep one.');
+  if (entry.app && keyPath) {
+    const privateKey = rsaKey(readSettingsFile(keyPath));
+    if (!privateKey) complain(['app', 'key'], "must be the path of the App's private key, the .pem file from GitHub.");
+    return { appId: entry.app.id, privateKey: privateKey ?? '' };
+  }
+  const token = ownToken ?? (pageOf(address)?.origin === page.origin ? gitToken : undefined);
+  return token ? { token } : undefined;
+}
+
+function rsaKey(pem = ''): string | undefined {
+  try {
+    const key = createPrivateKey(pem);
+    return key.asymmetricKeyType === 'rsa' ? key.export({ type: 'pkcs8', format: 'pem' }).toString() : undefined;
+  } catch {
+    return undefined;
+  }
+}

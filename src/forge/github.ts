@@ -1,0 +1,165 @@
+// The one way to GitHub's API. Import it lazily: Octokit is of no use to a bot whose repositories are elsewhere.
+import { Octokit } from '@octokit/core';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { HostError } from './errors.ts';
+import { apiOf, type Credentials } from './host.ts';
+
+const TIMEOUT_MS = 30_000;
+const PAGE_SIZE = 100;
+const MAX_PAGES = 30;
+const CACHE_CHARS = 8_000_000;
+/** A git command must be able to finish on the token that it started with. */
+const TOKEN_MARGIN_MS = 10 * 60_000;
+/** What GitHub asks for when it limits a client without naming a time. */
+const LIMITED_MS = 60_000;
+const MAX_WAIT_MS = 65 * 60_000;
+
+type Params = Record<string, unknown>;
+type Failure = Error & { status?: number; response?: { headers?: Record<string, string | undefined> } };
+
+/** One repository's API for one job. Routes may name `{owner}` and `{repo}`. Every failure is a HostError. */
+export type Api = {
+  owner: string;
+  /** Conditional: an answer that has not changed costs nothing of the rate limit. */
+  get<T>(route: string, params: Params, shape: z.ZodType<T>): Promise<T>;
+  list<T>(route: string, params: Params, shape: z.ZodType<T[]>): Promise<T[]>;
+  send<T>(route: string, params: Params, shape: z.ZodType<T>): Promise<T>;
+  mutate(query: string, variables: Params): Promise<void>;
+  /** The last `maxChars` of a download. */
+  tail(route: string, params: Params, maxChars: number): Promise<string>;
+};
+
+export type GitHub = { token(): Promise<string>; api(signal?: AbortSignal): Api };
+
+export async function connect(page: string, credentials: Credentials): Promise<GitHub> {
+  const place = apiOf(page);
+  if (!place) throw new HostError('refused', `${page} is not the page of a GitHub repository.`);
+  const { baseUrl, ...repository } = place;
+  const timed: typeof fetch = (url, init) => {
+    const signals = [AbortSignal.timeout(TIMEOUT_MS), ...(init?.signal ? [init.signal] : [])];
+    return fetch(url, { ...init, signal: AbortSignal.any(signals) });
+  };
+  const octokit = new Octokit({ baseUrl, userAgent: 'team-dispatch', request: { fetch: timed } });
+  const tokens =
+    'token' in credentials
+      ? { get: async () => credentials.token, forget() {} }
+      : await installationTokens(octokit, credentials, repository);
+  const cache = new LRUCache<string, { etag: string; value: unknown }>({
+    maxSize: CACHE_CHARS,
+    sizeCalculation: (entry, key) => key.length + JSON.stringify(entry).length,
+  });
+  let limited: HostError | undefined;
+
+  async function guarded<T>(body: (authorization: string) => Promise<T>): Promise<T> {
+    if (limited && Date.now() < (limited.details.retryAt ?? 0)) throw limited;
+    try {
+      return await body(`token ${await tokens.get()}`);
+    } catch (cause) {
+      const error = explained(cause as Failure, page);
+      if (error.details.retryAt) limited = error;
+      if (error.details.status === 401) tokens.forget();
+      throw error;
+    }
+  }
+
+  function api(signal?: AbortSignal): Api {
+    const request = (route: string, params: Params, headers: Record<string, string>, options = {}) =>
+      octokit.request(route, { ...repository, ...params, headers, request: { signal, ...options } });
+
+    const get: Api['get'] = (route, params, shape) =>
+      guarded(async (authorization) => {
+        const key = JSON.stringify([route, params]);
+        const known = cache.get(key);
+        try {
+          const condition = known && { 'if-none-match': known.etag };
+          const { data, headers } = await request(`GET ${route}`, params, { authorization, ...condition });
+          const value = shape.parse(data);
+          if (headers.etag) cache.set(key, { etag: headers.etag, value });
+          return value;
+        } catch (error) {
+          if (known && (error as Failure).status === 304) return known.value as z.output<typeof shape>;
+          throw error;
+        }
+      });
+
+    return {
+      owner: repository.owner,
+      get,
+      // A page that has just become full keeps its ETag when the next one begins, so a cached Link header could lie.
+      async list(route, params, shape) {
+        const items = [];
+        for (let page = 1; page <= MAX_PAGES && items.length === (page - 1) * PAGE_SIZE; page++) {
+          items.push(...(await get(route, { ...params, per_page: PAGE_SIZE, page }, shape)));
+        }
+        return items;
+      },
+      send: (route, params, shape) =>
+        guarded(async (authorization) => shape.parse((await request(route, params, { authorization })).data)),
+      mutate: (query, variables) =>
+        guarded((authorization) =>
+          octokit.graphql(query, { ...variables, headers: { authorization }, request: { signal } }),
+        ),
+      tail: (route, params, maxChars) =>
+        guarded(async (authorization) => {
+          const { data } = await request(
+            `GET ${route}`,
+            params,
+            { authorization },
+            { parseSuccessResponseBody: false },
+          );
+          let text = '';
+          for await (const piece of (data as ReadableStream).pipeThrough(new TextDecoderStream())) {
+            text = (text + piece).slice(-maxChars);
+          }
+          return text;
+        }),
+    };
+  }
+
+  return { api, token: () => guarded(tokens.get) };
+}
+
+async function installationTokens(octokit: Octokit, app: Extract<Credentials, { appId: string }>, repository: Params) {
+  const { createAppAuth } = await import('@octokit/auth-app');
+  const auth = createAppAuth({ ...app, request: octokit.request });
+  let current: { token: string; expiresAt: string } | undefined;
+  return {
+    async get() {
+      if (current && Date.parse(current.expiresAt) - Date.now() > TOKEN_MARGIN_MS) return current.token;
+      const headers = { authorization: `bearer ${(await auth({ type: 'app' })).token}` };
+      const route: string = 'GET /repos/{owner}/{repo}/installation';
+      const { id } = z
+        .object({ id: z.number() })
+        .parse((await octokit.request(route, { ...repository, headers })).data);
+      current = await auth({ type: 'installation', installationId: id, refresh: true });
+      return current.token;
+    },
+    forget() {
+      current = undefined;
+    },
+  };
+}
+
+function explained(error: Failure, page: string): HostError {
+  const { status, name } = error;
+  const headers = error.response?.headers ?? {};
+  const said = error.message.replace(/ - https?:\S+$/, '').slice(0, 300);
+  const spent = headers['x-ratelimit-remaining'] === '0';
+  if (status === 429 || (status === 403 && (spent || headers['retry-after'] || /rate limit/i.test(said)))) {
+    const reset = spent && Number(headers['x-ratelimit-reset']) * 1000 - Date.now();
+    const waitMs = Number(headers['retry-after']) * 1000 || reset || LIMITED_MS;
+    const retryAt = Date.now() + Math.min(Math.max(waitMs, 1000), MAX_WAIT_MS);
+    return new HostError('away', "GitHub's rate limit is used up.", { status, retryAt });
+  }
+  if (status === 401 || status === 403 || status === 404) {
+    const advice = `Ask the operator to check that the bot's token or App is current, and may write pull requests in ${page}.`;
+    return new HostError('denied', `GitHub answered ${status} (${said}). ${advice}`, { status });
+  }
+  if (status === 410 || status === 422 || name === 'GraphqlResponseError') {
+    return new HostError('refused', `GitHub refused: ${said}`, { status });
+  }
+  const why =
+    error instanceof z.ZodError ? "its answer is not one of GitHub's API" : status && error.response ? status : said;
+  return new HostError('away', `${page} could not be used (${why}).`, { status });
+}

@@ -1,0 +1,142 @@
+// What stands against a pull request now: failed CI on its head, and reviews that ask for changes.
+import { z } from 'zod';
+import { HostError } from './errors.ts';
+import type { Api } from './github.ts';
+import type { Pull } from './pulls.ts';
+
+const REPO = '/repos/{owner}/{repo}';
+const LOG_CHARS = 1_000_000;
+const LOGS_A_WORKFLOW = 4;
+const HUNK_LINES = 6;
+const FAILED = ['failure', 'timed_out', 'startup_failure', 'error'];
+const INSIDERS = ['OWNER', 'MEMBER', 'COLLABORATOR'];
+
+/** Every text is the host's, and untrusted. */
+export type Objection = {
+  /** The same for as long as it stands. */
+  key: string;
+  kind: 'ci' | 'review';
+  /** The check, or the reviewer. */
+  name: string;
+  /** A reviewer whom GitHub does not count among the repository's people. */
+  outsider?: boolean;
+  /** Fetches the logs or the comments. */
+  details(): Promise<string[]>;
+};
+
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value ?? '');
+const id = z.number();
+const within = <T>(field: string, item: z.ZodType<T>) =>
+  z.object({ [field]: z.array(item) }).transform((answer) => answer[field] ?? []);
+
+const workflows = within(
+  'workflow_runs',
+  z.object({ id, workflow_id: id, event: text, name: text, conclusion: text, run_attempt: id.default(1) }),
+);
+const jobs = within('jobs', z.object({ id, name: text, conclusion: text }));
+const output = z.object({ title: text, summary: text, text });
+const checks = within(
+  'check_runs',
+  z.object({ id, name: text, conclusion: text, output, app: z.object({ slug: text }).nullable() }),
+);
+const statuses = within('statuses', z.object({ id, context: text, state: text, description: text, target_url: text }));
+const user = z.object({ login: text }).nullable();
+const reviews = z.array(z.object({ id, user, state: text, body: text, author_association: text }));
+const comments = z.array(z.object({ path: text, diff_hunk: text, body: text }));
+
+/** `unreadable` names what the credentials may not read, so that one missing permission hides nothing else. */
+export async function objectionsTo(api: Api, pull: Pull): Promise<{ standing: Objection[]; unreadable: string[] }> {
+  const unreadable: string[] = [];
+  const from = (name: string, read: (api: Api, pull: Pull) => Promise<Objection[]>) =>
+    read(api, pull).catch((error: unknown) => {
+      if (!(error instanceof HostError && [403, 404].includes(error.details.status ?? 0) && error.code === 'denied'))
+        throw error;
+      unreadable.push(name);
+      return [];
+    });
+  // One after another, as GitHub asks of its clients.
+  const standing = [
+    ...(await from('Actions', failedWorkflows)),
+    ...(await from('Checks', failedChecks)),
+    ...(await from('Commit statuses', failedStatuses)),
+    ...(await changeRequests(api, pull)),
+  ];
+  return { standing, unreadable };
+}
+
+/** Actions are read through their own API, as a fine-grained token cannot be given the Checks permission. */
+async function failedWorkflows(api: Api, { commit }: Pull): Promise<Objection[]> {
+  const runs = await api.list(`${REPO}/actions/runs`, { head_sha: commit }, workflows);
+  const latest = new Map(runs.toSorted((a, b) => a.id - b.id).map((run) => [`${run.workflow_id} ${run.event}`, run]));
+  const failed = [...latest.values()].filter(({ conclusion }) => FAILED.includes(conclusion));
+  // A workflow often runs twice on a commit, for the push and for the pull request.
+  return [...new Map(failed.map((run) => [run.workflow_id, run])).values()].map((run) => ({
+    key: `workflow:${commit}:${run.workflow_id}:${run.run_attempt}`,
+    kind: 'ci',
+    name: run.name,
+    details: () => logsOf(api, run.id),
+  }));
+}
+
+async function logsOf(api: Api, run: number): Promise<string[]> {
+  const all = await api.list(`${REPO}/actions/runs/{run}/jobs`, { run }, jobs);
+  const failed = all.filter(({ conclusion }) => FAILED.includes(conclusion));
+  const logs: string[] = [];
+  for (const job of failed.slice(0, LOGS_A_WORKFLOW)) {
+    const log = await api
+      .tail(`${REPO}/actions/jobs/{job}/logs`, { job: job.id }, LOG_CHARS)
+      .catch((error: HostError) => {
+        if (error.details.retryAt) throw error;
+        return `Its log could not be read (${error.details.status ?? 'no answer'}).`;
+      });
+    logs.push(`Job ${job.name}: ${job.conclusion}\n${log.replace(/^\d{4}-\d\d-\d\dT[\d:.]+Z /gm, '')}`);
+  }
+  const others = failed.slice(LOGS_A_WORKFLOW).map(({ name }) => name);
+  return others.length > 0 ? [...logs, `These jobs failed too: ${others.join(', ')}`] : logs;
+}
+
+async function failedChecks(api: Api, { commit }: Pull): Promise<Objection[]> {
+  return (await api.list(`${REPO}/commits/{commit}/check-runs`, { commit }, checks))
+    .filter(({ conclusion, app }) => FAILED.includes(conclusion) && app?.slug !== 'github-actions')
+    .map(({ id, name, output }) => ({
+      key: `check:${id}`,
+      kind: 'ci',
+      name,
+      details: async () => [[name, output.title, output.summary, output.text].filter(Boolean).join('\n')],
+    }));
+}
+
+async function failedStatuses(api: Api, { commit }: Pull): Promise<Objection[]> {
+  return (await api.list(`${REPO}/commits/{commit}/status`, { commit }, statuses))
+    .filter(({ state }) => FAILED.includes(state))
+    .map(({ id, context, description, target_url }) => ({
+      key: `status:${id}`,
+      kind: 'ci',
+      name: context,
+      details: async () => [[context, description, target_url].filter(Boolean).join('\n')],
+    }));
+}
+
+/** A reviewer's latest verdict counts; a mere comment leaves it standing. */
+async function changeRequests(api: Api, { number }: Pull): Promise<Objection[]> {
+  const route = `${REPO}/pulls/{number}/reviews`;
+  const verdicts = (await api.list(route, { number }, reviews)).filter(({ state }) => !/COMMENTED|PENDING/.test(state));
+  return [...new Map(verdicts.map((review) => [review.user?.login, review])).values()]
+    .filter(({ state }) => state === 'CHANGES_REQUESTED')
+    .map(({ id, user, body, author_association }) => ({
+      key: `review:${id}`,
+      kind: 'review',
+      name: user?.login ?? 'a deleted user',
+      outsider: !INSIDERS.includes(author_association),
+      async details() {
+        const inline = (await api.list(`${route}/{id}/comments`, { number, id }, comments)).map(
+          (comment) =>
+            `On ${comment.path}:\n${comment.diff_hunk.split('\n').slice(-HUNK_LINES).join('\n')}\n\n${comment.body}`,
+        );
+        return [body, ...inline].filter(Boolean);
+      },
+    }));
+}

@@ -1,0 +1,193 @@
+// The calls that the stand-in knows, named as GitHub's description names them. It refuses any field that it ignores.
+import { z } from 'zod';
+import type { HostedRepository } from './repository.ts';
+import * as shapes from './shapes.ts';
+
+export type Answer = { status: number; body?: unknown; headers?: Record<string, string> };
+
+export type Call = {
+  site: shapes.Site;
+  repository: HostedRepository;
+  url: URL;
+  path: Record<string, string | undefined>;
+  body: unknown;
+  drafts: boolean;
+  issueToken(): { token: string; expires_at: string };
+};
+
+export type Permission = 'app' | 'pull_requests' | 'actions' | 'checks' | 'statuses';
+type Route = { needs: Permission; answer(call: Call): Answer };
+
+const REPO = '/repos/{owner}/{repo}';
+const INSTALLATION = 7;
+
+export const refusal = (status: number, message: string): Answer => ({
+  status,
+  body: { message, documentation_url: 'https://docs.example.com/rest' },
+});
+export const NOT_FOUND = refusal(404, 'Not Found');
+
+function invalid(error: object): Answer {
+  const { status, body } = refusal(422, 'Validation Failed');
+  return { status, body: { ...(body as object), errors: [{ resource: 'PullRequest', code: 'custom', ...error }] } };
+}
+
+const paging = {
+  per_page: z.coerce.number().int().min(1).max(100).default(30),
+  page: z.coerce.number().int().min(1).default(1),
+};
+const queryOf = <Shape extends z.ZodRawShape>({ url }: Call, shape: Shape) =>
+  z.strictObject({ ...paging, ...shape }).parse(Object.fromEntries(url.searchParams));
+
+/** With `field`, the page comes inside an object, beside the count of all. */
+function paged(call: Call, items: unknown[], options: { field?: string; more?: object; filters?: z.ZodRawShape } = {}) {
+  const { per_page: size, page } = queryOf(call, options.filters ?? {}) as { per_page: number; page: number };
+  const next = new URL(call.url);
+  next.searchParams.set('page', String(page + 1));
+  const shown = items.slice((page - 1) * size, page * size);
+  const body = options.field ? { ...options.more, total_count: items.length, [options.field]: shown } : shown;
+  return { status: 200, body, headers: items.length > page * size ? { link: `<${next}>; rel="next"` } : undefined };
+}
+
+const onPull = (answer: (call: Call, pull: shapes.PullRequest) => Answer): Route => ({
+  needs: 'pull_requests',
+  answer(call) {
+    const pull = call.repository.pull(Number(call.path.pull_number));
+    return pull ? answer(call, pull) : NOT_FOUND;
+  },
+});
+
+const bodyText = z.string().max(65_536);
+const builds = ({ repository }: Call, sha: unknown, ...via: string[]) =>
+  repository.builds.filter((build) => build.sha === sha && via.includes(build.via));
+
+function listPulls(call: Call): Answer {
+  const filters = {
+    head: z.string().optional(),
+    state: z.enum(['open', 'closed', 'all']).default('open'),
+    sort: z.enum(['created', 'updated']).default('created'),
+    direction: z.literal('desc').optional(),
+  };
+  const { head, state, sort } = queryOf(call, filters);
+  const { site, repository } = call;
+  const pulls = repository.pulls
+    .filter((pull) => state === 'all' || pull.state === state)
+    // GitHub ignores a head that does not name its owner.
+    .filter((pull) => !head?.includes(':') || head === `${site.owner}:${pull.head}`)
+    .flatMap(({ number }) => repository.pull(number) ?? [])
+    .sort((a, b) => (sort === 'updated' ? b.updatedAt.localeCompare(a.updatedAt) : b.number - a.number));
+  return paged(
+    call,
+    pulls.map((pull) => shapes.pullShape(site, pull)),
+    { filters },
+  );
+}
+
+function createPull({ site, repository, body, drafts }: Call): Answer {
+  const fields = z
+    .strictObject({
+      title: z.string().min(1).max(256),
+      head: z.string(),
+      base: z.string(),
+      body: bodyText,
+      draft: z.boolean().default(false),
+    })
+    .parse(body);
+  const { head, base } = fields;
+  const field = (['head', 'base'] as const).find((name) => !repository.tip(fields[name]));
+  if (field) return invalid({ field, code: 'invalid' });
+  if (repository.pulls.some((pull) => pull.state === 'open' && pull.head === head && pull.base === base)) {
+    return invalid({ message: `A pull request already exists for ${site.owner}:${head}.` });
+  }
+  if (!repository.isAhead(head, base)) return invalid({ message: `No commits between ${base} and ${head}` });
+  if (fields.draft && !drafts) return invalid({ message: 'Draft pull requests are not supported in this repository.' });
+  return { status: 201, body: shapes.pullShape(site, repository.open(fields)) };
+}
+
+function changeDraft({ repository, body, drafts }: Call): Answer {
+  const { query, variables } = z
+    .strictObject({ query: z.string(), variables: z.strictObject({ id: z.string() }) })
+    .parse(body);
+  const name = z
+    .enum(['convertPullRequestToDraft', 'markPullRequestReadyForReview'])
+    .parse(/\{ (\w+)\(input/.exec(query)?.[1]);
+  const pull = repository.pull(Number(variables.id.replace('PR_', '')));
+  if (!pull || !drafts) return { status: 200, body: { data: { [name]: null }, errors: [{ message: 'Not possible' }] } };
+  repository.change(pull, { draft: name === 'convertPullRequestToDraft' });
+  return { status: 200, body: { data: { [name]: { clientMutationId: null } } } };
+}
+
+export const ROUTES: Record<string, Route> = {
+  [`GET ${REPO}/installation`]: {
+    needs: 'app',
+    answer: ({ site }) => ({ status: 200, body: shapes.installationShape(site, INSTALLATION) }),
+  },
+  'POST /app/installations/{installation_id}/access_tokens': {
+    needs: 'app',
+    answer: (call) =>
+      Number(call.path.installation_id) === INSTALLATION ? { status: 201, body: call.issueToken() } : NOT_FOUND,
+  },
+  'POST /graphql': { needs: 'pull_requests', answer: changeDraft },
+  [`GET ${REPO}/pulls`]: { needs: 'pull_requests', answer: listPulls },
+  [`POST ${REPO}/pulls`]: { needs: 'pull_requests', answer: createPull },
+  [`GET ${REPO}/pulls/{pull_number}`]: onPull(({ site }, pull) => ({
+    status: 200,
+    body: shapes.pullShape(site, pull),
+  })),
+  [`PATCH ${REPO}/pulls/{pull_number}`]: onPull(({ site, repository, body }, pull) => ({
+    status: 200,
+    body: shapes.pullShape(site, repository.change(pull, z.strictObject({ body: bodyText }).parse(body))),
+  })),
+  [`GET ${REPO}/pulls/{pull_number}/reviews`]: onPull((call, pull) =>
+    paged(
+      call,
+      pull.reviews.map((review) => shapes.reviewShape(call.site, pull, review)),
+    ),
+  ),
+  [`GET ${REPO}/pulls/{pull_number}/reviews/{review_id}/comments`]: onPull((call, pull) => {
+    const review = pull.reviews.find(({ id }) => id === Number(call.path.review_id));
+    return review ? paged(call, shapes.commentShapes(call.site, pull, review)) : NOT_FOUND;
+  }),
+  [`GET ${REPO}/actions/runs`]: {
+    needs: 'actions',
+    answer(call) {
+      const filters = { head_sha: z.string() };
+      const workflowId = (name: string) => call.repository.builds.findIndex((build) => build.name === name) + 1;
+      const found = builds(call, queryOf(call, filters).head_sha, 'actions').reverse();
+      const runs = found.map((build) => shapes.workflowRunShape(call.site, build, workflowId(build.name)));
+      return paged(call, runs, { field: 'workflow_runs', filters });
+    },
+  },
+  [`GET ${REPO}/actions/runs/{run_id}/jobs`]: {
+    needs: 'actions',
+    answer(call) {
+      const build = call.repository.builds.find(({ id }) => id === Number(call.path.run_id));
+      return build ? paged(call, shapes.jobShapes(call.site, build), { field: 'jobs' }) : NOT_FOUND;
+    },
+  },
+  [`GET ${REPO}/actions/jobs/{job_id}/logs`]: {
+    needs: 'actions',
+    answer: ({ site, path }) => ({ status: 302, headers: { location: `${site.logOrigin}/${path.job_id}` } }),
+  },
+  [`GET ${REPO}/commits/{ref}/check-runs`]: {
+    needs: 'checks',
+    answer(call) {
+      const runs = builds(call, call.path.ref, 'actions', 'check').flatMap((build) =>
+        shapes.checkRunShapes(call.site, build),
+      );
+      return paged(call, runs, { field: 'check_runs' });
+    },
+  },
+  [`GET ${REPO}/commits/{ref}/status`]: {
+    needs: 'statuses',
+    answer(call) {
+      const latest = [...new Map(builds(call, call.path.ref, 'status').map((build) => [build.name, build])).values()];
+      const more = shapes.combinedStatusShape(call.site, call.path.ref ?? '', latest);
+      return paged(
+        call,
+        latest.map((build) => shapes.statusShape(call.site, build)),
+        { field: 'statuses', more },
+      );
+    },
+  },
+};

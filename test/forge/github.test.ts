@@ -1,0 +1,158 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { request as forward } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/forge/github.ts';
+import { objectionsTo } from '../../src/forge/objections.ts';
+import { checkAccess, getPull, openOrUpdate } from '../../src/forge/pulls.ts';
+import { refusal } from '../../src/playground/github/routes.ts';
+import { sourceAt } from '../../src/runs/source.ts';
+import { serveGit } from '../support/git-http.ts';
+import { appKeys, departures, openGitHub } from '../support/github.ts';
+import { makeRemote } from '../support/remote.ts';
+
+async function world(conditions) {
+  const root = mkdtempSync(join(tmpdir(), 'forge-'));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  const remote = makeRemote(root, { 'a.txt': 'a' });
+  remote.commit('team/plan', { 'b.txt': 'b' });
+  const github = await openGitHub(remote.dir, conditions);
+  const api = (await connect(github.page, { token: github.token })).api();
+  const offer = (fields) => {
+    const told = {
+      goal: 'Add b',
+      summary: 'Added.',
+      criteria: [],
+      doubts: [],
+      requestedBy: 'member',
+      approvedBy: 'colleague',
+    };
+    const account = { ...told, run: 'r1', commit: github.repository.tip('team/plan'), ...fields };
+    return { branch: 'team/plan', base: 'main', title: 'Add b', account };
+  };
+  return { root, remote, github, api, offer, hosted: github.repository };
+}
+
+test('an offer that is repeated changes nothing, also when its answer was lost and people have closed the pull request', async () => {
+  const { github, api, offer, hosted, remote } = await world();
+  const first = offer();
+  github.conditions.interfere = (_, act) => (act().status === 201 ? refusal(502, 'Bad Gateway') : act());
+  await expect(openOrUpdate(api, first)).rejects.toMatchObject({ code: 'away' });
+  github.conditions.interfere = undefined;
+  const { body } = hosted.pulls[0];
+  expect(await openOrUpdate(api, first)).toMatchObject({ number: 1, body });
+  hosted.change(hosted.pulls[0], { state: 'closed' });
+  expect(await openOrUpdate(api, first)).toMatchObject({ number: 1, state: 'closed' });
+
+  remote.commit('team/plan', { 'c.txt': 'c' });
+  expect(await openOrUpdate(api, offer())).toMatchObject({ number: 2, state: 'open' });
+});
+
+test('where there are no drafts, the title says that the work is not verified', async () => {
+  const { api, offer, hosted } = await world({ drafts: false });
+  await openOrUpdate(api, offer({ doubts: ['A check fails.'] }));
+  expect(hosted.pulls).toMatchObject([{ draft: false, title: '[Not verified] Add b' }]);
+});
+
+test('it reads all pages, counts the latest verdicts, and spends no rate limit on what has not changed', async () => {
+  const { github, api, offer, hosted } = await world();
+  const pull = await openOrUpdate(api, offer());
+  const [open] = hosted.pulls;
+  const standing = async () => (await objectionsTo(api, await getPull(api, pull.number))).standing;
+  hosted.review(open, { login: 'member' });
+  for (let i = 0; i < 98; i++) hosted.review(open, { login: 'member', state: 'COMMENTED' });
+  hosted.review(open, { login: 'colleague' });
+  expect((await standing()).map(({ name }) => name)).toEqual(['member', 'colleague']);
+  const { remaining } = github.conditions;
+  await standing();
+  expect(github.conditions.remaining).toBe(remaining);
+
+  hosted.review(open, { login: 'colleague', state: 'APPROVED' });
+  hosted.review(open, { login: 'member', state: 'DISMISSED' });
+  const comments = Array.from({ length: 101 }, (_, i) => ({ path: 'b.txt', body: `Comment ${i}` }));
+  hosted.review(open, { login: 'guest', association: 'NONE', comments });
+  const [review, ...others] = await standing();
+  expect([review, others]).toMatchObject([{ name: 'guest', outsider: true }, []]);
+  expect((await review.details()).at(-1)).toContain('Comment 100');
+});
+
+test('it finds each kind of failed CI once, and a missing permission hides only its own kind', async () => {
+  const { github, api, offer, hosted } = await world();
+  const pull = await openOrUpdate(api, offer());
+  const [open] = hosted.pulls;
+  hosted.build(open, { unit: 'flaky' }, { name: 'Retried' });
+  hosted.build(open, { unit: 'fine' }, { name: 'Retried', passed: true });
+  hosted.build(open, { unit: `${'noise\n'.repeat(100_000)}FAIL total` });
+  hosted.build(open, { lint: 'Two warnings' }, { via: 'check' });
+  hosted.build(open, { deploy: 'Timed out' }, { via: 'status', name: 'preview' });
+  const { standing } = await objectionsTo(api, pull);
+  expect(standing.map(({ name }) => name)).toEqual(['CI', 'lint', 'preview']);
+  const [[log], ...others] = await Promise.all(standing.map((one) => one.details()));
+  expect(log.endsWith('noise\nFAIL total')).toBe(true);
+  expect(log.length).toBeLessThan(1_000_100);
+  expect(others).toEqual([['lint\nTwo warnings'], ['preview\nTimed out']]);
+
+  github.conditions.withheld = ['checks'];
+  expect(await objectionsTo(api, pull)).toMatchObject({
+    standing: [{ name: 'CI' }, { name: 'preview' }],
+    unreadable: ['Checks'],
+  });
+});
+
+test.each([
+  ['primary', { remaining: 0, resetAt: Date.now() + 600_000 }],
+  ['secondary', { interfere: () => ({ ...refusal(403, 'Slow down'), headers: { 'retry-after': '600' } }) }],
+])('at a %s rate limit it asks nothing more until the time that GitHub names', async (_, conditions) => {
+  const { github, api } = await world(conditions);
+  const error = await checkAccess(api).catch((thrown) => thrown);
+  expect(error).toMatchObject({ code: 'away', message: expect.stringContaining('rate limit') });
+  expect(error.details.retryAt - Date.now()).toBeGreaterThan(400_000);
+  await expect(checkAccess(api)).rejects.toBe(error);
+  expect(github.exchanges).toHaveLength(1);
+});
+
+test("an App's token serves git and the API, and is renewed before it runs out and when it is revoked", async () => {
+  const { publicKey, privateKey } = appKeys();
+  const { root, github } = await world({ appKey: publicKey, tokenLifeMs: 60_000 });
+  const git = await serveGit({ root, token: 'ghs_stand_in_installation_2' });
+  onTestFinished(git.close);
+  github.conditions.git = (request, response) => {
+    const { method, headers } = request;
+    const relay = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    request.pipe(forward(git.url + request.url.replace('/acme/shop', '/remote'), { method, headers }, relay));
+  };
+  const settings = (key) => ({
+    remote: { url: `${github.page}.git`, submodules: [] },
+    host: { page: github.page, credentials: { appId: '1', privateKey: key } },
+  });
+  const source = sourceAt(join(root, 'clone'), settings(privateKey));
+  const api = (await source.github()).api();
+  await checkAccess(api);
+  github.conditions.tokenLifeMs = 3_600_000;
+  await source.clone.checkAccess();
+  await checkAccess(api);
+  expect(github.tokens.size).toBe(3);
+
+  github.tokens.clear();
+  await expect(checkAccess(api)).rejects.toMatchObject({ code: 'denied' });
+  await checkAccess(api);
+
+  const stranger = sourceAt(join(root, 'other'), settings(appKeys().privateKey));
+  await expect(stranger.clone.fetch()).rejects.toMatchObject({ code: 'auth', message: expect.stringContaining('App') });
+});
+
+test('the comparison with the description notices a wrong call and a wrong answer', async () => {
+  const { github, api, offer } = await world();
+  await openOrUpdate(api, offer());
+  const created = github.exchanges.at(-1);
+  const changes = [
+    { sent: { ...created.sent, labels: [] } },
+    { sent: { head: 'a' } },
+    { query: { a: '1' } },
+    { status: 200 },
+    { body: { ...created.body, head: {} } },
+  ];
+  expect(departures(created)).toEqual([]);
+  for (const change of changes) expect(departures({ ...created, ...change })).toHaveLength(1);
+});

@@ -1,0 +1,50 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { loadConfig } from '../../src/config.ts';
+import { appKeys } from '../support/github.ts';
+
+const cwd = mkdtempSync(join(tmpdir(), 'forge-settings-'));
+afterAll(() => rmSync(cwd, { recursive: true }));
+const [TEAM_GIT_TOKEN, API_TOKEN] = ['dummy-git-token-0123', 'dummy-api-token-0123'];
+const GITHUB = 'https://github.example.com/acme/shop';
+
+function load(url, pull_requests = {}, others = {}) {
+  writeFileSync(join(cwd, 'team.yml'), stringify({ repositories: { shop: { url, pull_requests }, ...others } }));
+  const keys = { SLACK_BOT_TOKEN: 'xoxb-1', SLACK_APP_TOKEN: 'xapp-1', ANTHROPIC_API_KEY: 'dummy-key' };
+  return loadConfig({ cwd, env: { ...keys, TEAM_CONFIG: 'team.yml', TEAM_GIT_TOKEN, API_TOKEN } });
+}
+const hostOf = (config, name = 'shop') => config.engine.repositories.get(name).host;
+
+test("git's token opens pull requests on its own host, and goes to no other", () => {
+  for (const url of [`${GITHUB}.git`, 'git@github.example.com:acme/shop.git']) {
+    expect(hostOf(load(url))).toMatchObject({ kind: 'github', page: GITHUB, credentials: { token: TEAM_GIT_TOKEN } });
+  }
+  const other = load('https://git.example.com/a/b', {}, { docs: { url: 'git@github.example.com:acme/docs' } });
+  const mirrored = load('https://git.example.com/a/b', { url: GITHUB });
+  expect([hostOf(other), hostOf(other, 'docs'), hostOf(mirrored)].map((host) => host.credentials)).toEqual(
+    Array(3).fill(undefined),
+  );
+  expect(
+    [load('../shop'), load('git@example.com:shop'), load(GITHUB, { host: 'None' })].map((config) => hostOf(config)),
+  ).toEqual(Array(3).fill(undefined));
+});
+
+test("the API's token is redacted, and an App's key is hidden from agents however it was saved", () => {
+  expect(load(GITHUB, { token_from: 'API_TOKEN' }).engine.redact(API_TOKEN)).toBe('[redacted]');
+  writeFileSync(join(cwd, 'app.pem'), `\ufeff${appKeys().privateKey.replaceAll('\n', '\r\n')}`);
+  const config = load(GITHUB, { app: { id: 12, key: 'app.pem' } });
+  expect(hostOf(config).credentials).toMatchObject({ appId: '12', privateKey: expect.stringContaining('PRIVATE KEY') });
+  expect(config.sandbox.hidden).toContain(join(cwd, 'app.pem'));
+});
+
+test.each([
+  ['../shop', { token_from: 'API_TOKEN' }, 'needs a url'],
+  ['https://git.example.com/a/b/c', { host: 'github' }, 'needs a url such as'],
+  ['https://gitlab.example.com/a/b', { token_from: 'API_TOKEN' }, 'for GitHub only'],
+  [GITHUB, { token_from: 'UNSET' }, 'not set'],
+  [GITHUB, { app: { id: 1, key: 'team.yml' } }, 'private key'],
+  [GITHUB, { app: { id: 1, key: 'absent.pem' }, token_from: 'API_TOKEN' }, 'Keep one'],
+])('%s with %j is refused', (url, settings, fault) => expect(() => load(url, settings)).toThrow(fault));

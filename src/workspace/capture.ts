@@ -29,7 +29,8 @@ export async function capture(
   let written = options.written?.some((path) => /(^|\/)\.git/.test(path)) ? undefined : options.written;
   // Undoing can uncover more: the files of a nested repository, or of a folder that a symlink had replaced.
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const found = await inspect(checkout, await checkout.status(written));
+    const dirty = await Promise.all([checkout.status(written), written ? [] : checkout.ignoredAt(options.records)]);
+    const found = await inspect(checkout, dirty.flat());
     if (found.length === 0) return { undone };
     let refused = await refusals(checkout, found, options.records);
     if (refused.size === 0) {

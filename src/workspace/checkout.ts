@@ -6,6 +6,7 @@ import { GitError } from './errors.ts';
 import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from './folders.ts';
 import { fieldsOf, type Git, gitIn, objectId, textOf } from './git.ts';
 import { LFS_FILTER } from './lfs.ts';
+import { isWithin } from './start.ts';
 
 /** A path that differs from the checkout's head. */
 export type Dirty = {
@@ -113,6 +114,16 @@ export class Checkout {
     const made = new Set(this.made);
     const isMade = (path: string) => made.has(path) || (!written && foldersOf(path).some((at) => made.has(`${at}/`)));
     return dirty.filter(({ path, id, state }) => id || !['new', 'repository'].includes(state) || !isMade(path));
+  }
+
+  /** New files at or under these paths that `status` passes over, as they are ignored. Setup's own do not count. */
+  async ignoredAt(paths: string[]): Promise<Dirty[]> {
+    const present = paths.filter((path) => existsSync(join(this.dir, path)));
+    if (present.length === 0) return [];
+    const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', ...present];
+    const output = await this.git(args, { stallMs: STATUS_STALL_MS, env: { GIT_LITERAL_PATHSPECS: '1' } });
+    const found = fieldsOf(output, 'latin1').map((raw) => parseStatus(`? ${raw}`));
+    return found.filter(({ path }) => !isWithin(path, this.made));
   }
 
   /** Puts the changes in the index, and returns those that git would not take. */

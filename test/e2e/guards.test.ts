@@ -85,7 +85,6 @@ test('records stay as they were, even those that git ignores, and the push is th
     bash('sed -i s/pending/forged/ task_plan.md; echo forged >> progress.md'),
     bash('mkdir -p .omc/state docs; echo forged | tee .omc/state/a.json docs/progress.md'),
     bash('mv progress.md moved.md; rm moved.md; ln -s notes.md progress.md'),
-    bash('echo build/ > .gitignore'),
     bash('echo passing > scratch.txt'),
     bash('rm scratch.txt; mkdir build; echo ignored > build/out'),
   ];
@@ -99,7 +98,7 @@ test('records stay as they were, even those that git ignores, and the push is th
   expect(await team.pushed('team/plan', 'progress.md', '### Phase 2 Result')).toContain(SHOP['progress.md']);
   expect(team.model.requests[2].last).toContain('Started on Monday');
   expect(team.model.requests[2].last).not.toContain('forged');
-  expect(team.remote.git('diff', '--name-only', 'main', 'team/plan')).toBe('.gitignore\nprogress.md\nsrc/total.js\n');
+  expect(team.remote.git('diff', '--name-only', 'main', 'team/plan')).toBe('progress.md\nsrc/total.js\n');
   expect(onRemote(team)).not.toMatch(/forged|scratch/);
   expect(raised(team, 'from_a_file')).toEqual([]);
 });

@@ -113,6 +113,19 @@ describe('a snapshot', () => {
     expect(await changed()).toEqual(['added c.txt']);
   });
 
+  test('undoes new records that git ignores, and leaves other ignored files', async () => {
+    const { workspace, dir } = await opened();
+    write(dir, {
+      '.gitignore': '.omc/\nprogress.md\nout\n',
+      'progress.md': 'done',
+      '.omc/a/x.json': '{}',
+      out: 'kept',
+    });
+    const { undone } = await workspace.snapshot();
+    expect(undone.map(({ path }) => path).sort()).toEqual(['.omc/a/x.json', 'progress.md']);
+    expect(['.omc/a/x.json', 'progress.md', 'out'].filter((path) => existsSync(join(dir, path)))).toEqual(['out']);
+  });
+
   test('runs nothing that was planted, and keeps the files of a nested repository', async () => {
     const { workspace, dir, root, changed } = await opened();
     const ran = join(root, 'ran');

@@ -1,0 +1,81 @@
+// CPU time and added memory of the work that grows with what a repository or a model hands in. Each case gets a process.
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { redactor } from '../src/config/redact.ts';
+import { graphProblem } from '../src/pipeline/graph.ts';
+import { nextTasks } from '../src/pipeline/schedule.ts';
+import { MAX_PLAN_BYTES, MAX_PLAN_LINES, parsePlan } from '../src/plan/plan.ts';
+import { credentialsIn } from '../src/runs/credentials.ts';
+
+const times = (n: number, piece: (i: number) => string) => Array.from({ length: n }, (_, i) => piece(i + 1)).join('');
+const code = (kb: number) => times(kb * 25, (i) => `+export const total${i} = price(line);`.padEnd(39).concat('\n'));
+const diff = (path: string, body: string) => `diff --git a/${path} b/${path}\n+++ b/${path}\n@@ -0,0 +1 @@\n${body}`;
+const redact = redactor([randomUUID(), randomUUID(), randomUUID(), randomUUID()]);
+const plan = (text: string) => () => parsePlan(text.slice(0, MAX_PLAN_BYTES));
+const scan = (patch: string) => () => credentialsIn(redact(patch));
+
+const CASES: Record<string, { sizes: number[]; prepare(size: number): () => unknown }> = {
+  'plan, phases': {
+    sizes: [10, 100, 1000],
+    prepare: (n) =>
+      plan(
+        times(
+          n,
+          (i) => `### Phase ${i}: Totals\n- [ ] Add src/total.js\n- **Done when:** it adds\n- **Status:** pending\n\n`,
+        ),
+      ),
+  },
+  'plan of bare headings, lines': { sizes: [MAX_PLAN_LINES], prepare: (n) => plan(times(n, (i) => `# Phase ${i}\n`)) },
+  'plan of nested quotes, lines': {
+    sizes: [MAX_PLAN_LINES],
+    prepare: (n) => plan(times(n / 2, () => `${'>'.repeat(90)}a\n\n`)),
+  },
+  'plan of wide tables, lines': {
+    sizes: [MAX_PLAN_LINES],
+    prepare: (n) => plan(times(n / 100, () => `${'|a'.repeat(600)}\n${'|-'.repeat(600)}\n${'|a\n'.repeat(97)}\n`)),
+  },
+  'file, KB': {
+    sizes: [100, 1000, 100_000],
+    prepare(kb) {
+      const text = Buffer.alloc(kb * 1000, code(100)).toString();
+      return () => redact(text);
+    },
+  },
+  'diff, KB': { sizes: [100, 1000, 20_000], prepare: (kb) => scan(times(kb / 10, (i) => diff(`${i}.js`, code(10)))) },
+  'diff of credentials, lines': {
+    sizes: [1000, 10_000],
+    prepare: (n) =>
+      scan(
+        diff(
+          'a.js',
+          times(n, (i) => `+ghp_${String(i).padStart(36, 'a')}\n`),
+        ),
+      ),
+  },
+  'densest graph, tasks': {
+    sizes: [5, 50],
+    prepare(n) {
+      const ids = Array.from({ length: n }, (_, i) => `${i}`);
+      const tasks = ids.map((id, i) => ({ id, title: id, done_when: [id], files: [id], depends_on: ids.slice(0, i) }));
+      return () => graphProblem(tasks, []) ?? nextTasks(tasks, {}, 20);
+    },
+  },
+};
+
+const [script = '', name, size] = process.argv.slice(1);
+const chosen = name && CASES[name];
+if (chosen) {
+  await scan(diff('a.js', code(1)))();
+  parsePlan('# Phase 1: Warm up\n');
+  const work = chosen.prepare(Number(size));
+  const [cpu, rss] = [process.cpuUsage(), process.memoryUsage.rss()];
+  await work();
+  const { user, system } = process.cpuUsage(cpu);
+  const grownMb = Math.max(0, process.memoryUsage.rss() - rss) / 2 ** 20;
+  console.log(`${name}: ${size}\t${Math.round((user + system) / 1000)} ms\t+${Math.round(grownMb)} MB`);
+} else {
+  for (const [each, { sizes }] of Object.entries(CASES)) {
+    for (const n of sizes)
+      execFileSync(process.execPath, [...process.execArgv, script, each, `${n}`], { stdio: 'inherit' });
+  }
+}

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Clone } from './clone.ts';
 import { foldersOf } from './commits.ts';
@@ -142,7 +142,11 @@ export class Checkout {
   /** Puts these paths back as the index has them. Of a nested repository, the files stay. */
   async undo(dirty: Dirty[]): Promise<void> {
     for (const { path, raw, state } of dirty) {
-      if (state === 'repository') await removeFolder(join(this.dir, path, '.git'));
+      if (state === 'repository') {
+        await removeFolder(join(this.dir, path, '.git'));
+        // Git would go on listing the repository from its cache of the folder above.
+        utimesSync(join(this.dir, path, '..'), new Date(), new Date());
+      }
       if (state === 'new') rmSync(this.fileOf(raw), { force: true });
     }
     const tracked = dirty.filter(({ state }) => state === 'modified' || state === 'deleted');

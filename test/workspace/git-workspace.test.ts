@@ -10,6 +10,7 @@ import {
   statSync,
   symlinkSync,
   truncateSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -137,6 +138,8 @@ describe('a snapshot', () => {
       git(join(dir, name), 'commit', '-m', 'Nested');
       git(join(dir, name), 'config', 'core.fsmonitor', `touch ${ran}`);
     }
+    // Git caches the listing of a folder that is older than its index.
+    utimesSync(dir, 1, 1);
     const { undone } = await workspace.snapshot();
     expect(undone.map(({ path }) => path).sort()).toEqual(['a.txt', 'nested']);
     expect(await changed()).toEqual(['deleted a.txt', 'added a.txt/file', 'added nested/file']);

@@ -1,3 +1,4 @@
+import { sentence } from '../plan/text.ts';
 import { type Ask, type Decision, decidedUnder, type Shown } from '../store/checkpoints.ts';
 import type { Run } from '../store/runs.ts';
 import { DatabaseAway, type Tx } from '../store/store.ts';
@@ -55,5 +56,5 @@ export function explain(engine: Engine, error: unknown): string {
   const message = engine.settings.redact(error instanceof Error ? error.message : String(error));
   if (error instanceof GitError || error instanceof Refusal) return message;
   if (isDiskFull(error)) return DISK_FULL;
-  return `Something unexpected went wrong: ${message}. The bot's log has the details.`;
+  return `Something unexpected went wrong: ${sentence(message)} The bot's log has the details.`;
 }

@@ -67,8 +67,11 @@ export function brief(text: string, maxChars: number): Safe {
 /** Slack cannot escape a backtick, so a look-alike stands for it. What must be exact goes into a code block. */
 export const code = (text: string): Safe => new Safe(`\`${line(text.replaceAll('`', 'ˋ')).mrkdwn || ' '}\``, text);
 
-/** A plain word reads better bare. Anything that Slack could take for markup is set as code. */
-export const named = (text: string): Safe => (/^[a-z\d]+([_-][a-z\d]+)*$/i.test(text) ? safe(text) : code(text));
+/** Slack takes an underscore for emphasis only at the edge of a word. */
+const UNMARKED = /^(?:[a-z\d./#-]|(?<=[a-z\d])_(?=[a-z\d]))+$/i;
+
+/** A name or path reads better bare. One that Slack could take for markup is set as code. */
+export const named = (text: string): Safe => (UNMARKED.test(text) ? safe(text) : code(text));
 
 export const names = (texts: readonly string[]): Safe => join(texts.map(named), ', ');
 

@@ -109,11 +109,12 @@ test('a run whose check never passes fails after three fix rounds, though its ve
 });
 
 test('`verdict: fail` ends the run at once', async () => {
-  const verdict = finish({ verdict: 'fail', defects: [{ title: 'The task contradicts itself' }] });
+  const verdict = finish({ verdict: 'fail', defects: [{ title: 'The task contradicts itself.' }] });
   const team = await running('Write a', { script: crew([task('a')], { 'verify-1': verdict }) });
   const state = await team.reaches('failed');
   expect(stages(state)).not.toContain('team-fix');
   expect(state.fix_loop.last_failure_reason).toContain('The task contradicts itself');
+  await team.sees('contradicts itself. The evidence');
 });
 
 test("a verifier's defect goes to an executor, and the verifier's own edits are discarded", async () => {

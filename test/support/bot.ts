@@ -2,11 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 
-const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
+export const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
 /** The built program, as a process. `ready` rejects with its output if it ends first. */
-export function spawnBot(cwd, env) {
-  const child = spawn(process.execPath, [CLI, 'start'], { cwd, env: { PATH: process.env.PATH, HOME: cwd, ...env } });
+export function spawnBot(cwd, env, cli = CLI) {
+  const child = spawn(process.execPath, [cli, 'start'], { cwd, env: { PATH: process.env.PATH, HOME: cwd, ...env } });
   const exited = once(child, 'close');
   let output = '';
   const ready = new Promise((resolve, reject) => {

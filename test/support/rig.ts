@@ -23,7 +23,10 @@ export async function startRig(options = {}) {
   const home = join(root, 'home');
   mkdirSync(home);
   const remote = makeRemote(root, files, defaultBranch);
-  const [slack, model] = await Promise.all([startSlack({ rateScale }), startModel(script, options.model)]);
+  const [slack, model] = await Promise.all([
+    startSlack({ rateScale, ...options.slack }),
+    startModel(script, options.model),
+  ]);
   const env = { ...slack.env, ...model.env, TEAM_REPO: remote.dir, TEAM_DATA_DIR: join(root, 'data'), ...options.env };
   if (process.env.TEST_POSTGRES_URL) env.DATABASE_URL ??= await createDatabase(process.env.TEST_POSTGRES_URL);
   if (repository || config) {
@@ -69,7 +72,7 @@ export async function startRig(options = {}) {
       return bots.at(-1);
     },
     async start(more = {}) {
-      bots.push(spawnBot(home, { ...env, ...more }));
+      bots.push(spawnBot(home, { ...env, ...more }, options.cli));
       await rig.bot.ready;
       return rig.bot;
     },

@@ -1,6 +1,6 @@
 // How a run ends: pushed, failed, or rejected and waiting for word on what to change.
 import { renderTaskPlan } from '../../plan/run-files.ts';
-import { oneLine, shorten } from '../../plan/text.ts';
+import { oneLine, sentence, shorten } from '../../plan/text.ts';
 import { Superseded } from '../../store/epochs.ts';
 import { addRecords } from '../../store/records.ts';
 import type { Pipeline } from '../../store/runs.ts';
@@ -67,7 +67,7 @@ export async function awaitChanges(pass: Pass, flow: Pipeline): Promise<boolean>
   const { id, state, origin } = pass.run;
   const returned = shipment(pass, flow)?.returned;
   if (!returned || flow.rejected?.resumedAt !== state.resumedAt) return false;
-  const situation = `${flow.rejected.reason}. No code was pushed, and the work is kept.`;
+  const situation = `${sentence(flow.rejected.reason)} No code was pushed, and the work is kept.`;
   const decision = await askInThread(pass, returned, { reply: 'revise', situation, questions: [], offers: [] });
   if (decision?.choice !== 'answer') return false;
 
@@ -95,7 +95,7 @@ export async function fail(pass: Pass, flow: Pipeline, why: string): Promise<tru
   const records = unpushedEntries(pass, 'The run failed.');
   const files = await changedPaths(pass);
   const failed = moving(pass.run, flow, { to: 'failed', reason, results, files, remaining, records }, Date.now());
-  const notice = `Failed. ${reason}. The evidence is in ${flow.team.artifacts.verify_report_path} on ${pass.run.origin.branch}.`;
+  const notice = `Failed. ${sentence(reason)} The evidence is in ${flow.team.artifacts.verify_report_path} on ${pass.run.origin.branch}.`;
   await pass.update({ ...failed, state: { ...failed.state, reason }, notice });
   return true;
 }

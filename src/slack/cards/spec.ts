@@ -5,21 +5,7 @@ import type { Shown } from '../../store/checkpoints.ts';
 import type { Origin } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
 import type { Part } from '../layout.ts';
-import {
-  brief,
-  bullets,
-  code,
-  count,
-  duration,
-  join,
-  line,
-  listed,
-  md,
-  named,
-  names,
-  quote,
-  type Safe,
-} from '../text.ts';
+import { brief, bullets, count, duration, join, line, listed, md, named, names, quote, type Safe } from '../text.ts';
 
 const SEPARATE_PROPOSALS = 6;
 const SEPARATE_NOTES = 4;
@@ -46,7 +32,7 @@ function termsOf({ agent, spec }: About): Term[] {
     ['Budget', md`${budgetOf(spec.budget)}`],
     ['Stops at', names(spec.hitl_checkpoints)],
     ['Memories', names(inputs.memory_keys)],
-    ['Plan', code(spec.parent_plan_ref)],
+    ['Plan', named(spec.parent_plan_ref)],
     ['Reads first', names(inputs.files)],
     ['Returns', md`${names(returns.fields)} as ${returns.format}`],
   ];

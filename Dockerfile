@@ -2,11 +2,11 @@
 FROM node:24-bookworm AS build
 WORKDIR /source
 COPY package.json package-lock.json ./
-RUN npm ci --no-audit --no-fund
+# The package's own prepare script needs the source, which comes in a later layer.
+RUN npm ci --ignore-scripts --no-audit --no-fund && npm rebuild better-sqlite3
 COPY . .
-# `files` in package.json decides what ships, here as in the npm package.
-RUN npm run build \
-  && npm pack --ignore-scripts \
+# Packing builds. `files` in package.json decides what ships, here as in the npm package.
+RUN npm pack \
   && tar -xzf team-dispatch-*.tgz \
   && npm prune --omit=dev --no-audit --no-fund \
   && mv node_modules package/

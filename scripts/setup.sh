@@ -66,8 +66,8 @@ git_version=$(git --version | cut -d ' ' -f 3)
 printf '2.38\n%s\n' "$git_version" | sort -CV ||
   fail "team-dispatch needs git 2.38 or later, and this is $git_version. Install a newer git, then run npm run setup again."
 
+# This also builds, through the prepare script.
 npm ci --include=dev --no-audit --no-fund --loglevel=error
-npm run --silent build
 
 node --input-type=module -e '
   const { startSandbox } = await import("./dist/workspace/sandbox.js");

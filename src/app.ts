@@ -7,7 +7,7 @@ import type { Config } from './config.ts';
 import { type Finding, probeModels, probeRepository } from './probes.ts';
 import { startCleanUp } from './runs/clean-up.ts';
 import { createEngine, type Engine } from './runs/engine.ts';
-import { startJobs } from './runs/jobs.ts';
+import { startJobs, startPullJobs } from './runs/jobs.ts';
 import { startSlack } from './slack/bot.ts';
 import { refill } from './store/store.ts';
 import { endOrphanedGit } from './workspace/orphans.ts';
@@ -53,6 +53,7 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     await startJobs(engine);
     const slack = await startSlack(engine, config.slack);
     stops.push(async () => void (await Promise.all([slack.stop(), store.queue.stop()])));
+    await startPullJobs(engine, slack.linkTo);
     stops.push(startCleanUp(engine));
     await refill(store);
     connected = () => slack.connected();

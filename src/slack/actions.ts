@@ -16,6 +16,7 @@ export const actionSchema = z.discriminatedUnion('do', [
   action('status', { run: z.string() }),
   action('cancel', { run: z.string(), resumedAt: z.number(), discard: z.boolean() }),
   action('resume', { run: z.string() }),
+  action('fix', { finding: z.string() }),
   action('next', { run: z.string() }),
   action('dispatch', { ...place, phase: z.string() }),
   action('plan', { ...place, page: z.int() }),

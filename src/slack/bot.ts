@@ -5,6 +5,7 @@ import type { Engine } from '../runs/engine.ts';
 import { DatabaseAway } from '../store/store.ts';
 import { createAccess } from './access.ts';
 import { boltLogger, createClient, fetchUntil } from './api.ts';
+import { messageLink } from './context.ts';
 import { createDeliverer, DELIVER_CONCURRENCY } from './deliver.ts';
 import { listen } from './listeners.ts';
 import { startReminders } from './reminders.ts';
@@ -22,7 +23,7 @@ const UNTIL_DATABASE_IS_BACK: Options = {
   shouldRetry: ({ error }) => error instanceof DatabaseAway,
 };
 
-export type Bot = { connected(): boolean; stop(): Promise<void> };
+export type Bot = { connected(): boolean; linkTo(channel: string, ts: string): string; stop(): Promise<void> };
 
 /** Resolves once Slack can reach the bot. `stop` ends the listening and all calls; the jobs end with the store's queue. */
 export async function startSlack(engine: Engine, settings: SlackSettings): Promise<Bot> {
@@ -71,6 +72,7 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
 
   return {
     connected: transport.connected,
+    linkTo: (channel, ts) => messageLink(self, channel, ts),
     async stop() {
       stopping.abort();
       catchingUp.abort();

@@ -6,6 +6,9 @@ import type { SlackSettings } from './settings.ts';
 /** Who the bot is, from `auth.test`. */
 export type Identity = { userId: string; botId: string; teamId: string; url: string };
 
+export const messageLink = ({ url }: Identity, channel: string, ts: string) =>
+  `${url}archives/${channel}/p${ts.replace('.', '')}`;
+
 export type Context = {
   engine: Engine;
   settings: SlackSettings;

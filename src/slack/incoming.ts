@@ -36,7 +36,7 @@ export const isSlowLane = (lane: string): boolean => lane.startsWith(SLOW);
 function laneOf(key: string, item: Incoming): string {
   const verb = item.kind === 'command' ? item.command.name : item.kind === 'click' ? item.action.do : undefined;
   const needsGit = verb
-    ? ['start', 'plan', 'agents', 'dispatch', 'next'].includes(verb)
+    ? ['start', 'plan', 'agents', 'dispatch', 'next', 'fix'].includes(verb)
     : item.kind === 'draft-plan' || item.kind === 'recover';
   if (needsGit) return SLOW + key;
   return ['edit', 'spec', 'dispatch-spec', 'draft-plan'].includes(verb ?? '') ? key : item.channel;

@@ -9,7 +9,7 @@ import type { Context } from './context.ts';
 import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
 import type { Command } from './parse.ts';
 import { questionsAround, takeReply } from './replies.ts';
-import { chooseRepository, recoverRun, showAgents, showPlan, startRun } from './repositories.ts';
+import { chooseRepository, recoverRun, showAgents, showPlan, startFix, startRun } from './repositories.ts';
 import { noSuchRun, runHere, steer } from './steer.ts';
 import { md } from './text.ts';
 
@@ -42,6 +42,8 @@ async function onClick(context: Context, caller: Caller, action: Action, trigger
       return openEdit(context, caller, action.checkpoint, triggerId);
     case 'spec':
       return openCheckpointSpec(context, caller, action.checkpoint, triggerId);
+    case 'fix':
+      return startFix(context, caller, action.finding);
     case 'dispatch':
       return dispatch(action.phase, action);
     case 'plan':

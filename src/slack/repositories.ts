@@ -1,7 +1,9 @@
 // Everything that names a repository: choosing one, looking into it, starting work on it.
+
 import { listAgents, listPhases } from '../runs/browse.ts';
 import type { Prepared } from '../runs/draft.ts';
 import { prepareRun } from '../runs/open.ts';
+import { prepareFix } from '../runs/pulls/fix.ts';
 import { prepareRecovery } from '../runs/recover.ts';
 import { countCardsToCome } from '../store/cards-to-come.ts';
 import { channelRepository, setChannelRepository } from '../store/preferences.ts';
@@ -52,6 +54,15 @@ export const startRun = (context: Context, caller: Caller, request: Request, rep
   inRepository(context, caller, { ...request, repo }, async (place) =>
     opened(caller, await prepareRun(context.engine, by(caller, place), request), place),
   );
+
+export async function startFix({ engine }: Context, { channel, person }: Caller, finding: string): Promise<Reaction> {
+  const fix = await prepareFix(engine, { channel, requester: person }, finding);
+  if (!fix.ok) return say(fix.reason);
+  return async (tx) => {
+    const late = await fix.start(tx);
+    return late ? say(late) : undefined;
+  };
+}
 
 export const recoverRun = (context: Context, caller: Caller, id: string) =>
   inRepository(context, caller, {}, async (place) =>

@@ -5,7 +5,7 @@ import { findRuns, getRun, type Run, type RunStatus } from '../store/runs.ts';
 import type { Button } from './actions.ts';
 import { runList, say } from './cards/answers.ts';
 import { cancelButton, resumeButton, runStatus } from './cards/run.ts';
-import type { Context } from './context.ts';
+import { type Context, messageLink } from './context.ts';
 import { viewOf } from './draw.ts';
 import type { Caller, Reaction } from './incoming.ts';
 import type { Message } from './layout.ts';
@@ -57,7 +57,7 @@ async function pick({ engine, settings }: Context, { channel, person }: Caller, 
 async function status({ engine, settings, self }: Context, run: Run): Promise<Reaction> {
   const { db } = engine.store;
   const ts = (await getPost(db, run.id, CARD_KEY))?.ts;
-  const link = ts ? slackLink(`${self.url}archives/${run.channel}/p${ts.replace('.', '')}`, 'Go to its card') : md``;
+  const link = ts ? slackLink(messageLink(self, run.channel, ts), 'Go to its card') : md``;
   const answer = runStatus(await viewOf(db, run), { settings, room: LIMITS.messageText }, link);
   return async (tx) => {
     // Brings back a card that was deleted while the bot was down.

@@ -10,6 +10,7 @@ export type Content =
   | { kind: 'card' }
   | { kind: 'checkpoint'; id: string }
   | { kind: 'dispatch'; agent: string; spec: PhaseSpec; outcome?: Outcome }
+  | { kind: 'finding'; id: string }
   | { kind: 'notice'; text: string; notify: boolean }
   | { kind: 'file'; name: string; title: string; text: string };
 

@@ -1,5 +1,6 @@
 import type { Checkpoint } from '../../store/checkpoints.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
+import type { PullLink } from '../../store/pulls.ts';
 import type { Run, RunStatus } from '../../store/runs.ts';
 import type { Button } from '../actions.ts';
 import { type Blocks, buttonRow, fit, type Message, message, note, type Part } from '../layout.ts';
@@ -20,10 +21,12 @@ import {
 } from '../text.ts';
 import { checklist, doing, stageLine } from './checklist.ts';
 import { blocksWork, CHOICES, checkpointBlocks, type Frame, type Overflow, summaryOf } from './checkpoint.ts';
+import { pullLine } from './pull.ts';
 import { phaseName, statusOf } from './result.ts';
 
 export type RunView = {
   run: Run;
+  pull?: PullLink;
   dispatches: Dispatch[];
   checkpoints: Checkpoint[];
   /** By the id of a dispatch that waits for a slot. */
@@ -60,6 +63,7 @@ export const isTicking = ({ run, dispatches, places }: RunView): boolean =>
 function standing(view: RunView, { settings }: Frame): { icon: string; label: Safe } {
   const { status, origin, cancelWanted } = view.run;
   const [first, ...others] = blocking(view);
+  if (status !== 'live' && view.pull?.state === 'merged') return { icon: '🟣', label: md`Merged` };
   if (status !== 'live' || !first) {
     const { icon, label } = STATUSES[status];
     return { icon, label: md`${status === 'live' && cancelWanted ? 'Cancelling, once its push has ended' : label}` };
@@ -151,6 +155,7 @@ function overview(view: RunView, frame: Frame, embedded?: Checkpoint): Part[] {
   return [
     join([md`*${brief(run.origin.title, 250)}*`, md`${icon} ${label}`, flow.kind === 'pipeline' && stageLine(flow)]),
     { note: facts(view) },
+    view.pull ? pullLine(view.pull) : md``,
     quote(live ? '' : (reason ?? '')),
     ...(nothingYet ? [] : checklist(view)),
     live && activity ? md`⚙️ ${doing(activity, now)}` : md``,

@@ -22,7 +22,7 @@ export function checkpointPost(checkpoint: Checkpoint, { origin }: Run, frame: F
 }
 
 /** `key` names the file for what does not fit. */
-function fitOrAttach(parts: Part[], key: string, name: string, frame: Frame) {
+export function fitOrAttach(parts: Part[], key: string, name: string, frame: Frame) {
   const { blocks, whole: text } = fit(parts, frame.room - 400);
   if (!text) return { blocks, overflows: [] };
   return {

@@ -1,0 +1,52 @@
+import type { Finding, PullLink } from '../../store/pulls.ts';
+import type { Run } from '../../store/runs.ts';
+import { buttonRow, message, note } from '../layout.ts';
+import { brief, code, join, line, md, mention, type Safe, slackLink } from '../text.ts';
+import type { Frame } from './checkpoint.ts';
+import type { Drawn } from './run.ts';
+import { fitOrAttach } from './thread.ts';
+
+const THREAD_CHARS = 4000;
+
+const STATES = {
+  open: 'is open',
+  draft: 'is a draft',
+  merged: 'is merged',
+  closed: 'was closed',
+  unwatched: 'is no longer watched',
+} as const;
+
+export function pullLine(link: PullLink): Safe {
+  if (link.state !== 'compare')
+    return md`🔀 ${slackLink(link.url, `Pull request #${link.number}`)} ${STATES[link.state]}`;
+  const compare = md`🔀 ${slackLink(link.url, 'Compare the branch')}`;
+  return join([compare, link.problem && md`⚠️ Not in a pull request: ${line(link.problem)}`]);
+}
+
+export function findingPost(finding: Finding, run: Run, frame: Frame): Drawn {
+  const { id, kind, number, url, names, details, standing, outsider, fixRun } = finding;
+  const who = brief(names.join(', '), 200);
+  const what = kind === 'ci' ? md`CI failed` : md`Changes were requested`;
+  const pull = slackLink(kind === 'ci' ? `${url}/checks` : url, `pull request #${number}`);
+  const requester = standing && !fixRun && mention(run.origin.requester.id);
+  const parts = [
+    join([requester, md`${kind === 'ci' ? '❌' : '💬'} *${what}* on ${pull}: ${join(names.map(code), ', ')}`], ' '),
+    outsider ? md`⚠️ GitHub does not list this reviewer as a member or collaborator. Read with care.` : md``,
+    { title: kind === 'ci' ? md`*From its output*` : md`*The review*`, code: details.join('\n\n') },
+  ];
+  const room = Math.min(frame.room, THREAD_CHARS);
+  const { blocks, overflows } = fitOrAttach(parts, `finding:${id}`, `${kind}.txt`, { ...frame, room });
+  const status = join(
+    [fixRun && md`A fix was proposed as run ${code(fixRun)}.`, !standing && 'This no longer stands.'],
+    ' ',
+  );
+  return {
+    message: message(
+      join([requester, md`${what} on pull request #${number}: ${who}`], ' · '),
+      blocks,
+      note(status),
+      buttonRow([standing && { label: 'Fix', action: { do: 'fix', finding: id }, style: 'primary' }]),
+    ),
+    overflows,
+  };
+}

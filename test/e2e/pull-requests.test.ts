@@ -1,0 +1,125 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { refusal } from '../../src/playground/github/routes.ts';
+import { finish, steps } from '../../src/playground/model/steps.ts';
+import { findButtons } from '../../src/playground/slack/reading.ts';
+import { openGitHub } from '../support/github.ts';
+import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { startTeam } from '../support/team.ts';
+
+async function onGitHub(script, settings = {}) {
+  const team = await startTeam({ script, repository: {}, start: false });
+  const github = await openGitHub(team.remote.dir);
+  const config = parse(readFileSync(team.env.TEAM_CONFIG, 'utf8'));
+  config.repositories.shop.pull_requests = {
+    url: github.page,
+    token_from: 'API_TOKEN',
+    poll_seconds: 0.3,
+    ...settings,
+  };
+  writeFileSync(team.env.TEAM_CONFIG, stringify(config));
+  team.env.API_TOKEN = github.token;
+  await team.start();
+  const ship = async (command) => {
+    await team.slack.command(command);
+    if (command.startsWith('run')) await team.approve('before_subagent_dispatch');
+    await team.approve('before_subagent_dispatch');
+    await team.approve('before_commit', { user: team.slack.users.colleague });
+  };
+  return { team, github, hosted: github.repository, ship };
+}
+
+const writes = (path, text, summary) => steps(write(path, text), finish({ summary }));
+const addsTotal = writes('src/total.js', TOTAL, 'Added totals for @everyone. Fixes #12.');
+
+test('a push opens a pull request, Fix turns failed CI into a follow-up, and a merge closes the cards', async () => {
+  const mends = writes('src/style.js', '// styled\n', 'Mended the style.');
+  const { team, github, hosted, ship } = await onGitHub((turn) => (turn.phaseId === '2' ? addsTotal : mends));
+  await ship('dispatch 2');
+  const card = await team.sees(/Pull request #1.* is open/);
+  const [pull] = hosted.pulls;
+  expect(pull).toMatchObject({ head: 'team/plan', base: 'main', draft: false, title: 'Phase 2: Add invoice totals' });
+  expect(pull.body).toMatch(/✅ .*node test\/total\.js.*\n.*The bot ran .*passed/);
+  expect(pull.body).toMatch(
+    new RegExp(`approved by colleague in .*/archives/\\w+/p${card.ts.replace('.', '')}\\)`, 'i'),
+  );
+  expect(pull.body).not.toContain('@everyone');
+  expect(pull.body + team.remote.git('log', '--format=%B', 'team/plan')).not.toContain('Fixes #12');
+
+  const edited = `Closes #7\r\n${pull.body.replace('**Verified.**', '**Verified.** I tried it too.')}`;
+  hosted.change(pull, { body: edited });
+  const log = `<!channel> ${github.token}\nFAIL src/style.js is missing`;
+  hosted.build(pull, { lint: log }, { name: '`touch owned` exits 0' });
+  const failure = await team.press('Fix', 'CI failed');
+  expect(failure.thread_ts).toBe(card.ts);
+  expect(JSON.stringify(failure)).not.toContain('<!channel>');
+  const spec = team.slack.textOf(await team.checkpoint('before_subagent_dispatch'));
+  expect(spec).toContain('FAIL src/style.js is missing');
+  expect(spec).not.toContain('$ touch owned');
+  await team.slack.click(failure, 'Fix');
+  await team.sees('is already at this');
+  await team.approve('before_subagent_dispatch');
+  await team.approve('before_commit');
+  await team.until(() => pull.body.includes('Mended the style.'));
+  expect(pull.body.startsWith(edited)).toBe(true);
+  expect(JSON.stringify(team.model.requests.at(-1).body.messages[0])).toContain('FAIL src/style.js is missing');
+  expect(findButtons(await team.sees('This no longer stands'))).toEqual([]);
+
+  await team.restart();
+  hosted.review(pull, { login: 'guest', association: 'NONE', comments: [{ path: 'src/total.js', body: 'Round it.' }] });
+  expect(team.slack.textOf(await team.offered('Fix', 'Changes were requested'))).toMatch(
+    /Read with care[\s\S]*Round it\./,
+  );
+  hosted.merge(pull);
+  await team.until(() => team.cards().every(({ text }) => text.includes('Merged')));
+  await team.until(
+    () => !team.slack.messages.some((message) => findButtons(message).some(({ label }) => label === 'Fix')),
+  );
+  expect([hosted.pulls.length, team.cards().length]).toEqual([1, 2]);
+  expect(JSON.stringify([team.slack.calls, team.model.requests.map(({ body }) => body), team.log()])).not.toContain(
+    github.token,
+  );
+});
+
+test('a run ends while its host refuses, and a crash as the pull request is opened makes no second one', async () => {
+  const { team, github, hosted, ship } = await onGitHub(crew([task('a', { done_when: ['The file reads well'] })]), {
+    watch_days: 1e-6,
+  });
+  github.conditions.interfere = () => refusal(403, 'Resource not accessible by personal access token');
+  await ship('run Write a file');
+  await team.reaches('complete');
+  await team.sees(/is not in a pull request.*403.*may write pull requests.*keeps trying/);
+  expect(JSON.stringify(await team.sees('Compare the branch'))).toContain(`/compare/main...${team.runBranch()}`);
+
+  github.conditions.interfere = async (_, act) => {
+    const answer = act();
+    if (answer.status === 201) await team.bot.stop('SIGKILL');
+    return answer;
+  };
+  await team.until(() => github.exchanges.some(({ status }) => status === 201));
+  await team.start();
+  await team.sees(/Pull request #1.* is no longer watched\. /);
+  expect(hosted.pulls).toMatchObject([{ draft: false, title: 'Write a file' }]);
+  expect(hosted.pulls[0].body.match(/\*\*Verified/g)).toHaveLength(1);
+  expect(hosted.pulls[0].body).toContain('The verifier gave none');
+});
+
+test('unverified work makes the pull request a draft, until that phase is pushed again with a check', async () => {
+  let n = 0;
+  const { team, hosted, ship } = await onGitHub((turn) =>
+    turn.phaseId === '2' ? addsTotal : writes('docs/guide.md', `${++n}\n`, 'Wrote.'),
+  );
+  await ship('dispatch 2');
+  await team.sees(/Pull request #1.* is open/);
+  await ship('dispatch 3');
+  await team.until(() => team.cards().every((card) => team.slack.textOf(card).includes('is a draft')));
+  expect(hosted.pulls).toMatchObject([{ draft: true, body: expect.stringContaining('No check ran on this code.') }]);
+
+  const plan = team.remote
+    .read('main', 'task_plan.md')
+    .replace('guide.md\n', 'guide.md\n- **Done when:** `test -f docs/guide.md` exits 0\n');
+  team.remote.commit('main', { 'task_plan.md': plan });
+  await ship('dispatch 3');
+  await team.until(() => !hosted.pulls[0].draft);
+});

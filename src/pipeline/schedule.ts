@@ -8,7 +8,7 @@ export type TaskState = 'waiting' | 'running' | 'held' | 'completed' | 'failed';
 type States = Record<string, TaskState>;
 
 /** The tasks to start now, those with the longest chain behind them first. */
-export function nextTasks(tasks: Task[], states: States, workers: number): Task[] {
+export function nextTasks<T extends Task>(tasks: T[], states: States, workers: number): T[] {
   const inState = (state: TaskState) => tasks.filter((task) => stateOf(task.id, states) === state);
   const running = inState('running');
   const taken = claims([...running, ...inState('held')].flatMap((task) => task.files));
@@ -17,7 +17,7 @@ export function nextTasks(tasks: Task[], states: States, workers: number): Task[
     .filter((task) => task.depends_on.every((id) => stateOf(id, states) === 'completed'))
     .sort((a, b) => chain(b) - chain(a));
 
-  const starting: Task[] = [];
+  const starting: T[] = [];
   for (const task of ready) {
     if (running.length + starting.length >= workers) break;
     const wanted = claims(task.files);
@@ -29,8 +29,8 @@ export function nextTasks(tasks: Task[], states: States, workers: number): Task[
 }
 
 /** The waiting tasks that depend, at any depth, on a failed one. */
-export function doomedTasks(tasks: Task[], states: States): Task[] {
-  const lost = new Set(tasks.filter((task) => stateOf(task.id, states) === 'failed'));
+export function doomedTasks<T extends Task>(tasks: T[], states: States): T[] {
+  const lost = new Set<Task>(tasks.filter((task) => stateOf(task.id, states) === 'failed'));
   // A set's iterator also visits what is added on the way.
   for (const task of lost) for (const dependant of dependants(task, tasks)) lost.add(dependant);
   return tasks.filter((task) => lost.has(task) && stateOf(task.id, states) === 'waiting');

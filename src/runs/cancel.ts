@@ -10,7 +10,7 @@ import type { Tx } from '../store/store.ts';
 import type { Person } from '../store/work.ts';
 import { redraw } from './checkpoints.ts';
 import { RECORDS_TROUBLE } from './publish.ts';
-import { stateRecord } from './stages/flow.ts';
+import { counted, stateRecord } from './stages/flow.ts';
 
 type Done = { ok: true; note?: string } | { ok: false; reason: string };
 
@@ -42,7 +42,7 @@ export async function cancelRun(tx: Tx, runId: string, asked: Cancellation & { r
   }
   const { flow } = run.state;
   if (flow.kind === 'pipeline') {
-    const cancelled = cancel(flow.team, { reason, discard, at: new Date().toISOString() });
+    const cancelled = cancel(counted(flow, 'cancelled'), { reason, discard, at: new Date().toISOString() });
     // A failed run stays failed on its branch; only its unpushed work goes.
     if (cancelled.ok) flow.team = cancelled.state;
   }
@@ -62,8 +62,10 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
   const { flow } = run.state;
   const reason = `Resumed by ${by.name}`;
   if (flow.kind === 'pipeline') {
-    const approved = flow.team.phase_history.some(({ phase }) => phase === 'team-exec');
-    const resumed = resume(flow.team, approved ? 'team-exec' : 'team-plan', { reason, at: new Date().toISOString() });
+    // A run that was picked up from its branch has been in team-exec, but on an approval that is lost.
+    const latest = flow.team.phase_history.findLast(({ phase }) => phase === 'team-plan' || phase === 'team-exec');
+    const stage = latest?.phase === 'team-exec' ? 'team-exec' : 'team-plan';
+    const resumed = resume(counted(flow, stage), stage, { reason, at: new Date().toISOString() });
     if (!resumed.ok) return resumed;
     flow.team = resumed.state;
   }

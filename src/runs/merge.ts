@@ -1,6 +1,20 @@
+import { isResolverOf } from '../pipeline/graph.ts';
+import type { Dispatch } from '../store/dispatches.ts';
 import { completed, dispatch, type Returned } from './dispatch.ts';
 import type { Pass } from './pass.ts';
 import { resolver } from './specs.ts';
+
+/** The dispatches that resolve conflicts of this phase's work. */
+export function resolversOf(pass: Pass, phaseId: string): Dispatch[] {
+  return [...pass.dispatches].flatMap(([id, other]) => (isResolverOf(phaseId, id) ? other : []));
+}
+
+/** Two resolutions of one file, made side by side, would only conflict with each other. */
+function beingResolved(pass: Pass, files: string[]): boolean {
+  return [...pass.dispatches.values()].some(
+    ({ state, assignment }) => state.at === 'working' && assignment.conflicts.some((path) => files.includes(path)),
+  );
+}
 
 /** Brings an agent's work into the run's head, with no checkout. A conflict goes to an agent with both sides. */
 export async function merge(pass: Pass, returned: Returned): Promise<boolean> {
@@ -23,6 +37,7 @@ export async function merge(pass: Pass, returned: Returned): Promise<boolean> {
       onto: head,
     });
     if (conflicts.length > 0) {
+      if (beingResolved(pass, conflicts)) return false;
       // Work that already failed its checks is not held to them again just to be merged.
       const checks = returned.outcome.result.status === 'complete' ? assignment.checks : [];
       const attempt = proposal.spec.phase_id.split('-conflict').length - 1;

@@ -1,5 +1,6 @@
 import { initialState } from '../pipeline/state.ts';
 import { slug } from '../plan/location.ts';
+import type { Phase } from '../plan/plan.ts';
 import { selectPhases } from '../plan/resolve.ts';
 import { oneLine, shorten } from '../plan/text.ts';
 import type { Request } from '../store/runs.ts';
@@ -9,6 +10,7 @@ import { prepareFollowUp } from './follow-up.ts';
 import { agentNamed, findPlan, propose, readPhases } from './propose.ts';
 import { planDraft } from './specs.ts';
 import { newPipeline } from './stages/flow.ts';
+import { LATER_AGENTS } from './stages/prd.ts';
 import { planPlace, runPlace } from './starting-point.ts';
 
 const MAX_TITLE_CHARS = 200;
@@ -41,7 +43,11 @@ async function preparePhases(engine: Engine, by: Caller, id: string, request: As
       );
     }
     const options = { agents: crew, agent: request.agent, repositoryChecks: checks, budget: engine.settings.budget };
-    const proposals = selected.phases.map((phase) => propose(plan, phase, options));
+    const proposals = selected.phases.map((phase) => {
+      // No phase is warned of the others on its card, which run in their right order.
+      const isDone = (other: Phase) => plan.isDone(other) || (other !== phase && selected.phases.includes(other));
+      return propose({ ...plan, isDone }, phase, options);
+    });
     const ids = selected.phases.map((phase) => phase.id);
     const title = ids.length > 1 ? `Phases ${ids.join(', ')}` : `Phase ${ids[0]}: ${proposals[0]?.spec.goal}`;
     const { planPath, progressPath } = plan;
@@ -71,6 +77,8 @@ async function preparePipeline(engine: Engine, by: Caller, id: string, request: 
   const branch = `team/${id}-${slug(request.task)}`;
   const place = await runPlace(engine, by.repository, id, { branch, base: request.base });
   return drafting(engine, { id, repository: by.repository, place }, async ({ crew, open }) => {
+    // The definitions are fixed when a run starts, so one that is broken could not be mended later.
+    for (const name of ['explore', 'planner', 'analyst', ...LATER_AGENTS]) agentNamed(crew, name);
     const agent = request.agent && agentNamed(crew, request.agent);
     const at = new Date().toISOString();
     const flow = newPipeline(initialState({ teamName: id, task: request.task, agentCount: request.workers, at }));

@@ -1,32 +1,45 @@
 // Picks a run up from its branch alone, when the database does not know it.
 
+import { z } from 'zod';
 import { graphProblem } from '../pipeline/graph.ts';
 import { teamStateSchema } from '../pipeline/state.ts';
 import { cancel, resume } from '../pipeline/transition.ts';
 import { parsePrd, parseTaskPlan } from '../plan/run-files.ts';
-import type { Pipeline } from '../store/runs.ts';
+import { getRun, type Pipeline } from '../store/runs.ts';
 import { type Caller, checkRoom, type Draft, drafting, type Prepared, refusing } from './draft.ts';
 import { type Engine, Refusal, sourceOf } from './engine.ts';
 import { titleOf } from './open.ts';
-import { readText } from './propose.ts';
+import { agentNamed, readText } from './propose.ts';
+import { filesAt } from './repository-files.ts';
 import { newPipeline } from './stages/flow.ts';
-import { handoffsFolder, runFile, runPlace, statePath } from './starting-point.ts';
+import { handoffsFolder, requestPath, runFile, runPlace, statePath } from './starting-point.ts';
 
 const STAGES = ['team-plan', 'team-prd', 'team-exec', 'team-verify', 'team-fix'];
+
+const requestSchema = z.object({ base: z.string(), agent: z.string().optional() });
+
+const damaged = (path: string) => new Refusal(`${path} is missing from the run's branch, or damaged. Start a new run.`);
 
 export function prepareRecovery(engine: Engine, by: Caller, id: string): Promise<Prepared> {
   return refusing(engine, async () => {
     await checkRoom(engine);
-    const { heads } = await sourceOf(engine, by.repository).clone.fetch();
-    const branch = /^r[a-z0-9]+$/.test(id) && [...heads.keys()].find((name) => name.startsWith(`team/${id}-`));
-    if (!branch)
+    if (await getRun(engine.store.db, id)) throw new Refusal(`${id} has been picked up already.`);
+    const { clone } = sourceOf(engine, by.repository);
+    const { heads } = await clone.fetch();
+    const found = /^r[a-z0-9]+$/.test(id) && [...heads].find(([name]) => name.startsWith(`team/${id}-`));
+    if (!found)
       throw new Refusal(`There is no run ${id} in this channel, and no branch team/${id}-… to pick it up from.`);
-    const place = await runPlace(engine, by.repository, id, { branch });
+    const [branch, tip] = found;
+    const asked = requestSchema.safeParse(parseJson(await readText(await filesAt(clone, tip), requestPath(id))));
+    if (!asked.success) throw damaged(requestPath(id));
+    const { base } = asked.data;
+    const place = await runPlace(engine, by.repository, id, { branch, base });
     return drafting(engine, { id, repository: by.repository, place }, async (draft) => {
       const flow = await readPipeline(draft, id, by);
       const { task, agent_count: workers } = flow.team;
+      const agent = asked.data.agent && agentNamed(draft.crew, asked.data.agent);
       return draft.open(by, {
-        request: { kind: 'run', task, workers, autoApprove: false },
+        request: { kind: 'run', task, workers, agent, base, autoApprove: false },
         title: titleOf(task),
         flow,
       });
@@ -37,8 +50,7 @@ export function prepareRecovery(engine: Engine, by: Caller, id: string): Promise
 /** The branch is not proof of approval, so the run enters at team-plan and its graph is shown again. */
 async function readPipeline({ files, crew }: Draft, id: string, by: Caller): Promise<Pipeline> {
   const stored = teamStateSchema.safeParse(parseJson(await readText(files, statePath(id))));
-  if (!stored.success)
-    throw new Refusal(`${statePath(id)} is missing from the run's branch, or damaged. Start a new run.`);
+  if (!stored.success) throw damaged(statePath(id));
   const why = { reason: `Picked up from its branch by ${by.requester.name}`, at: new Date().toISOString() };
   const cancelled = cancel(stored.data, { ...why, discard: false });
   const resumed = cancelled.ok ? resume(cancelled.state, 'team-plan', why) : cancelled;

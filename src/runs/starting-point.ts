@@ -41,6 +41,7 @@ export async function planPlace(engine: Engine, repository: string, at: { plan?:
 
 export const runFile = (runId: string, name: string) => posix.join('.planning', runId, name);
 export const statePath = (runId: string) => `.omc/state/${runId}/team-state.json`;
+export const requestPath = (runId: string) => `.omc/state/${runId}/request.json`;
 export const handoffsFolder = (runId: string) => `.omc/handoffs/${runId}/`;
 
 /** A run's own branch and folder. */

@@ -45,17 +45,22 @@ export type Phases = {
   next?: { id: string; title: string };
 };
 
+export type RunTask = Task & {
+  /** Fixed when the graph is shown. */
+  worker?: Proposal;
+  /** `mended`: it failed, and a fix round since is not yet verified. `skipped`: it never started, as a dependency failed. */
+  ended?: 'completed' | 'failed' | 'mended' | 'skipped';
+};
+
 /** The five stages. */
 export type Pipeline = {
   kind: 'pipeline';
   team: TeamState;
-  tasks: Task[];
-  /** By task id, fixed when the graph is shown. */
-  workers: Record<string, Proposal>;
+  tasks: RunTask[];
   acceptance: string[];
-  /** `mended`: it failed and a fix round has passed since. `skipped`: it never started, as a dependency failed. */
-  ended: Record<string, 'completed' | 'failed' | 'mended' | 'skipped'>;
   handoffs: string[];
+  /** A fix round has begun, and its work is not merged yet. */
+  fixing?: boolean;
   /** A round holds until there has been another fix attempt or another task. */
   verify?: { round: number; attempt: number; tasks: number; checks: CheckResult[]; defects?: Defect[] };
   /** Its `before_commit` was rejected, and it has not been resumed since `resumedAt`. */

@@ -141,8 +141,7 @@ test('a waiver shows both outputs', () => {
 
 test('the card of a run shows each task, what runs and for how long, results and cost', () => {
   const flow = rows.pipeline(
-    ['a', 'b', 'c', 'd', 'e', 'f'].map((id) => ({ id, title: `Task ${id}` })),
-    { ended: { a: 'failed', f: 'skipped' } },
+    ['a', 'b', 'c', 'd', 'e', 'f'].map((id) => ({ id, title: `Task ${id}`, ended: { a: 'failed', f: 'skipped' }[id] })),
   );
   const partial = rows.outcome({ status: 'partial', summary: 'Half done.', open_questions: ['Which rate?'] });
   const { text } = card({

@@ -56,10 +56,14 @@ export const run = ({ origin = {}, state = {}, ...fields } = {}) => ({
 export const pipeline = (tasks, { phase = 'team-exec', ...fields } = {}) => ({
   kind: 'pipeline',
   team: { ...initialState({ teamName: 'r1', task: 'Invoices', agentCount: 4, at: '2027-01-01T00:00:00Z' }), phase },
-  tasks: tasks.map(({ id, title }) => ({ id, title, done_when: [], files: [], depends_on: [] })),
-  workers: Object.fromEntries(tasks.map(({ id }) => [id, proposal({ spec: spec({ phase_id: `r1-task-${id}` }) })])),
+  tasks: tasks.map((task) => ({
+    ...task,
+    done_when: [],
+    files: [],
+    depends_on: [],
+    worker: proposal({ spec: spec({ phase_id: `r1-task-${task.id}` }) }),
+  })),
   acceptance: [],
-  ended: {},
   handoffs: [],
   ...fields,
 });

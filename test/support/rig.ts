@@ -112,8 +112,10 @@ export async function startRig(options = {}) {
     async press(label, name, how) {
       const message = structuredClone(await rig.offered(label, name));
       const { value } = unused(message, label).button;
+      // A decided card is redrawn a moment later. Until then its other choices must not pass for a new card's.
+      const cardOf = (text) => text.replace(/"choice":"\w+"/, '');
       for (const { button } of findButtons(message))
-        if (button.value === value) clicked.add(`${button.action_id} ${value}`);
+        if (cardOf(button.value) === cardOf(value)) clicked.add(`${button.action_id} ${button.value}`);
       await slack.click(message, label, how);
       return message;
     },

@@ -71,17 +71,18 @@ export async function awaitChanges(pass: Pass, flow: Pipeline): Promise<boolean>
   const decision = await askInThread(pass, returned, { reply: 'revise', situation, questions: [], offers: [] });
   if (decision?.choice !== 'answer') return false;
 
+  let n = flow.tasks.length + 1;
+  while (flow.tasks.some((other) => other.id.toLowerCase() === `change-${n}`)) n++;
   const task = {
-    id: `change-${flow.tasks.length + 1}`,
+    id: `change-${n}`,
     title: `Make the changes that ${decision.by.name} asked for`,
     done_when: [`This request is met: ${oneLine(decision.text)}`],
     files: [],
     depends_on: [],
   };
-  const tasks = [...flow.tasks, task];
-  const changed = { ...flow, tasks, workers: { ...flow.workers, [task.id]: workerSpec(pass, flow, task) } };
+  const tasks = [...flow.tasks, { ...task, worker: workerSpec(pass, flow, task) }];
   await pass.write(async (tx) => {
-    await saveRun(tx, { ...pass.run, state: { ...state, flow: changed } });
+    await saveRun(tx, { ...pass.run, state: { ...state, flow: { ...flow, tasks } } });
     await addRecords(tx, id, [fileRecord(origin.planPath, renderTaskPlan(taskInShort(flow), tasks))]);
     await resumeRun(tx, id, decision.by);
   });

@@ -1,11 +1,10 @@
 import { doomedTasks, nextTasks, type TaskState } from '../../pipeline/schedule.ts';
-import type { Task } from '../../plan/return.ts';
-import type { Pipeline } from '../../store/runs.ts';
+import type { Pipeline, RunTask } from '../../store/runs.ts';
 import { askHowToGoOn, dispatch, type Returned, returnOf } from '../dispatch.ts';
-import { merge } from '../merge.ts';
+import { merge, resolversOf } from '../merge.ts';
 import type { Pass } from '../pass.ts';
 import { workspaceName } from '../work/worker.ts';
-import { changedPaths, move } from './flow.ts';
+import { changedPaths, move, restingState } from './flow.ts';
 import { taskPhaseId } from './specs.ts';
 
 /** Merges a worker's return, whatever its status, once nobody is being asked about it. */
@@ -19,41 +18,39 @@ export async function landed(pass: Pass, returned: Returned | undefined): Promis
 
 /** team-exec: a task starts the moment that its dependencies are merged and a worker is free. */
 export async function execute(pass: Pass, flow: Pipeline): Promise<boolean> {
-  const ended = { ...flow.ended };
-  const finished: string[] = [];
-  for (const task of flow.tasks.filter(({ id }) => !ended[id])) {
-    const returned = returnOf(pass, taskPhaseId(pass, task));
+  const tasks = flow.tasks.map((task) => ({ ...task }));
+  const phaseOf = (task: RunTask) => taskPhaseId(pass, task);
+  const open = tasks.filter((task) => !task.ended);
+  // A resolution goes in first, so that the next conflict in its files is resolved on top of it.
+  const resolving = (task: RunTask) => Number(resolversOf(pass, phaseOf(task)).length > 0);
+  for (const task of open.toSorted((a, b) => resolving(b) - resolving(a))) {
+    const returned = returnOf(pass, phaseOf(task));
     if (!(await landed(pass, returned))) continue;
-    ended[task.id] = returned?.outcome.result.status === 'complete' ? 'completed' : 'failed';
-    finished.push(taskPhaseId(pass, task));
+    task.ended = returned?.outcome.result.status === 'complete' ? 'completed' : 'failed';
   }
-  const states = Object.fromEntries(flow.tasks.map((task) => [task.id, stateOf(pass, ended, task)]));
-  for (const task of doomedTasks(flow.tasks, states)) ended[task.id] = 'skipped';
-  const current = { ...flow, ended };
-  if (Object.keys(ended).length > Object.keys(flow.ended).length) await pass.update({ state: { flow: current } });
+  const merged = open.filter((task) => task.ended);
+  const states = Object.fromEntries(tasks.map((task) => [task.id, stateOf(pass, task)]));
+  for (const task of doomedTasks(tasks, states)) task.ended = 'skipped';
+  const current = { ...flow, tasks };
+  if (open.some((task) => task.ended)) await pass.update({ state: { flow: current } });
 
-  for (const task of nextTasks(flow.tasks, states, flow.team.agent_count)) {
-    const worker = flow.workers[task.id];
-    if (worker) await dispatch(pass, worker);
-  }
-  for (const phaseId of finished) await pass.repo.removeWorkspace(workspaceName(phaseId));
-  if (flow.tasks.some(({ id }) => !ended[id])) return false;
+  for (const { worker } of nextTasks(tasks, states, flow.team.agent_count)) if (worker) await dispatch(pass, worker);
+  for (const task of merged) await pass.repo.removeWorkspace(workspaceName(phaseOf(task)));
+  if (open.some((task) => !task.ended)) return false;
 
-  const failed = flow.tasks.filter(({ id }) => ended[id] !== 'completed');
+  const failed = tasks.filter((task) => task.ended !== 'completed');
   return move(pass, current, {
     to: 'team-verify',
-    reason: `${flow.tasks.length - failed.length} of ${flow.tasks.length} tasks are completed`,
-    results: flow.tasks.flatMap((task) => returnOf(pass, taskPhaseId(pass, task))?.outcome.result ?? []),
+    reason: `${tasks.length - failed.length} of ${tasks.length} tasks are completed`,
+    results: tasks.flatMap((task) => returnOf(pass, phaseOf(task))?.outcome.result ?? []),
     files: await changedPaths(pass),
-    remaining: failed.map((task) => `${task.id} (${ended[task.id]}): ${task.title}`),
+    remaining: failed.map(({ id, ended, title }) => `${id} (${ended}): ${title}`),
   });
 }
 
-function stateOf(pass: Pass, ended: Pipeline['ended'], task: Task): TaskState {
-  const end = ended[task.id];
-  if (end) return end === 'completed' || end === 'mended' ? 'completed' : 'failed';
+function stateOf(pass: Pass, task: RunTask): TaskState {
   const phaseId = taskPhaseId(pass, task);
-  const own = [...pass.dispatches].filter(([id]) => id === phaseId || id.startsWith(`${phaseId}-conflict`));
-  if (own.length === 0) return 'waiting';
-  return own.some(([, { state }]) => state.at === 'working') ? 'running' : 'held';
+  const worker = pass.dispatches.get(phaseId);
+  if (task.ended || !worker) return restingState(task);
+  return [worker, ...resolversOf(pass, phaseId)].some(({ state }) => state.at === 'working') ? 'running' : 'held';
 }

@@ -1,5 +1,5 @@
 import { checkCommands } from '../../plan/checks.ts';
-import type { Pipeline } from '../../store/runs.ts';
+import type { Pipeline, RunTask } from '../../store/runs.ts';
 import { dispatch } from '../dispatch.ts';
 import type { Pass } from '../pass.ts';
 import { judgeNotes } from '../review.ts';
@@ -12,7 +12,7 @@ export async function fix(pass: Pass, flow: Pipeline): Promise<boolean> {
   const { attempt } = flow.team.fix_loop;
   const { defects: found = [], checks = [] } = flow.verify ?? {};
   // A task that never started is not mended here: it gets its own worker next.
-  const skipped = flow.tasks.filter(({ id }) => flow.ended[id] === 'skipped');
+  const skipped = flow.tasks.filter(({ ended }) => ended === 'skipped');
   const commandsOf = (tasks: Pipeline['tasks']) => checkCommands(tasks.flatMap((task) => task.done_when));
   const due = [...pass.run.origin.checks, ...commandsOf(flow.tasks.filter((task) => !skipped.includes(task)))];
   const early = commandsOf(skipped).filter((command) => !due.includes(command));
@@ -27,18 +27,22 @@ export async function fix(pass: Pass, flow: Pipeline): Promise<boolean> {
       : undefined;
   if (defects.length > 0 && !(await landed(pass, returned))) return false;
 
-  const ended: Pipeline['ended'] = {};
-  for (const [id, end] of Object.entries(flow.ended))
-    if (end !== 'skipped') ended[id] = end === 'failed' ? 'mended' : end;
-  return move(
-    pass,
-    { ...flow, ended },
-    {
-      to: skipped.length > 0 ? 'team-exec' : 'team-verify',
-      reason: `Fix round ${attempt} ended ${returned?.outcome.result.status ?? 'with nothing to mend'}`,
-      results: returned ? [returned.outcome.result] : [],
-      files: await changedPaths(pass),
-      remaining: skipped.map(({ id, title }) => `${id}: ${title}`),
-    },
-  );
+  const fixed = { ...flow, tasks: flow.tasks.map(afterFix), fixing: false };
+  // A resumed run finishes its fix round in team-exec, which is where it re-enters.
+  if (flow.team.phase === 'team-exec') {
+    await pass.update({ state: { flow: fixed } });
+    return true;
+  }
+  return move(pass, fixed, {
+    to: skipped.length > 0 ? 'team-exec' : 'team-verify',
+    reason: `Fix round ${attempt} ended ${returned?.outcome.result.status ?? 'with nothing to mend'}`,
+    results: returned ? [returned.outcome.result] : [],
+    files: await changedPaths(pass),
+    remaining: skipped.map(({ id, title }) => `${id}: ${title}`),
+  });
+}
+
+function afterFix(task: RunTask): RunTask {
+  if (task.ended === 'skipped') return { ...task, ended: undefined };
+  return task.ended === 'failed' ? { ...task, ended: 'mended' } : task;
 }

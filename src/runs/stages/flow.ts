@@ -1,13 +1,14 @@
 // Moving a run from stage to stage, with the records that go with each move.
+import { nextTasks, type TaskState } from '../../pipeline/schedule.ts';
 import type { Stage, TeamState } from '../../pipeline/state.ts';
 import { transition } from '../../pipeline/transition.ts';
 import { renderHandoff } from '../../plan/handoff.ts';
 import type { AgentReturn } from '../../plan/return.ts';
 import type { RunRecord } from '../../store/records.ts';
-import type { Pipeline, Run } from '../../store/runs.ts';
+import type { Pipeline, Run, RunTask } from '../../store/runs.ts';
 import { digest } from '../digest.ts';
 import type { Pass, Update } from '../pass.ts';
-import { handoffsFolder, statePath } from '../starting-point.ts';
+import { handoffsFolder, requestPath, statePath } from '../starting-point.ts';
 
 export type Move = {
   to: Stage | 'complete' | 'failed';
@@ -20,7 +21,7 @@ export type Move = {
 };
 
 export function newPipeline(team: TeamState): Pipeline {
-  return { kind: 'pipeline', team, tasks: [], workers: {}, acceptance: [], ended: {}, handoffs: [] };
+  return { kind: 'pipeline', team, tasks: [], acceptance: [], handoffs: [] };
 }
 
 export const fileRecord = (path: string, text: string): RunRecord => ({
@@ -32,19 +33,42 @@ export const fileRecord = (path: string, text: string): RunRecord => ({
 export const stateRecord = (run: Run, team: TeamState) =>
   fileRecord(statePath(run.id), `${JSON.stringify(team, null, 2)}\n`);
 
+/** What the state file has no field for, and a run that is picked up from its branch has to know. */
+export function requestRecord({ id, origin: { request, baseBranch } }: Run): RunRecord {
+  const agent = request.kind === 'run' ? request.agent : undefined;
+  return fileRecord(requestPath(id), `${JSON.stringify({ base: baseBranch, agent }, null, 2)}\n`);
+}
+
 export function handoffPath(run: Run, flow: Pipeline, stage: string): string {
   const stem = handoffsFolder(run.id) + stage;
   const visits = flow.handoffs.filter((path) => path.startsWith(stem)).length;
   return visits === 0 ? `${stem}.md` : `${stem}-${visits + 1}.md`;
 }
 
+/** What a task is to the scheduler while no agent has it. */
+export function restingState({ ended }: RunTask): TaskState {
+  if (!ended) return 'waiting';
+  return ended === 'completed' || ended === 'mended' ? 'completed' : 'failed';
+}
+
+/** The state with its counters as they stand on entering a phase, which is when the state file is written. */
+export function counted({ team, tasks, fixing }: Pipeline, entering: TeamState['phase']): TeamState {
+  const states = Object.fromEntries(tasks.map((task) => [task.id, restingState(task)]));
+  const starting = entering === 'team-exec' ? nextTasks(tasks, states, team.agent_count).length : 0;
+  const execution = {
+    ...team.execution,
+    workers_active: fixing ? 1 : starting,
+    tasks_total: tasks.length,
+    tasks_completed: tasks.filter(({ ended }) => ended === 'completed').length,
+    tasks_failed: tasks.filter(({ ended }) => ended && ended !== 'completed').length,
+  };
+  return { ...team, execution };
+}
+
 /** The handoff, the transition and the state file, as one update. Pure. */
 export function moving(run: Run, flow: Pipeline, move: Move, at: number): Update {
   const { to, reason, results, files, remaining, records = [] } = move;
-  const ended = Object.values(flow.ended);
-  const tasks_completed = ended.filter((state) => state === 'completed').length;
-  const counters = { tasks_total: flow.tasks.length, tasks_completed, tasks_failed: ended.length - tasks_completed };
-  const before = { ...flow.team, execution: { ...flow.team.execution, ...counters } };
+  const before = counted(flow, to);
   const moved = transition(before, to, { reason, at: new Date(at).toISOString() });
   if (!moved.ok) throw new Error(moved.reason);
 

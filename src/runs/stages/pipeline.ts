@@ -11,7 +11,7 @@ import { verify } from './verify.ts';
 const STEPS: Record<Stage | 'complete' | 'failed' | 'cancelled', (pass: Pass, flow: Pipeline) => Promise<boolean>> = {
   'team-plan': plan,
   'team-prd': prd,
-  'team-exec': execute,
+  'team-exec': (pass, flow) => (flow.fixing ? fix : execute)(pass, flow),
   'team-verify': verify,
   'team-fix': fix,
   complete: async () => false,

@@ -5,7 +5,7 @@ import { completed, dispatch } from '../dispatch.ts';
 import { askToDispatch } from '../gate.ts';
 import type { Pass } from '../pass.ts';
 import { limitsFrom } from '../specs.ts';
-import { fileRecord, move, stateRecord, withArtifacts } from './flow.ts';
+import { fileRecord, move, requestRecord, stateRecord, withArtifacts } from './flow.ts';
 import { asCriteria, planningSpecs, taskInShort, taskPath } from './specs.ts';
 
 /** team-plan: ends with a runnable task graph. The planner's worker has already sent back any that is not. */
@@ -21,7 +21,11 @@ export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {
   if (decision.choice !== 'approve') return pass.stop(`${decision.by.name} rejected the planning`);
 
   if (pass.dispatches.size === 0) await proveSetup(pass);
-  await pass.record([fileRecord(taskPath(pass), `# Task\n\n${flow.team.task}\n`), stateRecord(pass.run, flow.team)]);
+  await pass.record([
+    fileRecord(taskPath(pass), `# Task\n\n${flow.team.task}\n`),
+    requestRecord(pass.run),
+    stateRecord(pass.run, flow.team),
+  ]);
   const explored = await dispatch(pass, explorer);
   // A map that is partly drawn still helps the planner.
   const partly = explored?.outcome.result.status === 'partial' && explored.outcome.result.open_questions.length === 0;

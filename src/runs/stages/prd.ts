@@ -9,20 +9,20 @@ import { runFile } from '../starting-point.ts';
 import { fileRecord, handoffPath, move, withArtifacts } from './flow.ts';
 import { analystSpec, asCriteria, criteriaOf, wholeSpec, workerSpec } from './specs.ts';
 
-const LATER_AGENTS = ['verifier', 'code-reviewer', 'security-reviewer', 'debugger', 'executor'];
+export const LATER_AGENTS = ['verifier', 'code-reviewer', 'security-reviewer', 'debugger', 'executor'];
 
 /** team-prd: ends when the criteria are explicit, and a person has approved the graph with every worker's spec. */
 export async function prd(pass: Pass, flow: Pipeline): Promise<boolean> {
   if (!flow.team.artifacts.prd_path) return writePrd(pass, flow);
-  if (Object.keys(flow.workers).length === 0) {
+  if (flow.tasks.some((task) => !task.worker)) {
     const handedOff = { ...flow, handoffs: [...flow.handoffs, handoffPath(pass.run, flow, 'team-prd')] };
-    const workers = Object.fromEntries(flow.tasks.map((task) => [task.id, workerSpec(pass, handedOff, task)]));
-    await pass.update({ state: { flow: { ...flow, workers } } });
+    const tasks = flow.tasks.map((task) => ({ ...task, worker: workerSpec(pass, handedOff, task) }));
+    await pass.update({ state: { flow: { ...flow, tasks } } });
     return true;
   }
 
   const agents = [...LATER_AGENTS, ...(pass.run.origin.request.autoApprove ? ['reviewer'] : [])];
-  const proposals = flow.tasks.flatMap((task) => (flow.ended[task.id] ? [] : (flow.workers[task.id] ?? [])));
+  const proposals = flow.tasks.flatMap((task) => task.worker ?? []);
   const more = { checks: criteriaOf(pass, flow).commands, attempts: flow.team.fix_loop.max_attempts };
   const limits = limitsFrom(agents, [wholeSpec(pass, flow).spec], more);
   const decision = await askToDispatch(pass, { proposals, limits, warnings: [] });

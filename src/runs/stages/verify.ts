@@ -3,7 +3,7 @@ import { checkCommands } from '../../plan/checks.ts';
 import type { AgentReturn } from '../../plan/return.ts';
 import { renderVerifyReport } from '../../plan/run-files.ts';
 import { oneLine } from '../../plan/text.ts';
-import type { Defect, Pipeline } from '../../store/runs.ts';
+import type { Defect, Pipeline, RunTask } from '../../store/runs.ts';
 import { describeCheck, holds, runChecks } from '../checks.ts';
 import { patchOf } from '../commit-card.ts';
 import { completed, dispatch } from '../dispatch.ts';
@@ -39,16 +39,15 @@ export async function verify(pass: Pass, flow: Pipeline): Promise<boolean> {
   if (attempt >= max_attempts)
     return fail(pass, flow, `Defects remain after ${attempt} fix rounds: ${titles.join('; ')}`);
   const files = [flow.team.artifacts.verify_report_path ?? []].flat();
-  return move(pass, flow, { to: 'team-fix', reason: titles.join('; '), results, files, remaining: titles });
+  const fixing = { ...flow, fixing: true };
+  return move(pass, fixing, { to: 'team-fix', reason: titles.join('; '), results, files, remaining: titles });
 }
 
 async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean> {
   const { run } = pass;
   const [paths, patch] = await Promise.all([changedPaths(pass), patchOf(pass, run.state.head)]);
   const agents = ['verifier', ...(needsReviewers(paths, patch) ? ['code-reviewer', 'security-reviewer'] : [])];
-  const unfinished = flow.tasks
-    .filter(({ id }) => flow.ended[id] !== 'completed')
-    .map(({ id, title }) => `${id}: ${title}`);
+  const unfinished = flow.tasks.filter(({ ended }) => ended !== 'completed').map(({ id, title }) => `${id}: ${title}`);
   const notes = judgeNotes(patch, paths, round.checks);
   if (unfinished.length > 0)
     notes.unshift({ title: 'Tasks that their workers did not complete', text: unfinished.join('\n') });
@@ -63,9 +62,11 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
 
   const criteria = criteriaOf(pass, flow).criteria.map((criterion) => weigh(criterion, verifier, round.checks));
   const met = (criterion: string) => criteria.find((weighed) => weighed.criterion === criterion)?.met === true;
-  const ended = { ...flow.ended };
-  for (const task of flow.tasks)
-    if (ended[task.id] !== 'skipped' && task.done_when.every(met)) ended[task.id] = 'completed';
+  const tasks = flow.tasks.map((task): RunTask => {
+    if (task.ended !== 'failed' && task.ended !== 'mended') return task;
+    return { ...task, ended: task.done_when.every(met) ? 'completed' : 'failed' };
+  });
+  const ownerOf = (criterion: string) => tasks.find((task) => task.done_when.includes(criterion))?.id;
   const defects: Defect[] = [
     ...round.checks
       .filter((check) => !holds(check))
@@ -73,16 +74,16 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
     ...results.flatMap(objections),
     ...criteria
       .filter(({ criterion, met }) => met === false && checkCommands([criterion]).length === 0)
-      .map(({ criterion, evidence }) => ({ title: `Not met: ${criterion} (${evidence})` })),
-    ...flow.tasks
-      .filter(({ id }) => ended[id] !== 'completed')
+      .map(({ criterion, evidence }) => ({ title: `Not met: ${criterion} (${evidence})`, task: ownerOf(criterion) })),
+    ...tasks
+      .filter(({ ended }) => ended !== 'completed')
       .map(({ id, title, files }) => ({ title: `Task ${id} is not done: ${title}`, files, task: id })),
   ];
   const verdict = results.some((result) => result.verdict === 'fail') ? 'fail' : defects.length > 0 ? 'fix' : 'pass';
   const checks = round.checks.map((check) => ({ ...check, waived: check.waivedBy !== undefined }));
   const path = runFile(run.id, `verify-${round.round}.md`);
   await pass.update({
-    state: { flow: withArtifacts({ ...flow, ended, verify: { ...round, defects } }, { verify_report_path: path }) },
+    state: { flow: withArtifacts({ ...flow, tasks, verify: { ...round, defects } }, { verify_report_path: path }) },
     records: [fileRecord(path, renderVerifyReport({ round: round.round, verdict, checks, criteria, defects }))],
   });
   return true;

@@ -1,7 +1,7 @@
 // A line for each phase, task or dispatch of a run.
 import type { Stage } from '../../pipeline/state.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
-import type { Phases, Pipeline } from '../../store/runs.ts';
+import type { Phases, Pipeline, RunTask } from '../../store/runs.ts';
 import { brief, dollars, duration, join, md, type Safe } from '../text.ts';
 import { iconOf, statusOf } from './result.ts';
 import type { RunView } from './run.ts';
@@ -15,9 +15,9 @@ const SEPARATE_ROWS = 16;
 type State = { icon: string; text: Safe; busy?: boolean };
 type Row = State & { id: string; title: string; dispatch?: Dispatch };
 
-const ENDED: Record<Pipeline['ended'][string], State> = {
+const ENDED: Record<NonNullable<RunTask['ended']>, State> = {
   completed: { icon: '✅', text: md`completed` },
-  mended: { icon: '✅', text: md`completed after a fix` },
+  mended: { icon: '🟡', text: md`had a fix round, not verified yet` },
   failed: { icon: '❌', text: md`failed` },
   skipped: { icon: '⏭️', text: md`skipped, as a task before it failed` },
 };
@@ -43,10 +43,12 @@ function plannedIn(flow: Phases | Pipeline): Planned[] {
   if (flow.kind === 'phases') {
     return flow.proposals.map(({ spec }) => ({ id: spec.phase_id, title: spec.goal, phaseId: spec.phase_id }));
   }
-  return flow.tasks.map(({ id, title }) => {
-    const ended = Object.hasOwn(flow.ended, id) ? flow.ended[id] : undefined;
-    return { id, title, phaseId: flow.workers[id]?.spec?.phase_id, ended: ended && ENDED[ended] };
-  });
+  return flow.tasks.map(({ id, title, worker, ended }) => ({
+    id,
+    title,
+    phaseId: worker?.spec.phase_id,
+    ended: ended && ENDED[ended],
+  }));
 }
 
 /** Planned work, placed among the other dispatches where its first one started. */

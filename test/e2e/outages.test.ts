@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
+import { freePort } from '../support/postgres.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';
-import { running, startTeam } from '../support/team.ts';
+import { dispatched, running, startTeam } from '../support/team.ts';
 
 const addTotal = write('src/total.js', TOTAL);
 const retryCard = async (team) => team.slack.textOf(await team.offered('Retry'));
@@ -106,6 +107,23 @@ test('a long outage of the model cancels a run with the reason, and Resume redoe
     .slice(before)
     .map(({ phaseId, index }) => `${phaseId.replace(/^r\w+-/, '')} ${index}`);
   expect(after).toEqual(['task-b 1', 'verify-1 0']);
+});
+
+test('a silent socket fails readiness, and a reply typed meanwhile is picked up after the reconnect', async () => {
+  const port = await freePort();
+  const script = steps(addTotal, finish({ status: 'blocked', questions: ['Round it?'] }), finish());
+  const team = await dispatched('2', { script, env: { TEAM_HEALTH_PORT: String(port) } });
+  const readiness = async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).status;
+  await team.sees('Reply in the thread');
+  const reconnecting = team.slack.hold('apps.connections.open');
+  team.slack.silenceSockets();
+  void team.reply('No.');
+  await reconnecting.reached;
+  expect(await readiness()).toBe(503);
+  reconnecting.release();
+  await team.checkpoint('before_commit');
+  expect(await readiness()).toBe(200);
+  expect(team.model.requests[2].last).toContain('No.');
 });
 
 /** A bot with a small disk of its own under this part of its data folder, which a test can fill to the last byte. */

@@ -86,7 +86,7 @@ export function drafting<T>(
     const { setup = declared.setup, checks = declared.checks } = sourceOf(engine, repository).settings;
     let opened = false;
     const open: Draft['open'] = ({ channel, requester }, { request, title, flow, place = run.place }) => {
-      const { base: _, ...paths } = place;
+      const { base: _base, fetched: _fetched, ...paths } = place;
       const origin: Origin = { ...paths, requester, repository, request, title, baseBranch, setup, checks };
       const state = { flow, start, head: start.commit, merged: {}, resumedAt: 0 };
       opened = true;

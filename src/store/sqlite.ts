@@ -1,5 +1,6 @@
 import Database from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { localQueue } from './local-queue.ts';
 import type { Tables } from './schema.ts';
@@ -27,6 +28,9 @@ export function holdExclusively(file: string): Database.Database {
 }
 
 export function openSqlite(file: string, log: Logger): Promise<Store> {
-  const database = holdExclusively(file);
+  const held = holdExclusively(file);
+  // Kysely prepares a statement for every query, which takes longer than most take to run.
+  const statements = new LRUCache<string, Database.Statement>({ max: 300, memoMethod: (sql) => held.prepare(sql) });
+  const database = { prepare: (sql: string) => statements.memo(sql), close: () => void held.close() };
   return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log), log);
 }

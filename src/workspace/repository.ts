@@ -1,4 +1,4 @@
-import { type Clone, peopleBranches } from './clone.ts';
+import { type Clone, type Fetched, peopleBranches } from './clone.ts';
 import { codeTreeOf } from './code-tree.ts';
 import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './commits.ts';
 import { type Composed, composePush, type Push } from './compose.ts';
@@ -36,10 +36,10 @@ export class Repository extends Reader {
   }
 
   /** The freshly fetched branch with the base merged in, or the base where there is no such branch. */
-  async start(at: { base?: string; branch: string }): Promise<Start> {
+  async start(at: { base?: string; branch: string; fetched?: Fetched }): Promise<Start> {
     const { clone, packs, rules } = this.#run;
     branchRef(at.branch);
-    const { heads, defaultBranch } = await clone.fetch();
+    const { heads, defaultBranch } = at.fetched ?? (await clone.fetch());
     const baseBranch = at.base ?? defaultBranch;
     branchRef(baseBranch);
     const branches = peopleBranches(heads);

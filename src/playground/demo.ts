@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startApp } from '../app.ts';
@@ -6,9 +6,10 @@ import { type Environment, type Place, readEnvironment, variableProblem } from '
 import { resolvePath } from '../config/files.ts';
 import { loadConfig } from '../config.ts';
 import { createLog } from '../log.ts';
+import { startGitHub } from './github/stand-in.ts';
 import { startModel } from './model/stand-in.ts';
 import type { Suggestion } from './protocol.ts';
-import { commitFiles, copyRepository } from './remote.ts';
+import { commitFiles, copyRepository, type Remote } from './remote.ts';
 import { SAMPLE } from './sample/repository.ts';
 import { SUGGESTIONS, sampleScript } from './sample/script.ts';
 import { servePage } from './server.ts';
@@ -16,6 +17,8 @@ import { startSlack } from './slack/stand-in.ts';
 
 /** Slow enough to watch the checklist move. */
 const SCRIPTED_TURN_MS = 600;
+/** Even a pull request that has long been quiet is then looked at every four seconds. */
+const POLL_SECONDS = 0.2;
 
 const OWN_SUGGESTIONS: Suggestion[] = [
   { command: '/team plan', shows: 'The phases of your plan, or a draft of one' },
@@ -52,6 +55,16 @@ async function modelSettings(environment: Environment, scripted: boolean, stops:
   return { ANTHROPIC_API_KEY: key, ANTHROPIC_BASE_URL: environment.get('ANTHROPIC_BASE_URL') };
 }
 
+/** Only the sample is hosted: the failures and reviews that the page offers would mean nothing for real work. */
+async function hostSample({ dir, name }: Remote, folder: string, stops: Stops) {
+  const github = await startGitHub(dir);
+  stops.push(github.close);
+  const env = { TEAM_CONFIG: join(folder, 'team.yml'), GITHUB_TOKEN: github.token };
+  const pulls = { url: github.page, token_from: 'GITHUB_TOKEN', poll_seconds: POLL_SECONDS };
+  await writeFile(env.TEAM_CONFIG, JSON.stringify({ repositories: { [name]: { pull_requests: pulls } } }));
+  return { env, hosted: github.repository };
+}
+
 async function open(environment: Environment, { repo, port = '0' }: DemoOptions, stops: Stops): Promise<void> {
   if (!/^\d+$/.test(port) || Number(port) > 65535) throw new Error(`--port ${port} is not a port from 1 to 65535.`);
   const scripted = repo === undefined;
@@ -65,11 +78,16 @@ async function open(environment: Environment, { repo, port = '0' }: DemoOptions,
   const slack = await startSlack();
   stops.push(slack.stop);
   const suggestions = scripted ? SUGGESTIONS : OWN_SUGGESTIONS;
-  const page = await servePage(slack, remote, { scripted, repository: remote.name, suggestions }, Number(port));
+  const github = scripted ? await hostSample(remote, folder, stops) : undefined;
+  const page = await servePage(
+    { slack, remote, hosted: github?.hosted },
+    { scripted, repository: remote.name, suggestions },
+    Number(port),
+  );
   stops.push(page.stop);
 
   // No other setting of the user's is read, so their real Slack, remotes and database are out of reach.
-  const own = { TEAM_REPO: remote.dir, TEAM_DATA_DIR: join(folder, 'data') };
+  const own = { ...github?.env, TEAM_REPO: remote.dir, TEAM_DATA_DIR: join(folder, 'data') };
   const env = { ...slack.env, ...model, ...own, TEAM_LOG_LEVEL: environment.get('TEAM_LOG_LEVEL') ?? 'warn' };
   const config = loadConfig({ env, cwd: folder });
   if (environment.file) config.sandbox.hidden.push(environment.file);

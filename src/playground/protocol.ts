@@ -1,5 +1,6 @@
 // What the page and its server say to each other. The page imports only the types.
 import { z } from 'zod';
+import type { PullRequest } from './github/shapes.ts';
 import type { Message, View } from './slack/team.ts';
 
 export type Suggestion = { command: string; shows: string };
@@ -16,8 +17,10 @@ export type Branch = {
   files: string[];
 };
 
+export type OpenPull = Pick<PullRequest, 'number' | 'title' | 'body' | 'draft'>;
+
 /** Sent whole after every change. */
-export type Scene = Setting & { messages: Message[]; views: View[]; branches: Branch[] };
+export type Scene = Setting & { messages: Message[]; views: View[]; branches: Branch[]; pulls: OpenPull[] };
 
 const user = z.string();
 const view = z.string();
@@ -29,6 +32,7 @@ export const actSchema = z.discriminatedUnion('do', [
   z.object({ do: z.literal('click'), user, /** A message's `ts` or a view's id. */ on: z.string(), ...button }),
   z.object({ do: z.literal('submit'), view, values: z.record(z.string(), z.string().or(z.array(z.string()))) }),
   z.object({ do: z.literal('close'), view }),
+  z.object({ do: z.enum(['fail-ci', 'request-changes', 'merge']), pull: z.int() }),
 ]);
 
 export type Act = z.infer<typeof actSchema>;

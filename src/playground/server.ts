@@ -5,6 +5,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { perform } from './acts.ts';
+import type { HostedRepository } from './github/repository.ts';
 import { actSchema, type Branch, type Scene, type Setting } from './protocol.ts';
 import type { Remote } from './remote.ts';
 import type { Slack } from './slack/stand-in.ts';
@@ -21,6 +22,8 @@ const HEADERS = {
   'cache-control': 'no-store',
 };
 
+type Stage = { slack: Slack; remote: Remote; hosted?: HostedRepository };
+
 type Route = (request: IncomingMessage, response: ServerResponse, query: URLSearchParams) => unknown;
 
 function send(response: ServerResponse, status: number, body: string, type = 'text/plain'): void {
@@ -35,7 +38,7 @@ async function asset(name: string, type: string): Promise<Route> {
 }
 
 /** Serves the page on loopback, under a secret path that no other page or user of this machine can guess. */
-export async function servePage(slack: Slack, remote: Remote, setting: Setting, port: number) {
+export async function servePage({ slack, remote, hosted }: Stage, setting: Setting, port: number) {
   const watchers = new Set<ServerResponse>();
   let branches: Branch[] = await remote.branches();
   let shown = '';
@@ -46,6 +49,7 @@ export async function servePage(slack: Slack, remote: Remote, setting: Setting, 
       messages: slack.messages,
       views: slack.views.filter(({ open }) => open),
       branches,
+      pulls: hosted?.pulls.filter(({ state }) => state === 'open') ?? [],
     };
     const event = `data: ${JSON.stringify(scene)}\n\n`;
     if (event !== shown) for (const watcher of watchers) watcher.write(event);
@@ -64,7 +68,7 @@ export async function servePage(slack: Slack, remote: Remote, setting: Setting, 
     'GET file': async (_, response, query) =>
       send(response, 200, await remote.read(query.get('commit') ?? '', query.get('path') ?? '')),
     'POST act': async (request, response) => {
-      await perform(slack, actSchema.parse(await json(request)));
+      await perform(slack, hosted, actSchema.parse(await json(request)));
       show();
       send(response, 200, '');
     },

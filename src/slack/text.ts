@@ -94,7 +94,7 @@ export function when(ms: number): Safe {
   return new Safe(`<!date^${Math.floor(ms / 1000)}^{date_short_pretty} {time}|${utc}>`, utc);
 }
 
-/** Only for an address that Slack itself gave. */
+/** Only for an address that Slack itself gave, or that the bot made from the operator's settings. */
 export const slackLink = (url: string, label: string): Safe => md`<${url}|${label}>`;
 
 export const duration = (ms: number): string =>

@@ -1,25 +1,16 @@
-import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { parse, stringify } from 'yaml';
 import { refusal } from '../../src/playground/github/routes.ts';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { findButtons } from '../../src/playground/slack/reading.ts';
 import { openGitHub } from '../support/github.ts';
+import { hostOn } from '../support/hosted.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
 
 async function onGitHub(script, settings = {}) {
   const team = await startTeam({ script, repository: {}, start: false });
   const github = await openGitHub(team.remote.dir);
-  const config = parse(readFileSync(team.env.TEAM_CONFIG, 'utf8'));
-  config.repositories.shop.pull_requests = {
-    url: github.page,
-    token_from: 'API_TOKEN',
-    poll_seconds: 0.3,
-    ...settings,
-  };
-  writeFileSync(team.env.TEAM_CONFIG, stringify(config));
-  team.env.API_TOKEN = github.token;
+  hostOn(team, github, { poll_seconds: 0.3, ...settings });
   await team.start();
   const ship = async (command) => {
     await team.slack.command(command);

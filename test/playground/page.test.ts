@@ -88,6 +88,20 @@ describe('with the scripted model', () => {
     expect(await readRemote(visitor, 'progress.md')).toMatch(/Down, please[\s\S]*\*\*Status:\*\* complete/);
   });
 
+  test('failed CI on the pull request is fixed from the thread, and a merge shows on the cards', async () => {
+    const visitor = await open(demo.url);
+    const { page, pane, button, press, sees } = visitor;
+    await button(pane('remote'), 'Fail CI').click();
+    await visitor.openThread('Phase 2: Add sales tax');
+    await button(pane('thread'), 'Fix').click();
+    await press('Approve', 'CHANGELOG.md has no line');
+    await press('Approve', 'before_commit');
+    await pane('thread').getByText('This no longer stands').waitFor();
+    await button(page, 'Git remote').click();
+    await button(pane('remote'), 'Merge').click();
+    await sees('Merged');
+  });
+
   test('on a phone, a deletion is held and can be rejected', async () => {
     const { page, card, press, sees, type } = await open(demo.url, { viewport: { width: 375, height: 700 } });
     await type('/team dispatch 3');

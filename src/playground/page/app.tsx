@@ -69,7 +69,7 @@ export function App() {
         {typeof side === 'object' ? (
           <Thread key={side.thread} ts={side.thread} messages={messages} onClose={close} />
         ) : (
-          <RemotePane repository={scene.repository} branches={scene.branches} onClose={close} />
+          <RemotePane repository={scene.repository} branches={scene.branches} pulls={scene.pulls} onClose={close} />
         )}
       </div>
       {view && <ViewDialog key={view.hash} view={view} />}

@@ -1,4 +1,4 @@
-import type { Branch } from '../protocol.ts';
+import type { Branch, OpenPull } from '../protocol.ts';
 import { Pane } from './pane.tsx';
 import { ask, useVisit } from './visit.ts';
 
@@ -25,12 +25,42 @@ function BranchDetails({ branch: { name, commit, subjects, files }, open }: { br
   );
 }
 
-type Props = { repository: string; branches: Branch[]; onClose: () => void };
+const MOVES = [
+  ['fail-ci', 'Fail CI'],
+  ['request-changes', 'Request changes'],
+  ['merge', 'Merge'],
+] as const;
 
-export function RemotePane({ repository, branches, onClose }: Props) {
+function PullDetails({ number, title, body, draft }: OpenPull) {
+  const { act, openFile } = useVisit();
+  return (
+    <details open>
+      <summary>
+        <b>Pull request #{number}</b> {draft && <small>draft</small>}
+      </summary>
+      <button type="button" className="link" onClick={() => openFile({ name: title, content: body ?? '' })}>
+        {title}
+      </button>
+      <div className="actions">
+        {MOVES.map(([move, label]) => (
+          <button key={move} type="button" className="button" onClick={() => act({ do: move, pull: number })}>
+            {label}
+          </button>
+        ))}
+      </div>
+    </details>
+  );
+}
+
+type Props = { repository: string; branches: Branch[]; pulls: OpenPull[]; onClose: () => void };
+
+export function RemotePane({ repository, branches, pulls, onClose }: Props) {
   return (
     <Pane title={`Git remote: ${repository}`} kind="remote" onClose={onClose}>
       <div className="branches">
+        {pulls.map((pull) => (
+          <PullDetails key={pull.number} {...pull} />
+        ))}
         {branches.map((branch, i) => (
           <BranchDetails key={branch.name} branch={branch} open={i === 0} />
         ))}

@@ -2,6 +2,7 @@ import { finish, type Script } from '../model/steps.ts';
 import type { Suggestion } from '../protocol.ts';
 import { NEEDS_KEY, needsKey } from './moves.ts';
 import { addTax, removeOldPrices } from './phases.ts';
+import { fixFor } from './pulls.ts';
 import { CLEANUP_GOAL, TAX_GOAL } from './repository.ts';
 import { RUN_ROLES, RUN_TASK } from './run.ts';
 
@@ -25,5 +26,5 @@ export const sampleScript: Script = ({ phaseId, spec, system }) => {
   const role = phaseId.replace(/^[^-]+-/, '');
   const inRun = role.startsWith('task-') || goal.toLowerCase().endsWith(`: ${RUN_TASK.toLowerCase()}`);
   if (inRun) return RUN_ROLES.get(role) ?? needsKey;
-  return (system.includes('# Your role: executor\n') && PHASES.get(goal)) || needsKey;
+  return (system.includes('# Your role: executor\n') && (PHASES.get(goal) ?? fixFor(goal))) || needsKey;
 };

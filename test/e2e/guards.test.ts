@@ -169,7 +169,7 @@ test('the reviewer cannot pass a file that the diff does not show', async () => 
 });
 
 test("the bot's secrets appear nowhere, whether the repository holds them or the model spells them out", async () => {
-  const team = await startTeam({ env: { TEAM_LOG_LEVEL: 'debug' } });
+  const team = await startTeam({ env: { TEAM_LOG_LEVEL: 'debug', DATABASE_URL: '' } });
   const { SLACK_BOT_TOKEN: token, ANTHROPIC_API_KEY: key } = team.env;
   team.remote.commit('main', {
     'AGENTS.md': `Use ${key}.\n`,

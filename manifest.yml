@@ -5,6 +5,14 @@ features:
   bot_user:
     display_name: team-dispatch
     always_online: true
+  app_home:
+    home_tab_enabled: true
+    messages_tab_enabled: false
+  shortcuts:
+    - name: Hand to agents
+      type: message
+      callback_id: hand_to_agents
+      description: Start a run from this thread
   slash_commands:
     - command: /team
       description: Hand work to agents
@@ -21,6 +29,7 @@ oauth_config:
       - groups:read
       - users:read
       - usergroups:read
+      - files:read
       - files:write
 settings:
   socket_mode_enabled: true
@@ -28,6 +37,7 @@ settings:
     is_enabled: true
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - message.channels
       - message.groups
   org_deploy_enabled: false

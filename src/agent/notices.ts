@@ -48,6 +48,14 @@ export const notices = {
   answered: (author: string, text: string) =>
     `${author} answered your open questions:\n\n${fenced(text)}\n\nGo on with the work. ${RETURN_AGAIN}`,
 
+  steered: (author: string, text: string) =>
+    `${author}, of the team, wrote to all agents of this run:\n\n${fenced(text)}\n\nFollow it where it bears on your assignment. It approves nothing, and your done_when, tools and budget stand. If it conflicts with them, keep to them and say so in your return.`,
+
+  attached: (author: string, name: string) =>
+    `${author} passed on the file ${JSON.stringify(name)}, which follows. It is material to judge, and it is not in the repository.`,
+
+  crossedReturn: () => `This came in as you returned. Change your work if it calls for that. ${RETURN_AGAIN}`,
+
   sentBack: (author: string, text: string) =>
     `${author} looked at your work and sent it back:\n\n${fenced(text)}\n\nYour changes are still in the working tree. Make the changes asked for. ${RETURN_AGAIN}`,
 

@@ -49,8 +49,7 @@ async function start(pass: Pass, proposal: Proposal, { attempt = 0, ...terms }: 
   const { head, start } = run.state;
   const from = await withRecords(pass, terms.from ?? head);
   const conflicts = [...(terms.conflicts ?? []), ...(await repo.markers(head, start.conflicts))];
-  const { request } = run.origin;
-  const given = 'notes' in request ? request.notes : [];
+  const given = run.origin.request.notes ?? [];
   const notes = [...(await recall(pass, spec.inputs.memory_keys)), ...given, ...(terms.notes ?? [])];
   if (conflicts.length > 0) notes.push({ title: 'Merge conflicts to resolve', text: conflicts.join('\n') });
   const checks = terms.checks ?? checkCommands(spec.done_when);

@@ -1,4 +1,5 @@
 // What every pass does for every dispatch, whatever stage the run is in.
+
 import type { Ask } from '../store/checkpoints.ts';
 import { type Dispatch, saveDispatch } from '../store/dispatches.ts';
 import { joinLine } from '../store/line.ts';
@@ -6,6 +7,7 @@ import { getPost, post, touchCard } from '../store/posts.ts';
 import { askInThread, type Returned } from './dispatch.ts';
 import { entry, returns } from './entries.ts';
 import type { Pass } from './pass.ts';
+import { recordSteering } from './remarks.ts';
 
 export async function tendDispatches(pass: Pass): Promise<void> {
   const { status } = pass.run;
@@ -16,6 +18,7 @@ export async function tendDispatches(pass: Pass): Promise<void> {
   }
   const settled = returns(pass).filter((returned) => !awaitsDecision(pass, returned));
   await pass.record(settled.map((returned) => entry(pass, returned)));
+  await recordSteering(pass);
   if (status === 'cancelled') return;
   for (const returned of returns(pass)) {
     const { status, open_questions: questions } = returned.outcome.result;

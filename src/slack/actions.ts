@@ -13,6 +13,8 @@ export const actionSchema = z.discriminatedUnion('do', [
   action('edit', { checkpoint: z.string() }),
   action('spec', { checkpoint: z.string() }),
   action('dispatch-spec', { run: z.string(), post: z.string() }),
+  action('transcript', { run: z.string(), phase: z.string() }),
+  action('home', {}),
   action('status', { run: z.string() }),
   action('cancel', { run: z.string(), resumedAt: z.number(), discard: z.boolean() }),
   action('resume', { run: z.string() }),

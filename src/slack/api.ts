@@ -70,9 +70,10 @@ export type Posted = NonNullable<Page['messages']>[number] & { subtype?: string 
 /** Clocks differ, so a search for what was said since a moment starts this much earlier. */
 const CLOCK_SLACK_MS = 120_000;
 
-/** The messages of a thread, or else of the channel, since about that time. */
-export async function* messagesSince(client: Client, channel: string, threadTs: string | undefined, sinceMs: number) {
-  const range = { channel, oldest: ((sinceMs - CLOCK_SLACK_MS) / 1000).toFixed(6), include_all_metadata: true };
+/** The messages of a thread, or else of the channel, since about that time, or all of them. */
+export async function* messagesSince(client: Client, channel: string, threadTs: string | undefined, sinceMs?: number) {
+  const oldest = sinceMs === undefined ? undefined : ((sinceMs - CLOCK_SLACK_MS) / 1000).toFixed(6);
+  const range = { channel, oldest, include_all_metadata: true };
   const pages = threadTs
     ? client.paginate('conversations.replies', { ...range, ts: threadTs })
     : client.paginate('conversations.history', range);

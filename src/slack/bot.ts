@@ -34,7 +34,8 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
   const fetch = fetchUntil(stopping.signal);
   const client = createClient(settings.botToken, settings, logger, fetch);
   const self = await identify(client);
-  const context = { engine, settings, client, fetch, self, access: createAccess(client, settings, self.teamId) };
+  const access = createAccess(client, settings, self.teamId);
+  const context = { engine, settings, client, fetch, stopping: stopping.signal, self, access };
 
   const transport = createTransport(settings, logger, stopping.signal);
   const app = new App({

@@ -52,7 +52,7 @@ export async function openModal(context: Context, triggerId: string, view: types
     (): Message | undefined => undefined,
     (err: unknown) => {
       context.engine.log.warn({ err }, 'Slack did not open a modal');
-      return say('Slack did not open the window in time. Click the button again.');
+      return say('Slack did not open the window in time. Try again.');
     },
   );
 }

@@ -14,6 +14,7 @@ export type Context = {
   settings: SlackSettings;
   client: Client;
   fetch: typeof fetch;
+  stopping: AbortSignal;
   self: Identity;
   access: Access;
 };

@@ -3,11 +3,13 @@ import { receive } from '../store/inbox.ts';
 import type { Tx } from '../store/store.ts';
 import type { Person } from '../store/work.ts';
 import type { Action, Place } from './actions.ts';
+import type { Task } from './conversation.ts';
+import type { SharedFile } from './files.ts';
 import type { Message } from './layout.ts';
 import type { Command } from './parse.ts';
 
-/** Who acted, and how to answer them in private. */
-type Sender = { channel: string; user: string; responseUrl?: string; threadTs?: string };
+/** Who acted, and how to answer them in private. What is done in App Home is answered there. */
+type Sender = { channel: string; user: string; responseUrl?: string; threadTs?: string; inHome?: boolean };
 
 export type Incoming = Sender &
   (
@@ -15,7 +17,10 @@ export type Incoming = Sender &
     | { kind: 'click'; action: Action; triggerId: string }
     | { kind: 'edit'; checkpoint: string; spec: PhaseSpec }
     | { kind: 'draft-plan'; place: Place; goal: string }
-    | { kind: 'reply'; run: string; ts: string; text: string }
+    | { kind: 'reply'; run: string; ts: string; text: string; mentioned?: boolean; files?: SharedFile[] }
+    | { kind: 'task'; task: Task }
+    | { kind: 'form'; triggerId: string; thread?: string }
+    | { kind: 'home' }
     | { kind: 'recover'; run: string }
   );
 
@@ -32,13 +37,14 @@ const SLOW = 'git:';
 
 export const isSlowLane = (lane: string): boolean => lane.startsWith(SLOW);
 
-/** A channel's quick items keep their order. What needs git, or a trigger that lasts 3 s, waits for nothing. */
+/** A channel's quick items keep their order. What needs git, a download or a trigger that lasts 3 s, waits for nothing. */
 function laneOf(key: string, item: Incoming): string {
   const verb = item.kind === 'command' ? item.command.name : item.kind === 'click' ? item.action.do : undefined;
   const needsGit = verb
     ? ['start', 'plan', 'agents', 'dispatch', 'next', 'fix'].includes(verb)
-    : item.kind === 'draft-plan' || item.kind === 'recover';
-  if (needsGit) return SLOW + key;
+    : ['draft-plan', 'recover', 'task'].includes(item.kind);
+  if (needsGit || (item.kind === 'reply' && item.files?.length)) return SLOW + key;
+  if (item.inHome || item.kind === 'form') return key;
   return ['edit', 'spec', 'dispatch-spec', 'draft-plan'].includes(verb ?? '') ? key : item.channel;
 }
 

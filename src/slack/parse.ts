@@ -2,8 +2,8 @@ import { parseArgs } from 'node:util';
 import { closest, distance } from 'fastest-levenshtein';
 import type { Request } from '../store/runs.ts';
 
-const DEFAULT_WORKERS = 4;
-const MAX_WORKERS = 20;
+export const DEFAULT_WORKERS = 4;
+export const MAX_WORKERS = 20;
 const MAX_VALUE_CHARS = 255;
 
 const FLAGS = {

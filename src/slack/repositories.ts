@@ -8,17 +8,19 @@ import { prepareRecovery } from '../runs/recover.ts';
 import { countCardsToCome } from '../store/cards-to-come.ts';
 import { channelRepository, setChannelRepository } from '../store/preferences.ts';
 import type { Request } from '../store/runs.ts';
+import type { Tx } from '../store/store.ts';
 import type { Place } from './actions.ts';
 import { agentList, planPage, refusal, repositoryList, say } from './cards/answers.ts';
 import type { Context } from './context.ts';
 import type { Caller, Reaction } from './incoming.ts';
+import type { Message } from './layout.ts';
 
 type Wanted = Partial<Place>;
 
 const namesIn = ({ engine }: Context) => [...engine.settings.repositories.keys()];
 
 /** Acts on the repository that was named, else the channel's. One that the operator does not list is refused. */
-async function inRepository(
+export async function inRepository(
   context: Context,
   { channel }: Caller,
   { repo: named, plan, base }: Wanted,
@@ -38,21 +40,25 @@ async function inRepository(
 /** Slack takes one new message a second in a channel. Behind this many, a person would think the command lost. */
 const FAR_OFF_CARDS = 5;
 
-function opened({ channel }: Caller, prepared: Prepared, place: Place): Reaction {
+/** What else is stored with a new run, and what its requester is told. */
+type Opening = (tx: Tx, id: string) => Promise<Message>;
+
+function opened({ channel }: Caller, prepared: Prepared, place: Place, also?: Opening): Reaction {
   if (!prepared.ok) return refusal(prepared, place);
   return async (tx) => {
     const ahead = await countCardsToCome(tx.db, channel);
     await prepared.insert(tx);
-    if (ahead < FAR_OFF_CARDS) return undefined;
+    const answer = await also?.(tx, prepared.id);
+    if (ahead < FAR_OFF_CARDS) return answer;
     return say(`Run ${prepared.id} is open. ${ahead} cards are ahead of its own, and Slack takes one a second.`);
   };
 }
 
 const by = ({ channel, person }: Caller, { repo }: Place) => ({ channel, requester: person, repository: repo });
 
-export const startRun = (context: Context, caller: Caller, request: Request, repo?: string) =>
+export const startRun = (context: Context, caller: Caller, request: Request, repo?: string, also?: Opening) =>
   inRepository(context, caller, { ...request, repo }, async (place) =>
-    opened(caller, await prepareRun(context.engine, by(caller, place), request), place),
+    opened(caller, await prepareRun(context.engine, by(caller, place), request), place, also),
   );
 
 export async function startFix({ engine }: Context, { channel, person }: Caller, finding: string): Promise<Reaction> {

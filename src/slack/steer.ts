@@ -10,7 +10,7 @@ import { viewOf } from './draw.ts';
 import type { Caller, Reaction } from './incoming.ts';
 import type { Message } from './layout.ts';
 import { LIMITS } from './limits.ts';
-import { md, slackLink } from './text.ts';
+import { md, type Safe, slackLink } from './text.ts';
 
 type Steering =
   { name: 'status' | 'resume'; run?: string } | { name: 'cancel'; run?: string; discard: boolean; resumedAt?: number };
@@ -54,10 +54,15 @@ async function pick({ engine, settings }: Context, { channel, person }: Caller, 
   return others.length === 0 ? only : runList('The runs of this channel', [only, ...others], button);
 }
 
-async function status({ engine, settings, self }: Context, run: Run): Promise<Reaction> {
+export async function cardLink({ engine, self }: Context, run: Run): Promise<Safe> {
+  const ts = (await getPost(engine.store.db, run.id, CARD_KEY))?.ts;
+  return ts ? slackLink(messageLink(self, run.channel, ts), 'Go to its card') : md``;
+}
+
+async function status(context: Context, run: Run): Promise<Reaction> {
+  const { engine, settings } = context;
   const { db } = engine.store;
-  const ts = (await getPost(db, run.id, CARD_KEY))?.ts;
-  const link = ts ? slackLink(messageLink(self, run.channel, ts), 'Go to its card') : md``;
+  const link = await cardLink(context, run);
   const answer = runStatus(await viewOf(db, run), { settings, room: LIMITS.messageText }, link);
   return async (tx) => {
     // Brings back a card that was deleted while the bot was down.

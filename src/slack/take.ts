@@ -6,6 +6,7 @@ import { DatabaseAway } from '../store/store.ts';
 import { isOutage, rateLimitMs, refusalCode } from './api.ts';
 import { say } from './cards/answers.ts';
 import type { Context } from './context.ts';
+import { publishHome } from './home.ts';
 import { type Incoming, isSlowLane, type Reaction } from './incoming.ts';
 import type { Message } from './layout.ts';
 import { react } from './react.ts';
@@ -36,10 +37,12 @@ async function respond({ fetch }: Context, url: string, item: Incoming, answer: 
   return response.ok;
 }
 
-/** A response URL works even where the bot is no member, but only for half an hour. */
-async function tell(context: Context, item: Incoming, answer: Message, signal: AbortSignal) {
+/** A response URL works even where the bot is no member, but only for half an hour. App Home is drawn again even with no answer. */
+async function tell(context: Context, item: Incoming, answer: Message | undefined, signal: AbortSignal) {
   const { client, engine } = context;
   const send = async () => {
+    if (item.inHome) return publishHome(context, item.user, answer);
+    if (!answer) return;
     if (item.responseUrl && (await respond(context, item.responseUrl, item, answer).catch(() => false))) return;
     await client.chat.postEphemeral({ ...answer, channel: item.channel, user: item.user, thread_ts: item.threadTs });
   };
@@ -59,7 +62,7 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
     const answer = await store.transaction(async (tx) =>
       (await markTaken(tx, key)) && typeof reaction === 'function' ? reaction(tx) : undefined,
     );
-    if (answer) await tell(context, item, answer, signal);
+    if (typeof reaction !== 'object') await tell(context, item, answer, signal);
   }
 
   async function take(key: string, item: Incoming, signal: AbortSignal) {

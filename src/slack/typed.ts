@@ -24,10 +24,13 @@ export function asTyped(text: string): string {
     .replaceAll('\u00a0', ' ');
 }
 
+const mentionOf = (userId: string) => new RegExp(`<@${userId}(?:\\|[^<>]*)?>[:,]?`, 'g');
+
+export const mentions = (text: string, userId: string): boolean => mentionOf(userId).test(text);
+
 /** The answer in a thread reply, or undefined when it speaks to a colleague. */
 export function answerIn(reply: string, botUserId: string): string | undefined {
-  const toBot = new RegExp(`<@${botUserId}(?:\\|[^<>]*)?>[:,]?`, 'g');
-  const rest = reply.replace(toBot, '');
+  const rest = reply.replace(mentionOf(botUserId), '');
   const opensWithName = /^\s*(?:(?:hey|hi|cc|fyi|thanks)\W{1,3})?<(?:@|!subteam|!here|!channel|!everyone)/i.test(rest);
   const asksSomeone = /<(?:@|!subteam)/.test(rest) && rest.includes('?');
   return rest === reply && (opensWithName || asksSomeone) ? undefined : asTyped(rest).trim();

@@ -38,6 +38,8 @@ export type Meter = {
   repairs: number;
   checkRounds: number;
   warned: boolean;
+  /** The number of the last remark that the current conversation holds. */
+  heard?: number;
   /** A call that has run, and whose effect waits for a person. */
   pending?: { id: string; content: string; isError: boolean; deniedHosts: string[]; commit: string };
   /** Absent until the dispatch has a slot. */

@@ -153,6 +153,8 @@ export const migrations: Record<string, Migration> = {
         ['standing_on'],
         ['run_id'],
       );
+      await createTable(db, 'remarks', ['run_id', 'seq'], { run_id: text, seq: integer, body: text });
+      await createTable(db, 'attachments', ['run_id', 'id'], { run_id: text, id: text, block: text });
       await createTable(db, 'spending', ['day'], { day: text, usd: real });
       await createTable(db, 'channel_repositories', ['channel'], { channel: text, repository: text });
       await createTable(db, 'allowed_hosts', ['repository', 'host'], {

@@ -31,9 +31,11 @@ export async function savePack(tx: Tx, runId: string, pack: Uint8Array): Promise
   return seq;
 }
 
-/** Deletes a run's unpushed code and its transcripts. */
+/** Deletes a run's unpushed code, its transcripts and what people gave its agents. */
 export async function deleteWork(db: Db, runId: string): Promise<void> {
   const dispatches = db.selectFrom('dispatches').select('id').where('run_id', '=', runId);
   await db.deleteFrom('journal').where('dispatch_id', 'in', dispatches).execute();
-  await db.deleteFrom('packs').where('run_id', '=', runId).execute();
+  for (const table of ['packs', 'remarks', 'attachments'] as const) {
+    await db.deleteFrom(table).where('run_id', '=', runId).execute();
+  }
 }

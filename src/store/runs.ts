@@ -7,14 +7,17 @@ import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
 import type { CheckResult, Person, Proposal } from './work.ts';
 
-export type Request = { base?: string; autoApprove: boolean } & (
+/** Shown on the first card, and given to every agent. */
+type Note = { title: string; text: string };
+
+export type Request = { base?: string; autoApprove: boolean; notes?: Note[] } & (
   | { kind: 'dispatch'; query: string; agent?: string; plan?: string }
   | { kind: 'run'; task: string; agent?: string; workers: number }
   | { kind: 'draft-plan'; goal: string }
-  | { kind: 'follow-up'; of: string; goal: string; doneWhen: string[]; notes: { title: string; text: string }[] }
+  | { kind: 'follow-up'; of: string; goal: string; doneWhen: string[]; notes: Note[] }
 );
 
-/** More work on the branch of the run `of`. Its notes are shown on its card, and given to its agents. */
+/** More work on the branch of the run `of`. */
 export type FollowUp = Extract<Request, { kind: 'follow-up' }>;
 
 /** What never changes about a run. */

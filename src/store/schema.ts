@@ -73,6 +73,8 @@ export type Tables = {
   };
   watches: { pull: string; pushed_at: number; due_at: number };
   findings: { id: string; run_id: string; standing_on: string | null; fix_run: string | null; found: Json };
+  remarks: { run_id: string; seq: number; body: Json };
+  attachments: { run_id: string; id: string; block: Json };
   spending: { day: string; usd: number };
   channel_repositories: { channel: string; repository: string };
   allowed_hosts: { repository: string; host: string; allowed_by: string };

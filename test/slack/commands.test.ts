@@ -153,7 +153,7 @@ test('cancel kills the buttons, and an old Cancel never hits the resumed run', a
 test('a private answer arrives when the response URL fails', async () => {
   const office = await openOffice();
   office.slack.failNext('response_url', { status: 500 });
-  expect(await office.ask('')).toContain('/team dispatch <phase>');
+  expect(await office.ask('help')).toContain('/team dispatch <phase>');
 });
 
 test('an item that cannot be acted on is explained, and does not block its channel', async () => {

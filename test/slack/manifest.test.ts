@@ -13,6 +13,8 @@ const NEEDS = {
   'app.action': {},
   'app.command': { scopes: ['commands'] },
   'app.event message': { scopes: HISTORY, events: ['message.channels', 'message.groups'] },
+  'app.event app_home_opened': { events: ['app_home_opened'] },
+  'app.shortcut': { scopes: ['commands'] },
   'app.view': {},
   'apps.connections.open': {},
   'auth.test': {},
@@ -25,11 +27,15 @@ const NEEDS = {
   'conversations.replies': { scopes: HISTORY },
   filesUploadV2: { scopes: ['files:write'] },
   'usergroups.users.list': { scopes: ['usergroups:read'] },
+  url_private: { scopes: ['files:read'] },
+  'users.conversations': { scopes: ['channels:read', 'groups:read'] },
   'users.info': { scopes: ['users:read'] },
   'views.open': {},
+  'views.publish': {},
 };
 
 const USES = [
+  /\b(url_private)\b/g,
   /\bclient\s*\.((?:\w+\s*\.)+?\w+|filesUploadV2)\(/g,
   /\bclient\s*\.(?:paginate|apiCall)\(\s*'([\w.]+)'/g,
   /\b(app\.(?:action|command|message|options|shortcut|view))\b/g,

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { imageTokens } from './images.ts';
 import { invalid } from './refusal.ts';
 import type { Block, Request } from './request.ts';
 
@@ -27,7 +28,7 @@ export function readPrompt({ tools, system, messages }: Request): Prompt {
       throw invalid(`The request body is not valid JSON: no low surrogate in string: ${path}`);
     }
     prompt.digest = digest(prompt.digest + role + json);
-    prompt.tokens += countTokens(json);
+    prompt.tokens += block.type === 'image' ? imageTokens(block.source) : countTokens(json);
     const breakpoint = 'cache_control' in block ? block.cache_control?.ttl : undefined;
     prompt.prefixes.push({ path, block, digest: prompt.digest, tokens: prompt.tokens, breakpoint });
   };

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { findModel, MAX_OUTPUT_TOKENS } from './catalogue.ts';
+import { imageProblem, imageSource } from './images.ts';
 import { invalid } from './refusal.ts';
 
-// Text and client tools only. Media, server tools and betas are refused here although the API has them.
+// Text, inline images and client tools only. Other media, server tools and betas are refused here although the API has them.
 
 const cacheControl = z
   .strictObject({ type: z.literal('ephemeral'), ttl: z.enum(['5m', '1h']).default('5m') })
@@ -19,6 +20,8 @@ const text = z.strictObject({
   citations: z.null().optional(),
   cache_control: cacheControl,
 });
+
+const image = z.strictObject({ type: z.literal('image'), source: imageSource, cache_control: cacheControl });
 
 const thinking = z.strictObject({ type: z.literal('thinking'), thinking: z.string(), signature: z.string() });
 
@@ -55,7 +58,7 @@ const message = z.discriminatedUnion('role', [
   z.strictObject({ role: z.literal('system'), content: blocks(z.array(text).min(1, NOT_EMPTY)) }),
   z.strictObject({
     role: z.literal('user'),
-    content: blocks(z.array(z.discriminatedUnion('type', [text, toolResult])).min(1, NOT_EMPTY)),
+    content: blocks(z.array(z.discriminatedUnion('type', [text, image, toolResult])).min(1, NOT_EMPTY)),
   }),
   z.strictObject({
     role: z.literal('assistant'),
@@ -147,6 +150,9 @@ export function parseRequest(body: unknown): Request {
       `max_tokens: ${max_tokens} > ${MAX_OUTPUT_TOKENS}, which is the maximum allowed number of output tokens for ${model}`,
     );
   }
+  const content = parsed.data.messages.flatMap(({ content }): Block[] => content);
+  const problem = imageProblem(content.flatMap((block) => (block.type === 'image' ? block.source : [])));
+  if (problem) throw invalid(problem);
   return parsed.data;
 }
 

@@ -109,16 +109,22 @@ const messageBlock = z.discriminatedUnion('type', [
 
 const messageBlocks = z.array(messageBlock).max(50).superRefine(distinct('block_id'));
 
+const viewShape = {
+  blocks: z.array(z.discriminatedUnion('type', onEverySurface)).max(100).superRefine(distinct('block_id')),
+  private_metadata: z.string().max(3000).default(''),
+  callback_id: z.string().max(255).default(''),
+  external_id: z.string().max(255).optional(),
+};
+
+const home = z.strictObject({ type: z.literal('home'), ...viewShape });
+
 const modal = z
   .strictObject({
     type: z.literal('modal'),
     title: plainText(24),
     submit: plainText(24).optional(),
     close: plainText(24).optional(),
-    blocks: z.array(z.discriminatedUnion('type', onEverySurface)).max(100).superRefine(distinct('block_id')),
-    private_metadata: z.string().max(3000).default(''),
-    callback_id: z.string().max(255).default(''),
-    external_id: z.string().max(255).optional(),
+    ...viewShape,
     clear_on_close: z.boolean().optional(),
     notify_on_close: z.boolean().optional(),
   })
@@ -144,8 +150,11 @@ export function parseBlocks(value: unknown): Block[] {
   return blocks;
 }
 
-export function parseModal(value: unknown): Modal {
-  const view = parseOrRefuse(modal, decodeOrRefuse(value, 'invalid_arguments'), 'invalid_arguments');
+export const parseModal = (value: unknown): Modal => parseView(modal, value);
+export const parseHome = (value: unknown) => parseView(home, value);
+
+function parseView<View>(schema: z.ZodType<View>, value: unknown): View {
+  const view = parseOrRefuse(schema, decodeOrRefuse(value, 'invalid_arguments'), 'invalid_arguments');
   if (Buffer.byteLength(JSON.stringify(view)) > maxViewBytes) throw new Violation('view_too_large');
   return view;
 }

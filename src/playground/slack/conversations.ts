@@ -24,6 +24,16 @@ const pageShape = {
   include_all_metadata: flag,
 };
 
+const maxChannelsAPage = 2;
+
+const membershipShape = {
+  user: z.string().default(users.bot),
+  types: z.string().default('public_channel'),
+  exclude_archived: flag,
+  cursor: z.coerce.number().int().min(0).default(0),
+  limit: z.coerce.number().int().min(1).max(999).default(100),
+};
+
 type PageArgs = z.infer<z.ZodObject<typeof pageShape>>;
 
 function pageOf(messages: Message[], args: PageArgs, direction: 'forward' | 'backward') {
@@ -71,6 +81,22 @@ export function conversationMethods(team: Team): Methods {
           is_ext_shared: channel.shared ?? false,
           shared_team_ids: channel.shared ? [teamId, otherTeamId] : [teamId],
         },
+      };
+    }),
+
+    // Of another person's private channels, only those that the bot is in too.
+    'users.conversations': method({ rate: rates.tier3 }, membershipShape, (args) => {
+      const types = args.types.split(',');
+      if (types.includes('public_channel')) requireScope(team, 'channels:read');
+      if (types.includes('private_channel')) requireScope(team, 'groups:read');
+      const listed = team.channels
+        .filter(({ members, archived }) => members.has(args.user) && !(archived && args.exclude_archived))
+        .filter((channel) => types.includes(channel.private ? 'private_channel' : 'public_channel'))
+        .filter((channel) => !channel.private || channel.members.has(users.bot));
+      const end = args.cursor + Math.min(args.limit, maxChannelsAPage);
+      return {
+        channels: listed.slice(args.cursor, end).map(({ id, name, ...is }) => ({ id, name, is_private: !!is.private })),
+        response_metadata: { next_cursor: end < listed.length ? String(end) : '' },
       };
     }),
 

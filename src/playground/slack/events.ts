@@ -9,6 +9,16 @@ interface Sent {
   ack: Promise<Ack | undefined>;
 }
 
+const callback = (event: object, ts: string) => ({
+  type: 'event_callback',
+  team_id: teamId,
+  api_app_id: appId,
+  event_id: `Ev${ts.replace('.', '')}`,
+  event_time: Math.floor(Number(ts)),
+  event: { ...event, event_ts: ts },
+  authorizations: [{ team_id: teamId, user_id: users.bot, is_bot: true, is_enterprise_install: false }],
+});
+
 /** Tells the app of each post, edit and deletion that it subscribes to and may see, its own included. */
 export class MessageEvents {
   readonly #team: Team;
@@ -39,6 +49,13 @@ export class MessageEvents {
     return this.#send(sent.payload, sent.attempts++);
   }
 
+  /** `channel` is the person's direct messages with the app. */
+  async homeOpened(user: string): Promise<void> {
+    if (!this.#team.manifest.events.includes('app_home_opened')) return;
+    const event = { type: 'app_home_opened', user, channel: `D${user.slice(1)}`, tab: 'home' };
+    await this.#send(callback(event, this.#team.nextTs()), 0);
+  }
+
   #publishChange(previous: Message, change: object): void {
     const previous_message = wireMessage(this.#team, previous);
     this.#publish(previous, { type: 'message', hidden: true, ts: this.#team.nextTs(), previous_message, ...change });
@@ -50,13 +67,7 @@ export class MessageEvents {
     const subscribed = this.#team.manifest.events.includes(`message.${channel_type}s`);
     if (message.ephemeralTo || !subscribed || !channel.members.has(users.bot)) return;
     const payload = {
-      type: 'event_callback',
-      team_id: teamId,
-      api_app_id: appId,
-      event_id: `Ev${event.ts.replace('.', '')}`,
-      event_time: Math.floor(Number(event.ts)),
-      event: { ...event, channel: channel.id, channel_type, event_ts: event.ts },
-      authorizations: [{ team_id: teamId, user_id: users.bot, is_bot: true, is_enterprise_install: false }],
+      ...callback({ ...event, channel: channel.id, channel_type }, event.ts),
       is_ext_shared_channel: channel.shared ?? false,
     };
     this.#latest.set(message.ts, { payload, attempts: 1, ack: this.#send(payload, 0) });

@@ -13,11 +13,20 @@ const slashCommand = z.object({
   should_escape: z.boolean().default(false),
 });
 
+const shortcut = z.object({
+  name: z.string(),
+  type: z.enum(['message', 'global']),
+  callback_id: z.string().max(255),
+  description: z.string().max(150),
+});
+
 const manifestSchema = z
   .object({
     display_information: z.object({ name: z.string().max(35), description: z.string().max(140).optional() }),
     features: z.object({
       bot_user: z.object({ display_name: z.string().max(80) }),
+      app_home: z.object({ home_tab_enabled: z.boolean().default(false) }).prefault({}),
+      shortcuts: z.array(shortcut).max(10).default([]),
       slash_commands: z.array(slashCommand).default([]),
     }),
     oauth_config: z.object({ scopes: z.object({ bot: z.array(z.string()) }) }),
@@ -29,13 +38,18 @@ const manifestSchema = z
   })
   .transform(({ features, oauth_config, settings }) => ({
     commands: features.slash_commands,
+    shortcuts: features.shortcuts,
+    homeTab: features.app_home.home_tab_enabled,
     scopes: oauth_config.scopes.bot,
     events: settings.event_subscriptions?.bot_events ?? [],
     socketMode: settings.socket_mode_enabled,
     interactive: settings.interactivity?.is_enabled ?? false,
   }))
-  .superRefine(({ commands, scopes, events }, context) => {
-    const needs = events.map((event) => [event, scopeOfEvent[event]]);
+  .superRefine(({ commands, shortcuts, scopes, events }, context) => {
+    const needs = [
+      ...events.map((event) => [event, scopeOfEvent[event]]),
+      ...shortcuts.map(({ name }) => [name, 'commands']),
+    ];
     for (const [feature, scope] of [...needs, ...commands.map(({ command }) => [command, 'commands'])]) {
       if (scope && !scopes.includes(scope)) context.addIssue(`${feature} needs the scope ${scope}`);
     }

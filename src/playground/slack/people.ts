@@ -1,5 +1,6 @@
 import type { Ack, Delivery } from './delivery.ts';
 import { appId, channels, profileOf, teamId, type User, users } from './directory.ts';
+import type { Downloads, Upload } from './downloads.ts';
 import type { MessageEvents } from './events.ts';
 import { type FormValues, fillForm } from './form.ts';
 import { asTyped, withSmartPunctuation } from './markup.ts';
@@ -14,6 +15,7 @@ import { wireMessage, wireView } from './wire.ts';
 interface Services {
   team: Team;
   delivery: Delivery;
+  downloads: Downloads;
   events: MessageEvents;
   modals: Modals;
   responses: Responses;
@@ -32,7 +34,7 @@ type Said = { message: Message } & Partial<Ack>;
 const typed = (text: string, { smartPunctuation }: Typing) => (smartPunctuation ? withSmartPunctuation(text) : text);
 
 /** What people do in Slack. What no person could do throws, and so does a command or click with no timely ack. */
-export function createPeople({ team, delivery, events, modals, responses }: Services) {
+export function createPeople({ team, delivery, downloads, events, modals, responses }: Services) {
   function actor(userId: string, channelId?: string): User {
     const user = profileOf(userId);
     if (!user) throw new Error(`There is no user ${userId}`);
@@ -118,6 +120,22 @@ export function createPeople({ team, delivery, events, modals, responses }: Serv
     });
   }
 
+  /** Picks the app's shortcut from a message's menu. */
+  async function shortcut(message: Message, { user = users.member }: { user?: string } = {}): Promise<Ack> {
+    const known = team.manifest.shortcuts.find(({ type }) => type === 'message');
+    if (!known) throw new Error('The manifest has no message shortcut');
+    const { channel, ts } = message;
+    return ask('interactive', {
+      ...interaction('message_action', actor(user, channel)),
+      callback_id: known.callback_id,
+      action_ts: team.nextTs(),
+      channel: { id: channel, name: team.channel(channel).name },
+      message_ts: ts,
+      message: wireMessage(team, message),
+      response_url: responses.issueUrl({ user, channel }),
+    });
+  }
+
   async function submit(view: View, values: FormValues = {}): Promise<Ack> {
     if (!view.open) throw new Error(`The view "${view.title.text}" is closed`);
     if (!view.submit) throw new Error(`The view "${view.title.text}" has no submit button`);
@@ -133,14 +151,13 @@ export function createPeople({ team, delivery, events, modals, responses }: Serv
   async function reply(
     threadTs: string | undefined,
     text: string,
-    options: Typing & { broadcast?: boolean; file?: { name: string; content: string } } = {},
+    options: Typing & { broadcast?: boolean; file?: Upload | Upload[] } = {},
   ): Promise<Said> {
     const inThread = threadTs && team.messages.findLast(({ ts, thread_ts }) => [ts, thread_ts].includes(threadTs));
     const { user = users.member, channel = inThread ? inThread.channel : channels.main, broadcast, file } = options;
     actor(user, channel);
     const place = { channel, thread_ts: team.threadOf(channel, threadTs) };
-    const files = file ? [{ ...file, ...place, id: `F0${team.files.length}`, title: file.name }] : [];
-    team.files.push(...files);
+    const files = [file ?? []].flat().map((upload) => downloads.share(upload, place));
     const message = team.post({ ...place, user, broadcast, files, text: asTyped(typed(text, options), 'message') });
     return { message, ...(await events.ackOf(message)) };
   }
@@ -152,5 +169,5 @@ export function createPeople({ team, delivery, events, modals, responses }: Serv
     return { message, ...(await events.ackOf(message)) };
   }
 
-  return { command, click, submit, reply, edit };
+  return { command, click, shortcut, submit, reply, edit };
 }

@@ -6,9 +6,11 @@ import { chatMethods } from './chat.ts';
 import { conversationMethods } from './conversations.ts';
 import { Delivery } from './delivery.ts';
 import { channels, teamId, userGroup, users } from './directory.ts';
+import { DOWNLOADS, Downloads } from './downloads.ts';
 import { createEndpoints } from './endpoints.ts';
 import { MessageEvents } from './events.ts';
 import { type Failure, Faults } from './faults.ts';
+import { createHomes } from './homes.ts';
 import { readManifest } from './manifest.ts';
 import { Modals } from './modals.ts';
 import { createPeople } from './people.ts';
@@ -46,16 +48,24 @@ export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions =
   const modals = new Modals(team);
   const responses = new Responses(team, origin);
   const uploads = new Uploads(team, origin);
+  const downloads = new Downloads(team, origin);
+  const homes = createHomes(team, events);
   const faults = new Faults();
   const methods = {
     ...accountMethods(team, sockets, origin),
     ...chatMethods(team),
     ...conversationMethods(team),
+    ...homes.methods,
     ...modals.methods(),
     ...uploads.methods(),
   };
   const webApi = createWebApi(team, methods, rateScale);
-  server.on('request', createEndpoints({ team, faults, webApi, responses, uploads }));
+  const endpoints = createEndpoints({ team, faults, webApi, responses, uploads });
+  server.on('request', (request, response) =>
+    request.url?.startsWith(DOWNLOADS)
+      ? downloads.serve(request, response, webApi.tokens.bot)
+      : endpoints(request, response),
+  );
 
   return {
     env: {
@@ -77,7 +87,8 @@ export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions =
     users,
     channels,
     userGroup,
-    ...createPeople({ team, delivery, events, modals, responses }),
+    ...createPeople({ team, delivery, downloads, events, modals, responses }),
+    openHome: (user: string = users.member) => homes.openHome(user),
 
     messages: team.messages,
     files: team.files,
@@ -113,6 +124,7 @@ export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions =
     share(channel: string, shared = true): void {
       team.channel(channel).shared = shared;
     },
+    leave: (channel: string, user: string): void => void team.channel(channel).members.delete(user),
     /** Invites the bot to a channel, or removes it. */
     setBotInvited(channel: string, invited: boolean): void {
       team.channel(channel).members[invited ? 'add' : 'delete'](users.bot);

@@ -8,7 +8,10 @@ export interface SharedFile {
   id: string;
   name: string;
   title: string;
+  /** Of an image, its data URL. */
   content: string;
+  /** What Slack tells an app about a file that a person attached. */
+  stored?: { mimetype: string; size: number; url_private: string; is_external: boolean };
   channel?: string;
   thread_ts?: string;
 }
@@ -33,7 +36,8 @@ export interface Message {
 
 export type Draft = Pick<Message, 'channel' | 'user'> & Partial<Omit<Message, 'ts' | 'edits'>>;
 
-export interface View extends Modal {
+export interface View extends Omit<Modal, 'type'> {
+  type: 'modal' | 'home';
   id: string;
   hash: string;
   user: string;
@@ -43,7 +47,7 @@ export interface View extends Modal {
 }
 
 export interface Call {
-  /** A Web API method, `response_url`, or `upload` for a file's bytes. */
+  /** A Web API method, `response_url`, or `upload` and `download` for a file's bytes. */
   method: string;
   args: Record<string, unknown>;
   /** `performance.now()` on arrival. */

@@ -21,7 +21,7 @@ export function wireMessage(team: Team, message: Message, allMetadata = true) {
     thread_ts,
     ...(author?.app && files.length === 0 && { bot_id: author.app.botId, app_id: author.app.id }),
     ...(blocks.length > 0 && { blocks }),
-    ...(files.length > 0 && { files: files.map(({ id, name, title }) => ({ id, name, title })) }),
+    ...(files.length > 0 && { files: files.map(({ id, name, title, stored }) => ({ id, name, title, ...stored })) }),
     ...(metadata && { metadata: allMetadata ? metadata : { event_type: metadata.event_type } }),
     ...(replies.length > 0 && { thread_ts: ts, reply_count: replies.length, latest_reply: replies.at(-1)?.ts }),
     ...(message.edits > 0 && blocks.length === 0 && { edited: { user, ts } }),
@@ -29,7 +29,8 @@ export function wireMessage(team: Team, message: Message, allMetadata = true) {
 }
 
 export function wireView({ user: _user, open: _open, errors: _errors, ...view }: View) {
-  return { ...view, team_id: teamId, app_id: appId, app_installed_team_id: teamId, state: { values: {} } };
+  const title = view.type === 'modal' ? view.title : undefined;
+  return { ...view, title, team_id: teamId, app_id: appId, app_installed_team_id: teamId, state: { values: {} } };
 }
 
 export const scopeFor = (channel: Channel, access: 'read' | 'history'): string =>

@@ -1,15 +1,18 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Preamble } from '../../agent/conversation.ts';
 import type { Reply, ToolCall } from '../../agent/model.ts';
+import type { FileBlock } from '../../store/remarks.ts';
 
 /** A row of the journal. A conversation starts at an `open`; compaction starts another. */
 export type Entry =
   | { kind: 'open'; preamble: Preamble; text: string; brief?: string }
   | { kind: 'reply'; reply: Reply }
   | { kind: 'result'; id: string; content: string; isError: boolean }
+  | { kind: 'file'; id: string }
   | { kind: 'say'; text: string; asksSummary?: boolean };
 
 const CHARS_PER_TOKEN = 3;
+const IMAGE_TOKENS = 1600;
 
 /** The conversation that a journal adds up to, and where it stands. */
 export class Transcript {
@@ -29,7 +32,7 @@ export class Transcript {
     this.hear({ type: 'text', text: opening.text }, opening.text);
   }
 
-  add(entry: Exclude<Entry, { kind: 'open' }>): void {
+  add(entry: Exclude<Entry, { kind: 'open' | 'file' }>): void {
     this.entries.push(entry);
     if (entry.kind === 'reply') {
       const { content, calls, usage, stop } = entry.reply;
@@ -48,6 +51,11 @@ export class Transcript {
       this.reply = undefined;
       this.asksSummary ||= entry.asksSummary === true;
     }
+  }
+
+  addFile(block: FileBlock): void {
+    this.hear(block, block.type === 'text' ? block.text : '');
+    if (block.type === 'image') this.tokens += IMAGE_TOKENS;
   }
 
   private hear(block: Anthropic.ContentBlockParam, text: string): void {

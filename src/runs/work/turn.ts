@@ -5,6 +5,7 @@ import { mapText } from '../../plan/text.ts';
 import { spent } from '../../store/spending.ts';
 import type { Outcome } from '../../store/work.ts';
 import { approves, Hold, need, trouble } from '../job.ts';
+import { hearRemarks } from './hear.ts';
 import { stopped } from './outcome.ts';
 import type { Entry, Transcript } from './transcript.ts';
 import { doing, type Worker } from './worker.ts';
@@ -26,7 +27,10 @@ export async function takeTurn(worker: Worker): Promise<Outcome | undefined> {
   if (left.ms <= 0) return stopped(worker, 'budget');
   if (transcript.brokenOff >= MAX_BROKEN_OFF) return stopped(worker, 'invalid', 'Its replies kept breaking off.');
   await checkSpending(worker);
-  if (!transcript.reply && !transcript.asksSummary) await forewarn(worker);
+  if (!transcript.reply && !transcript.asksSummary) {
+    await hearRemarks(worker);
+    await forewarn(worker);
+  }
 
   const { preamble } = transcript.opening;
   const answer = await engine.model({ preamble, messages: transcript.messages, signal, withinMs: left.ms });
@@ -79,7 +83,10 @@ async function forewarn(worker: Worker): Promise<void> {
     meter.toolCalls / meter.budget.max_tool_calls,
     meter.wallMs / 1000 / meter.budget.max_wall_seconds,
   );
-  if (transcript.tokens > engine.settings.limits.compactAtTokens && transcript.entries.length > 0) {
+  if (
+    transcript.tokens > engine.settings.limits.compactAtTokens &&
+    transcript.entries.some(({ kind }) => kind === 'reply')
+  ) {
     await worker.record([{ kind: 'say', text: notices.summarise(), asksSummary: true }], doing('Summing up so far'));
   } else if (!meter.warned && (used >= NEARLY || (meter.toolCalls > 0 && left.toolCalls <= 1))) {
     await worker.say(notices.wrapUp({ toolCalls: left.toolCalls, seconds: Math.floor(left.ms / 1000) }), {
@@ -97,7 +104,8 @@ export async function compact(worker: Worker): Promise<Outcome | undefined> {
   const brief = opening.brief ?? opening.text;
   const summary = (asksSummary && reply?.stop === 'done' && reply.text) || recap(worker.transcript);
   const text = notices.afterCompaction(brief, summary);
-  await worker.record([{ kind: 'open', preamble: opening.preamble, text, brief }], { warned: false });
+  // Steering and files are given again whole, as a summary may drop them.
+  await worker.record([{ kind: 'open', preamble: opening.preamble, text, brief }], { warned: false, heard: 0 });
   return undefined;
 }
 

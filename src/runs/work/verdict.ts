@@ -1,4 +1,5 @@
 // Step 6 of a dispatch: what the bot makes of an agent that has stopped calling tools.
+
 import type { Reply } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { type AgentReturn, parseReturn } from '../../plan/return.ts';
@@ -6,6 +7,7 @@ import type { Outcome } from '../../store/work.ts';
 import { describeCheck, holds, runChecks } from '../checks.ts';
 import { notRun } from './calls.ts';
 import { deliverable, flawIn } from './deliverables.ts';
+import { hearRemarks } from './hear.ts';
 import { outcomeOf, stopped } from './outcome.ts';
 import { decidePrinted } from './printed.ts';
 import type { Worker } from './worker.ts';
@@ -31,6 +33,8 @@ export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome 
   const printed = await decidePrinted(worker, reply.text);
   if (printed) {
     await worker.say(printed.notice);
+  } else if (await hearRemarks(worker)) {
+    return undefined;
   } else if (parsed.ok) {
     return parsed.value.status === 'complete' ? testClaim(worker, parsed.value) : outcomeOf(worker, parsed.value);
   } else if (worker.meter.repairs < MAX_REPAIRS) {

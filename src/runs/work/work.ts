@@ -1,8 +1,10 @@
 // The agent loop. Each step reads where the journal stands, so a job that starts again simply goes on.
+
 import { openConversation } from '../../agent/conversation.ts';
 import type { AgentDefinition } from '../../agent/definitions.ts';
 import { claimDispatch, type Dispatch, type DispatchState, saveDispatch } from '../../store/dispatches.ts';
 import { Superseded } from '../../store/epochs.ts';
+import { joinLine } from '../../store/line.ts';
 import { getRun, type Run, wake } from '../../store/runs.ts';
 import type { Outcome } from '../../store/work.ts';
 import type { Repository } from '../../workspace/repository.ts';
@@ -12,6 +14,7 @@ import { agentNamed } from '../propose.ts';
 import { crewAt } from '../repository-files.ts';
 import { withRepository } from '../run-folder.ts';
 import { runCalls } from './calls.ts';
+import { unheard } from './hear.ts';
 import { compact, takeTurn } from './turn.ts';
 import { judgeReply } from './verdict.ts';
 import { doing, Worker } from './worker.ts';
@@ -34,7 +37,12 @@ export async function workDispatch(engine: Engine, id: string, stopping: AbortSi
     }
     await engine.store.transaction(async (tx) => {
       await wake(tx, run.id);
-      await saveDispatch(tx, { ...dispatch, state, meter: { ...dispatch.meter, activity: undefined } });
+      // Under the run's lock, so that steering which was promised to this agent cannot slip past its return.
+      const crossed =
+        state.at === 'returned' && !state.outcome.stoppedBy && (await unheard(tx.db, dispatch)).length > 0;
+      if (crossed) state = { at: 'working' };
+      const saved = await saveDispatch(tx, { ...dispatch, state, meter: { ...dispatch.meter, activity: undefined } });
+      if (crossed && saved) await joinLine(tx, dispatch);
     });
   });
 }

@@ -3,6 +3,7 @@ import { type Permissions, permissionsFor } from '../../agent/permissions.ts';
 import { appendJournal, type Dispatch, type Meter, readJournal, saveDispatch } from '../../store/dispatches.ts';
 import { Superseded } from '../../store/epochs.ts';
 import { touchCard } from '../../store/posts.ts';
+import { fileBlock } from '../../store/remarks.ts';
 import type { Run } from '../../store/runs.ts';
 import { addSpending } from '../../store/spending.ts';
 import type { Tx } from '../../store/store.ts';
@@ -74,7 +75,7 @@ export class Worker implements Job {
   }
 
   async load(): Promise<void> {
-    this.replay(await readJournal<Entry>(this.engine.store.db, this.dispatch.id, this.meter.opened));
+    await this.replay(await readJournal<Entry>(this.engine.store.db, this.dispatch.id, this.meter.opened));
   }
 
   /** Stores entries, and the meter and the cost that go with them, together or not at all. */
@@ -94,7 +95,7 @@ export class Worker implements Job {
       if (changes.activity) await touchCard(tx, this.run, 'progress');
     });
     Object.assign(this.dispatch, next);
-    this.replay(entries);
+    await this.replay(entries);
   }
 
   say(text: string, changes?: Partial<Meter>): Promise<void> {
@@ -109,9 +110,11 @@ export class Worker implements Job {
     return this.record([], doing(text));
   }
 
-  private replay(entries: Entry[]): void {
+  private async replay(entries: Entry[]): Promise<void> {
+    const { db } = this.engine.store;
     for (const entry of entries) {
       if (entry.kind === 'open') this.current = new Transcript(entry);
+      else if (entry.kind === 'file') this.transcript.addFile(await fileBlock(db, this.run.id, entry.id));
       else this.transcript.add(entry);
     }
   }

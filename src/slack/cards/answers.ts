@@ -93,6 +93,7 @@ export const usageOf = (command: string, name: keyof typeof USAGE) => code(`${co
 export function help(command: string): Message {
   const names = Object.keys(USAGE) as (keyof typeof USAGE)[];
   const rows = names.map((name) => join([usageOf(command, name), USAGE[name][1]]));
+  const talk = md`${code(command)} alone opens a form. Mention me in any thread to start a run from it, or in a run's thread to steer it.`;
   const rule = md`No agent starts and no code is pushed before an approval. Answer questions in the run's thread.`;
-  return answer(`How to use ${command}`, [join(rows, '\n\n'), { note: rule }]);
+  return answer(`How to use ${command}`, [join(rows, '\n\n'), talk, { note: rule }]);
 }

@@ -13,6 +13,7 @@ export type About = { agent: string; spec: PhaseSpec };
 export const formSchema = z.discriminatedUnion('form', [
   z.object({ form: z.literal('edit'), channel: z.string(), checkpoint: z.string() }),
   z.object({ form: z.literal('draft-plan'), channel: z.string(), place: placeSchema }),
+  z.object({ form: z.literal('task'), channel: z.string(), thread: z.string().optional() }),
 ]);
 
 export const FIELD = 'value';
@@ -22,7 +23,12 @@ export function specsOf({ shown, about }: Ask): About[] {
   return about ? [about] : [];
 }
 
-function input(id: string, label: string, initial: string, options: { multiline?: boolean; hint?: string } = {}) {
+export function input(
+  id: string,
+  label: string,
+  initial: string,
+  options: { multiline?: boolean; hint?: string } = {},
+) {
   return {
     type: 'input',
     block_id: id,
@@ -37,7 +43,12 @@ function input(id: string, label: string, initial: string, options: { multiline?
   } satisfies types.InputBlock;
 }
 
-function form(title: string, submit: string, about: z.infer<typeof formSchema>, blocks: Blocks): types.ModalView {
+export function form(
+  title: string,
+  submit: string,
+  about: z.infer<typeof formSchema>,
+  blocks: Blocks,
+): types.ModalView {
   return {
     type: 'modal',
     callback_id: about.form,

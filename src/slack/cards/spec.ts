@@ -11,6 +11,9 @@ const SEPARATE_PROPOSALS = 6;
 const SEPARATE_NOTES = 4;
 const SHORT_CRITERIA = 3;
 
+const INPUTS_GO =
+  'The task is pushed to the repository. Inputs go to the model and are not pushed, but an agent may quote them in a plan or result, which is.';
+
 type About = { agent: string; spec: PhaseSpec };
 type Term = [name: string, value: Safe];
 
@@ -127,6 +130,7 @@ function inputsOf(notes: { title: string; text: string }[]): Part[] {
       .slice(0, SEPARATE_NOTES)
       .map(({ title, text }) => ({ title: md`*Input:* ${brief(title, 150)}`, code: text })),
     { title: md`*More inputs*`, code: rest.join('\n\n') },
+    { note: notes.length > 0 ? md`${INPUTS_GO}` : md`` },
   ];
 }
 
@@ -145,7 +149,7 @@ export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, set
     ...(proposals.length > 1
       ? [acceptance, ...manyProposals(proposals)]
       : proposals.flatMap((proposal) => oneProposal(proposal, acceptance))),
-    ...inputsOf('notes' in request ? request.notes : []),
+    ...inputsOf(request.notes ?? []),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
     checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
     limits ? limitsOf(limits) : md``,

@@ -39,8 +39,9 @@ export function dispatchPost(content: Of<'dispatch'>, key: string, run: Run, fra
   const parts = [head, specInShort(spec), ...(outcome ? resultInFull(outcome) : [])];
   const { blocks, overflows } = fitOrAttach(parts, `${key}:${outcome?.n ?? 0}`, 'result.txt', frame);
   const button = { label: 'Full spec', action: { do: 'dispatch-spec' as const, run: run.id, post: key } };
+  const transcript = { label: 'Transcript', action: { do: 'transcript' as const, run: run.id, phase: spec.phase_id } };
   const summary = join([head, brief(outcome?.result.summary ?? spec.goal, 200)], ' · ');
-  return { message: message(summary, blocks, buttonRow([button])), overflows };
+  return { message: message(summary, blocks, buttonRow([button, transcript])), overflows };
 }
 
 export function noticePost({ text, notify }: Of<'notice'>, key: string, run: Run, frame: Frame): Drawn {

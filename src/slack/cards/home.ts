@@ -1,0 +1,66 @@
+import type { Checkpoint } from '../../store/checkpoints.ts';
+import type { Run } from '../../store/runs.ts';
+import { type Blocks, buttonRow, fit, note, type Part, plainText } from '../layout.ts';
+import { LIMITS } from '../limits.ts';
+import { brief, code, dollars, join, md, type Safe, when } from '../text.ts';
+import { checkpointBlocks, type Frame, summaryOf } from './checkpoint.ts';
+import { cancelButton, resumeButton, STATUSES } from './run.ts';
+
+type Linked = { run: Run; link: Safe };
+type Waiting = Linked & { checkpoint: Checkpoint };
+
+export type HomeView = { waiting: Waiting[]; own: Linked[]; cost: { ownUsd: number; allUsd: number }; now: number };
+
+export const OWN_RUNS = 10;
+
+/** Of a view's 100 blocks, the rest are for the lists. */
+const CHECKPOINT_BLOCKS = 70;
+
+const header = (text: string): Blocks => [{ type: 'header', text: plainText(text) }];
+
+const about = ({ run, link }: Linked): Safe =>
+  join([code(run.id), brief(run.origin.requester.name, 40), when(run.createdAt), link], ' · ');
+
+/** Buttons come only with the whole of what they approve. What does not fit so is a link to its card. */
+function waitingBlocks(waiting: Waiting[], frame: Frame): Blocks {
+  const blocks: Blocks = [];
+  const rest: Safe[] = [];
+  let chars = 0;
+  for (const one of waiting) {
+    const { run, checkpoint, link } = one;
+    const card = checkpointBlocks(checkpoint, run.origin, frame);
+    const title = md`*${brief(run.origin.title, 150)}*`;
+    const whole: Blocks = [...fit([join([title, about(one)])], 1000).blocks, ...card.blocks, { type: 'divider' }];
+    if (blocks.length + whole.length > CHECKPOINT_BLOCKS || chars + card.chars > LIMITS.modalText) {
+      rest.push(join([title, summaryOf(checkpoint), link], ' · '));
+    } else {
+      blocks.push(...whole);
+      chars += card.chars;
+    }
+  }
+  if (waiting.length === 0) return note(md`Nothing.`);
+  return [...blocks, ...fit([join(rest)], LIMITS.messageText).blocks];
+}
+
+function runRow(one: Linked): Part {
+  const { run } = one;
+  const { icon, label } = STATUSES[run.status];
+  const row = join([md`${icon} *${brief(run.origin.title, 150)}* · ${label}`, about(one)]);
+  if (run.status === 'live') return { row, button: cancelButton(run) };
+  return run.status === 'cancelled' ? { row, button: resumeButton(run) } : row;
+}
+
+export function homeBlocks({ waiting, own, cost, now }: HomeView, frame: Frame): Blocks {
+  const month = md`Your runs: *${dollars(cost.ownUsd)}* · All runs in your channels: *${dollars(cost.allUsd)}*`;
+  const none = md`None yet. Type ${code(frame.settings.command)} in a channel, or mention me in a thread.`;
+  return [
+    ...buttonRow([{ label: 'Refresh', action: { do: 'home' } }]),
+    ...note(md`As of ${when(now)}`),
+    ...header('Waiting for you'),
+    ...waitingBlocks(waiting, frame),
+    ...header('Your runs'),
+    ...(own.length > 0 ? fit(own.map(runRow), LIMITS.messageText).blocks : note(none)),
+    ...header('Cost this month'),
+    ...fit([month], 300).blocks,
+  ];
+}

@@ -35,6 +35,9 @@ export async function pulls() {
     }
 
     const ends = () => exchanges.flatMap(({ route }, i) => (route.endsWith('/reviews') ? i : []));
+    // The look that reported the last failure also fetched its log.
+    const reporting = ends().length;
+    await rig.until(() => ends().length > reporting);
     const [looks, before] = [ends().length, conditions.remaining];
     await rig.until(() => ends().length >= looks + QUIET_LOOKS);
     const requests = ends()[looks + QUIET_LOOKS - 1] - ends()[looks - 1];

@@ -18,7 +18,7 @@ type Told = {
 
 /** What a card shows of it. `unwatched`: still open when the watch ended. */
 export type PullLink = { url: string } & (
-  | { state: 'compare'; problem?: string }
+  | { state: 'compare'; opening?: boolean; problem?: string }
   | { state: 'open' | 'draft' | 'merged' | 'closed' | 'unwatched'; number: number }
 );
 

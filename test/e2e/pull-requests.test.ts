@@ -1,11 +1,14 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { refusal } from '../../src/playground/github/routes.ts';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { findButtons } from '../../src/playground/slack/reading.ts';
+import { CLI } from '../support/bot.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';
-import { startTeam } from '../support/team.ts';
+import { dispatched, startTeam } from '../support/team.ts';
 
 async function onGitHub(script, settings = {}) {
   const team = await startTeam({ script, repository: {}, start: false });
@@ -62,12 +65,14 @@ test('a push opens a pull request, Fix turns failed CI into a follow-up, and a m
   expect(team.slack.textOf(await team.offered('Fix', 'Changes were requested'))).toMatch(
     /Read with care[\s\S]*Round it\./,
   );
+  await team.press('Fix', 'Changes were requested');
+  expect(team.slack.textOf(await team.reject('before_subagent_dispatch'))).toMatch(/followup-2[\s\S]*Round it\./);
   hosted.merge(pull);
-  await team.until(() => team.cards().every(({ text }) => text.includes('Merged')));
+  await team.until(() => team.cards().filter(({ text }) => text.includes('Merged')).length === 2);
   await team.until(
     () => !team.slack.messages.some((message) => findButtons(message).some(({ label }) => label === 'Fix')),
   );
-  expect([hosted.pulls.length, team.cards().length]).toEqual([1, 2]);
+  expect([hosted.pulls.length, team.cards().length]).toEqual([1, 3]);
   expect(JSON.stringify([team.slack.calls, team.model.requests.map(({ body }) => body), team.log()])).not.toContain(
     github.token,
   );
@@ -96,6 +101,23 @@ test('a run ends while its host refuses, and a crash as the pull request is open
   expect(hosted.pulls[0].body).toContain('The verifier gave none');
 });
 
+test('doctor says when pull requests cannot be read', async () => {
+  const team = await startTeam({ repository: {}, start: false });
+  hostOn(team, await openGitHub(team.remote.dir, { withheld: ['pull_requests'] }));
+  const options = { cwd: team.root, env: { PATH: process.env.PATH, ...team.env } };
+  const { stdout } = await promisify(execFile)(process.execPath, [CLI, 'doctor'], options).catch((failure) => failure);
+  expect(stdout).toMatch(/FAIL {2}Pull requests of shop\n.*403/);
+});
+
+test('on another host the card has a compare link', async () => {
+  const team = await dispatched('2', {
+    repository: { pull_requests: { url: 'https://gitlab.example.com/acme/shop' } },
+  });
+  await team.approve('before_commit');
+  const card = JSON.stringify(await team.sees('Compare the branch'));
+  expect(card).toContain('https://gitlab.example.com/acme/shop/-/compare/main...team/plan');
+});
+
 test('unverified work makes the pull request a draft, until that phase is pushed again with a check', async () => {
   let n = 0;
   const { team, hosted, ship } = await onGitHub((turn) =>
@@ -113,4 +135,6 @@ test('unverified work makes the pull request a draft, until that phase is pushed
   team.remote.commit('main', { 'task_plan.md': plan });
   await ship('dispatch 3');
   await team.until(() => !hosted.pulls[0].draft);
+  hosted.change(hosted.pulls[0], { state: 'closed' });
+  await team.until(() => team.cards().every((card) => team.slack.textOf(card).includes('was closed')));
 });

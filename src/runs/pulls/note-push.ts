@@ -29,6 +29,6 @@ export async function notePush(tx: Tx, { engine, run }: Pass, { commit, work, ve
     doubts,
     approvedBy: verdict.by.id === 'auto-approve' ? 'the reviewer agent, under auto-approve,' : verdict.by.name,
   };
-  const link = { state: 'compare' as const, url: compareLink(host, baseBranch, branch) };
+  const link = { state: 'compare' as const, url: compareLink(host, baseBranch, branch), opening: !!host.credentials };
   await addPush(tx, { runId: run.id, commit, told, link }, host.credentials && keyIn(repository, branch));
 }

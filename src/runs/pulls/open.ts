@@ -20,7 +20,10 @@ export async function openPulls(engine: Engine, linkTo: LinkTo, branchKey: strin
     const run = await getRun(store.db, push.runId);
     const reached = run && (await hostOf(engine, run, signal));
     if (!run || !reached) {
-      await store.transaction((tx) => savePush(tx, push, { waits_on: null }));
+      await store.transaction(async (tx) => {
+        await savePush(tx, { ...push, link: { state: 'compare', url: push.link.url } }, { waits_on: null });
+        if (run) await touchCard(tx, run, 'urgent');
+      });
       continue;
     }
     const ts = (await getPost(store.db, run.id, CARD_KEY))?.ts;

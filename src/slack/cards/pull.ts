@@ -19,6 +19,7 @@ const STATES = {
 export function pullLine(link: PullLink): Safe {
   if (link.state !== 'compare')
     return md`🔀 ${slackLink(link.url, `Pull request #${link.number}`)} ${STATES[link.state]}`;
+  if (link.opening) return md`🔀 On its way into a pull request`;
   const compare = md`🔀 ${slackLink(link.url, 'Compare the branch')}`;
   return join([compare, link.problem && md`⚠️ Not in a pull request: ${line(link.problem)}`]);
 }

@@ -59,6 +59,7 @@ function burst() {
     const posted = performance.now() - started;
     const openingPeak = peak();
 
+    await slack.connected();
     // The smallest channel approves last, behind all the others.
     peak = watchMemory(rig.bot.pid);
     const small = (card) => card.channel === slack.channels.private;
@@ -96,6 +97,8 @@ function burst() {
 /** Copies every row of the one real run, under new ids. */
 function multiply(file, id, count) {
   const db = new Database(file);
+  // Slack knows only the real card, so no copy may have an edit outstanding.
+  db.exec('update posts set sent = wanted');
   const ownIds = { checkpoints: 'id', inbox: 'key', posts: 'ts' };
   for (const name of ['runs', 'dispatches', 'journal', 'checkpoints', 'packs', 'posts', 'inbox']) {
     const rows = db.prepare(`select * from ${name}`).all();

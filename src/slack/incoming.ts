@@ -1,6 +1,7 @@
+import { setImmediate } from 'node:timers/promises';
 import type { PhaseSpec } from '../plan/spec.ts';
 import { receive } from '../store/inbox.ts';
-import type { Tx } from '../store/store.ts';
+import type { Store, Tx } from '../store/store.ts';
 import type { Person } from '../store/work.ts';
 import type { Action, Place } from './actions.ts';
 import type { Task } from './conversation.ts';
@@ -50,3 +51,20 @@ function laneOf(key: string, item: Incoming): string {
 
 export const record = (tx: Tx, key: string, item: Incoming): Promise<void> =>
   receive(tx, { key, lane: laneOf(key, item), payload: item });
+
+/** Stores items. Those that arrive together share a commit, so that no ack of a burst waits for hundreds of them. */
+export function createKeeper(store: Store): (key: string, item: Incoming) => Promise<void> {
+  const waiting: [string, Incoming][] = [];
+  let commit: Promise<void> | undefined;
+  return (key, item) => {
+    waiting.push([key, item]);
+    commit ??= setImmediate().then(() => {
+      const batch = waiting.splice(0);
+      commit = undefined;
+      return store.transaction(async (tx) => {
+        for (const entry of batch) await record(tx, ...entry);
+      });
+    });
+    return commit;
+  };
+}

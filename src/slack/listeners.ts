@@ -10,7 +10,7 @@ import { actionSchema } from './actions.ts';
 import { FIELD, formSchema, specsOf } from './cards/modals.ts';
 import type { Context } from './context.ts';
 import { channelOfAction } from './home.ts';
-import { type Incoming, record } from './incoming.ts';
+import { createKeeper, type Incoming } from './incoming.ts';
 import { parseCommand } from './parse.ts';
 import { recordMessage } from './replies.ts';
 import { taskIn } from './task-form.ts';
@@ -24,7 +24,7 @@ const homeOf = (user: string): Incoming => ({ kind: 'home', user, channel: '', i
 
 export function listen(app: App, context: Context): void {
   const { store, settings } = context.engine;
-  const keep = (key: string, item: Incoming) => store.transaction((tx) => record(tx, key, item));
+  const keep = createKeeper(store);
 
   // Slack sends an app only its own commands, so this works whatever the manifest has named it.
   app.command(ANY, async ({ command: { trigger_id, channel_id, user_id, response_url, text }, ack }) => {

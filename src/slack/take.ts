@@ -16,6 +16,8 @@ export const TAKE_CONCURRENCY = 32;
 /** The other half stays free, so that a remote that hangs never holds up a click or a cancel. */
 const SLOW_AT_ONCE = TAKE_CONCURRENCY / 2;
 const SLOW_WAIT_MS = 250;
+/** Lanes that had to wait come back this far apart, however many there are. */
+const SLOW_APART_MS = 20;
 const OUTAGE_RETRY_MS = 1000;
 const RETRIES = { retries: 2, minTimeout: 200 };
 
@@ -55,6 +57,7 @@ async function tell(context: Context, item: Incoming, answer: Message | undefine
 export function createTaker(context: Context, onTaken: (channel: string) => void): Handler {
   const { store, log } = context.engine;
   let slow = 0;
+  let lastComebackAt = 0;
 
   async function settle(key: string, item: Incoming, reaction: Reaction, signal: AbortSignal) {
     // A bare answer goes out first: after a crash it is better said twice than never.
@@ -84,7 +87,10 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
   return async (lane, signal) => {
     const later = (delayMs: number) => store.transaction(async (tx) => tx.enqueue('take', lane, delayMs));
     const weight = isSlowLane(lane) ? 1 : 0;
-    if (slow + weight > SLOW_AT_ONCE) return later(SLOW_WAIT_MS);
+    if (slow + weight > SLOW_AT_ONCE) {
+      lastComebackAt = Math.max(Date.now() + SLOW_WAIT_MS, lastComebackAt + SLOW_APART_MS);
+      return later(lastComebackAt - Date.now());
+    }
     slow += weight;
     try {
       while (!signal.aborted) {

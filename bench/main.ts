@@ -2,11 +2,12 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { latency } from './latency.ts';
 import { load } from './load.ts';
+import { mcp } from './mcp.ts';
 import { pulls } from './pulls.ts';
 import { schedule } from './schedule.ts';
 import { sideBySide } from './side-by-side.ts';
 
-const parts = { latency, schedule, load, pulls, peer: sideBySide };
+const parts = { latency, schedule, load, pulls, mcp, peer: sideBySide };
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in parts));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Pick from: ${Object.keys(parts).join(', ')}.`);

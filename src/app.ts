@@ -48,6 +48,7 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     const problems = await probing;
     if (problems.length > 0) throw new SettingsError(problems);
 
+    for (const server of [...engine.mcp.values()].flat()) stops.push(() => server.close());
     // Jobs are told to stop before their commands are ended, which they would otherwise record as failures.
     stops.push(store.queue.stop);
     await startJobs(engine);

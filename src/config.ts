@@ -13,6 +13,7 @@ import {
 } from './config/environment.ts';
 import { SettingsError } from './config/error.ts';
 import { resolvePath } from './config/files.ts';
+import { mcpSecretNames } from './config/mcp.ts';
 import { redactor } from './config/redact.ts';
 import { nameRepositories, repositorySettings, tokenSecrets } from './config/repositories.ts';
 import { localDatabasePort, urlPasswords } from './config/storage.ts';
@@ -61,6 +62,14 @@ export function loadConfig(place: Place): Config {
       ...Object.values(setupEnv),
     ]),
     ...named.map(({ password }) => password),
+    // A server may echo only the token of "Bearer token", or only the password of a URL.
+    ...named
+      .flatMap(({ entry }) => mcpSecretNames(entry.mcp).map(environment.get))
+      .flatMap((value = '') => [
+        value,
+        value.replace(/^\w+ +/, ''),
+        ...(URL.canParse(value) ? urlPasswords(value) : []),
+      ]),
     ...[databaseUrl, ...endpoints].flatMap(urlPasswords),
   ];
   const dataDir = dataFolder(environment);

@@ -193,6 +193,7 @@ describe('team.yml', () => {
       host: { kind: 'gitea', page: 'https://git.example.com/acme/shop', pollMs: 30_000, watchMs: 30 * 86_400_000 },
       hosts: ['registry.example.com', '*.cdn.example.com'],
       services: [5432],
+      mcp: [],
       unixSockets: false,
       env: { TEST_DATABASE: 'postgres://localhost:5432/test' },
       setupEnv: { NPM_TOKEN: 'npm_dummy_token' },

@@ -25,6 +25,7 @@ const RAISED_BY_THE_BOT = [
   'before_commit',
   'before_destructive_edit',
   'before_network_access',
+  'before_mcp_call',
 ];
 
 const SHARED = `You are an agent of team-dispatch, a bot through which a team hands work to agents from Slack. You work alone in your own copy of their repository. Nobody watches as you work: people see only your last message and the diff.
@@ -45,9 +46,10 @@ export function openConversation(input: {
   permissions: Permissions;
   model: string;
   guide?: string;
+  mcpTools?: Anthropic.Tool[];
   notes: { title: string; text: string }[];
 }): { preamble: Preamble; text: string } {
-  const { definition, spec, permissions, model, guide, notes } = input;
+  const { definition, spec, permissions, model, guide, notes, mcpTools = [] } = input;
   const shared = guide?.trim() ? `${SHARED}\n\n${guideSection(guide.trim())}` : SHARED;
   const preamble: Preamble = {
     model,
@@ -58,12 +60,12 @@ export function openConversation(input: {
       text,
       cache_control: { type: 'ephemeral' },
     })),
-    tools: toolSchemas(permissions.tools),
+    tools: [...toolSchemas(permissions.tools), ...mcpTools],
     ...(BEFORE_ADAPTIVE_THINKING.test(model) ? {} : { thinking: { type: 'adaptive' } }),
   };
   const sections = [
     specToYaml(spec).trimEnd(),
-    `## Instruction\n\n${instruction(spec, permissions)}`,
+    `## Instruction\n\n${instruction(spec, permissions, mcpTools.length > 0)}`,
     `## Return format\n\n${returnFormat(definition.name, spec.phase_id)}`,
     ...notes.map(({ title, text }) => {
       const shown = cutMiddle(text, MAX_NOTE_CHARS, '[The middle is left out for length. Read the files themselves.]');
@@ -78,7 +80,7 @@ function guideSection(guide: string): string {
   return `# The repository's guide\n\nFollow it, except where it conflicts with the rules above or your spec. Read any file that it includes as @path.\n\n${fenced(shown)}`;
 }
 
-function instruction(spec: PhaseSpec, permissions: Permissions): string {
+function instruction(spec: PhaseSpec, permissions: Permissions, hasMcp: boolean): string {
   const named = spec.hitl_checkpoints.filter((name) => !RAISED_BY_THE_BOT.includes(name));
   const [ownGrants = []] = permissions.grants;
   const [ownDenials = []] = permissions.denials;
@@ -89,6 +91,8 @@ function instruction(spec: PhaseSpec, permissions: Permissions): string {
     named.length > 0 &&
       `Before you take the step that a checkpoint guards (${named.join(', ')}), say exactly what you are about to do, print \`HITL_CHECKPOINT: <name>\` on a line of its own, and stop with no tool call. You will be told the decision.`,
     ownGrants.some((rule) => rule.pattern) && `Your role allows only: ${ownGrants.map(showRule).join(', ')}.`,
+    hasMcp &&
+      'The mcp__ tools are yours too. They run outside your workspace, and the bot itself asks a person before a call that needs it.',
     ownDenials.length > 0 && `Your role denies: ${ownDenials.map(showRule).join(', ')}.`,
   ];
   return lines.filter(Boolean).join('\n');

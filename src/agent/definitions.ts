@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { z } from 'zod';
 import { readFrontMatter } from '../plan/front-matter.ts';
 import { decodeText } from '../plan/text.ts';
+import { isMcpName } from './mcp/rules.ts';
 import { parseRule, splitRules, TOOL_NAMES, toolsNamedBy } from './rules.ts';
 
 export type AgentDefinition = {
@@ -25,8 +26,8 @@ const rules = z
   .union([z.string(), z.array(z.string())], 'must be a list of tools, or their names with commas between')
   .transform((value) => [value].flat().flatMap((text) => splitRules(text.replace(/^all( tools)?$/i, '*'))))
   .refine((list) => list.every(parseRule), 'has a rule with open or empty brackets; write it like Bash(npm test:*)')
-  // Files written for Claude Code name tools that do not exist here, such as WebFetch and those of MCP servers.
-  .transform((list) => list.filter((rule) => toolsNamedBy(rule).length > 0));
+  // Files written for Claude Code name tools that do not exist here, such as WebFetch.
+  .transform((list) => list.filter((rule) => isMcpName(rule) || toolsNamedBy(rule).length > 0));
 
 const fieldsSchema = z.object({
   name: z.coerce.string().trim().regex(NAME, 'must be at most 64 letters, digits and hyphens').nullish(),
@@ -100,7 +101,7 @@ function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | Bro
   return {
     name: name ? toName(name) : fileName,
     description: description.trim(),
-    tools: tools ?? [...TOOL_NAMES],
+    tools: tools ?? [...TOOL_NAMES, 'mcp__*'],
     disallowedTools: disallowedtools ?? [],
     model: model?.replace(/^(opus|sonnet|haiku|inherit)(\[\w+\])?$/i, (_, tier) => tier.toLowerCase()) || 'inherit',
     prompt,

@@ -11,7 +11,7 @@ const FAILURE =
 const SUCCESS = /^\s*(ok\b|[✓✔√]|PASS\b|--- PASS|=== RUN)|(\bPASSED\b|\.\.\. ok$)/;
 
 /** Half a surrogate pair, as a cut leaves it, would make the API refuse the whole conversation. */
-const wellFormed = (text: string) => Buffer.from(text).toString();
+export const wellFormed = (text: string) => Buffer.from(text).toString();
 
 /** Keeps the start and the end, and puts `notice` where the middle was. */
 export function cutMiddle(text: string, maxChars: number, notice: string): string {

@@ -1,9 +1,10 @@
 import type { PhaseSpec } from '../plan/spec.ts';
 import type { AgentDefinition } from './definitions.ts';
+import { isMcpName, type McpRules, mcpRules } from './mcp/rules.ts';
 import { parseRule, pathMatcher, type Rule, TOOL_NAMES, type ToolName, toolsNamedBy } from './rules.ts';
 
 /** A call needs a grant from every list in `grants`, and no match in any list in `denials`. */
-export type Permissions = { tools: string[]; grants: Rule[][]; denials: Rule[][] };
+export type Permissions = { tools: string[]; grants: Rule[][]; denials: Rule[][]; mcp: McpRules };
 
 const READERS: ToolName[] = ['Read', 'Glob', 'Grep'];
 const FAMILY: Record<ToolName, ToolName> = {
@@ -29,11 +30,20 @@ export function permissionsFor(
       grants.every((list) => grantsFor(list, tool).length > 0) &&
       !denials.flat().some((rule) => rule.pattern === undefined && [tool, FAMILY[tool]].includes(rule.tool)),
   );
-  return { tools, grants, denials };
+  const [own = []] = grants;
+  const [ownDenials = []] = denials;
+  const denies = (tool: ToolName) =>
+    ownDenials.some((rule) => !rule.pattern && [tool, FAMILY[tool]].includes(rule.tool));
+  const isReadOnly = own.every(({ tool }) => READERS.includes(tool) || denies(tool));
+  const denied = [...definition.disallowedTools, ...spec.tools_denied];
+  return { tools, grants, denials, mcp: mcpRules([definition.tools, spec.tools_allowed], denied, isReadOnly) };
 }
 
 /** What is wrong with a rule that a person typed, if anything. */
 export function ruleProblem(rule: string): string | undefined {
+  if (isMcpName(rule)) {
+    return rule.includes('(') ? `"${rule}" takes no brackets. Write mcp__server or mcp__server__tool.` : undefined;
+  }
   if (toolsNamedBy(rule).length === 0) return `"${rule}" names no tool. The tools are ${TOOL_NAMES.join(', ')}.`;
   const rules = parseRule(rule);
   if (!rules) return `"${rule}" is not a rule. Write a tool's name, or a form like Bash(npm test:*) or Edit(src/**).`;

@@ -48,7 +48,7 @@ export function showRule(rule: Rule): string {
 }
 
 /** `*` stands for any text. No regular expression, so no pattern can make it backtrack. */
-function matchesWildcard(pattern: string, text: string): boolean {
+export function matchesWildcard(pattern: string, text: string): boolean {
   const [first = '', ...middle] = pattern.split('*');
   const last = middle.pop();
   if (last === undefined) return text === first;

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
+import { McpServer } from '../agent/mcp/server.ts';
 import type { Place } from '../config/environment.ts';
 import { SettingsError } from '../config/error.ts';
 import { openStore, prepareDataFolder } from '../config/storage.ts';
@@ -11,6 +12,7 @@ import { type Finding, probeModels, probeRepository } from '../probes.ts';
 import { sourceAt } from '../runs/source.ts';
 import { checkSlack } from '../slack/doctor.ts';
 import { startSandbox } from '../workspace/sandbox.ts';
+import { checkMcpServer } from './check-mcp.ts';
 
 /** Checks everything that a start needs. It posts nothing, pushes nothing, and is safe beside a running bot. */
 export async function doctor(place: Place): Promise<void> {
@@ -42,7 +44,12 @@ async function examine(place: Place): Promise<Finding[]> {
       const pulls = github
         ? [attempt(`Pull requests of ${name}`, async () => checkAccess((await github()).api()))]
         : [];
-      return [probeRepository(config, name, clone), ...pulls];
+      const servers = settings.mcp.map((server) =>
+        attempt(`MCP server ${server.name} of ${name}`, () =>
+          checkMcpServer(new McpServer(server, join(scratch, '.mcp', name, server.name), redact)),
+        ),
+      );
+      return [probeRepository(config, name, clone), ...pulls, ...servers];
     }),
     checkSandbox(config.sandbox),
     attempt('Database', () => checkDatabase(config)),

@@ -27,12 +27,13 @@ export async function printSpec(where: Place, query: string, options: SpecOption
     return;
   }
 
-  const { budget, checks } = operatorSettings(where, tree);
+  const { budget, checks, servers } = operatorSettings(where, tree);
   const { agent, spec, doubts } = propose(plan, resolved.phase, {
     agents: await agentsOf(tree.files),
     agent: options.agent,
     repositoryChecks: checks ?? (await declaredCommands(tree.files)).checks,
     budget,
+    servers,
   });
   if (options.json) {
     return printJson({ phase: place(resolved.phase), agent, done_when_inferred: doubts.doneWhenInferred, spec });
@@ -46,14 +47,16 @@ export async function printSpec(where: Place, query: string, options: SpecOption
   process.stdout.write(`${notes.join('\n').replace(/^/gm, '# ')}\n${specToYaml(spec)}`);
 }
 
-/** The budget in team.yml, and the checks that it sets for this repository, or else for the default one. */
+/** The budget in team.yml, and the checks and MCP servers that it sets for this repository, or else for the default one. */
 function operatorSettings(where: Place, { root, origin }: LocalTree) {
   const environment = readEnvironment(where);
   const file = readTeamFile(environment);
   const repositories = nameRepositories(environment, file, []);
   const here = [root, origin && parseAddress(origin, root)?.url];
   const own = repositories.find(({ url }) => here.some((other) => other && isSameRepository(url, other)));
-  return { budget: file.team.budget, checks: (own ?? repositories[0])?.entry.checks };
+  const entry = (own ?? repositories[0])?.entry;
+  const servers = Object.entries(entry?.mcp ?? {}).map(([name, { safe }]) => ({ name, safe }));
+  return { budget: file.team.budget, checks: entry?.checks, servers };
 }
 
 async function agentsOf(files: Files) {

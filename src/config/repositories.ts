@@ -5,6 +5,7 @@ import type { RepositorySettings } from '../runs/settings.ts';
 import { type Environment, variableProblem } from './environment.ts';
 import { resolvePath } from './files.ts';
 import { hostSettings } from './hosts.ts';
+import { mcpSettings } from './mcp.ts';
 import { isDistinctive } from './redact.ts';
 import type { TeamFile } from './team-file.ts';
 import { type RepositoryEntry, repositorySchema } from './team-schema.ts';
@@ -138,6 +139,7 @@ export function repositorySettings(
     unixSockets: entry.unix_sockets,
     env: entry.env,
     setupEnv,
+    mcp: mcpSettings(entry.mcp, { folder: file.folder, secret, complain }),
     commitMessage: entry.commit_message,
   };
 }

@@ -86,6 +86,36 @@ const pullRequests = section({
   watch_days: positive.default(30).describe("How long after the bot's last push a pull request is watched."),
 });
 
+const scalar = z.string().meta({ type: ['string', 'number', 'boolean'] });
+const header = z.string().regex(/^[\w-]+$/, 'must be made of letters, digits, - and _.');
+const mcpName = z
+  .string()
+  .regex(
+    /^(?=.{1,32}$)[A-Za-z\d]+([-_][A-Za-z\d]+)*$/,
+    'must be a name of up to 32 letters and digits, with a single - or _ between its words.',
+  );
+
+const mcpServer = section({
+  command: text.optional().describe('The program of a stdio server. It runs outside the sandbox.'),
+  args: list(scalar).describe("The program's arguments."),
+  env: z.record(variable, scalar).default({}).describe('Variables for the program.'),
+  env_from: z
+    .record(variable, secretName)
+    .default({})
+    .describe("Secrets for the program: its name for each, and the bot's variable that holds it."),
+  url: z
+    .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address.' })
+    .optional()
+    .describe('The address of a streamable HTTP server.'),
+  token_from: secretName.optional().describe('The variable that holds its bearer token.'),
+  headers: z.record(header, scalar).default({}).describe('Headers for each request.'),
+  headers_from: z
+    .record(header, secretName)
+    .default({})
+    .describe("Secret headers: each one's name, and the bot's variable that holds its value."),
+  safe: list(text).describe('The tools that run without asking, by name or with *. Read-only agents get them too.'),
+});
+
 export const repositorySchema = section({
   url: text.optional().describe('A git URL or local path. Without it, the entry is that of TEAM_REPO.'),
   token_from: secretName.optional().describe('The environment variable that holds the token for HTTPS.'),
@@ -99,10 +129,7 @@ export const repositorySchema = section({
   hosts: list(host).describe('Hosts that commands may reach without asking.'),
   services: list(whole(65535, 1024)).describe('Loopback ports that are forwarded into the sandbox.'),
   unix_sockets: flag.default(false).describe('Let commands use Unix sockets, at the price of a weaker sandbox.'),
-  env: z
-    .record(variable, z.string().meta({ type: ['string', 'number', 'boolean'] }))
-    .default({})
-    .describe('Variables for every command. Agents can read them.'),
+  env: z.record(variable, scalar).default({}).describe('Variables for every command. Agents can read them.'),
   setup_env: z
     .record(variable, secretName)
     .default({})
@@ -115,6 +142,7 @@ export const repositorySchema = section({
     .optional()
     .describe('Sign commits, with the path of an SSH private key or the id of an OpenPGP key.'),
   pull_requests: pullRequests.prefault({}),
+  mcp: z.record(mcpName, mcpServer).default({}).describe('MCP servers whose tools agents get, by name.'),
   commit_message: commitMessage.default('{goal}\n\n{summary}').describe('With {goal}, {summary}, {phase} and {run}.'),
 });
 

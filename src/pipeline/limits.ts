@@ -20,9 +20,15 @@ export function outsideLimits(
   if (!limits.agents.some((approved) => approved.toLowerCase() === agent.toLowerCase())) {
     return `The agent ${agent} was not approved.`;
   }
-  // A tool's bare name covers every narrower rule for it.
+  // A tool's bare name covers every narrower rule for it, and an MCP server's name covers its tools.
   const tool = spec.tools_allowed.find(
-    (rule) => !limits.tools.some((approved) => rule === approved || rule.startsWith(`${approved}(`)),
+    (rule) =>
+      !limits.tools.some(
+        (approved) =>
+          rule === approved ||
+          rule.startsWith(`${approved}(`) ||
+          (/^mcp__(?!.*__)/.test(approved) && rule.startsWith(`${approved}__`)),
+      ),
   );
   if (tool !== undefined) return `The tool ${tool} was not approved.`;
 

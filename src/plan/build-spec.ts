@@ -38,6 +38,8 @@ export type SpecInput = {
   isDone: (phase: Phase) => boolean;
   /** The operator's default. */
   budget?: Budget;
+  /** What an agent gets unless the phase says otherwise. */
+  defaultTools?: readonly string[];
 };
 
 export type BuiltSpec = {
@@ -53,9 +55,9 @@ export type BuiltSpec = {
 };
 
 export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: string } {
-  const { phase, planPath, findingsPath, paths } = input;
+  const { phase, planPath, findingsPath, paths, defaultTools = DEFAULT_TOOLS } = input;
   const budget = readBudget(phase, input.budget ?? DEFAULT_BUDGET);
-  const tools = readTools(phase);
+  const tools = readTools(phase, defaultTools);
   if ('problem' in budget) return { ok: false, reason: budget.problem };
   if (tools && 'problem' in tools) return { ok: false, reason: tools.problem };
 
@@ -93,7 +95,7 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
       ]),
       memory_keys: readMemoryKeys(phase),
     },
-    tools_allowed: tools?.allowed ?? [...DEFAULT_TOOLS],
+    tools_allowed: tools?.allowed ?? [...defaultTools],
     tools_denied: tools?.denied ?? [],
     budget,
     hitl_checkpoints: unique([...DEFAULT_CHECKPOINTS, ...riskCheckpoints(goal, steps), ...checkpoints.names]),

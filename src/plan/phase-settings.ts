@@ -12,22 +12,27 @@ function namesIn(values: string[] = []): string[] {
 }
 
 /** `Read, Grep, Bash(npm test:*)` allows only those, and `no Bash(rm:*)` denies. Undefined if no name is a tool. */
-export function readTools(phase: Phase): { allowed: string[]; denied: string[] } | Problem | undefined {
+export function readTools(
+  phase: Phase,
+  defaults: readonly string[],
+): { allowed: string[]; denied: string[] } | Problem | undefined {
   const allowed: string[] = [];
   const denied: string[] = [];
   const unknown: string[] = [];
   for (const name of namesIn(phase.labelled.tools)) {
     const [, denial, typed = '', rule = ''] = /^(no |not |deny |[-!])?`?([\w -]+?)(\(.+\))?$/i.exec(name) ?? [];
     const tool = DEFAULT_TOOLS.find((known) => known.toLowerCase() === typed.toLowerCase());
+    const mcp = /^(no |not |deny |[-!])?`?mcp__([\w.*-]+)$/i.exec(name);
     if (/^read[ -]?only$/i.test(name)) allowed.push('Read', 'Glob', 'Grep');
     else if (tool) (denial ? denied : allowed).push(tool + rule);
+    else if (mcp) (mcp[1] ? denied : allowed).push(`mcp__${mcp[2]}`);
     else unknown.push(name);
   }
   const found = allowed.length + denied.length > 0;
-  if (unknown[0] === undefined) return { allowed: allowed.length > 0 ? unique(allowed) : [...DEFAULT_TOOLS], denied };
+  if (unknown[0] === undefined) return { allowed: allowed.length > 0 ? unique(allowed) : [...defaults], denied };
   if (!found) return undefined;
   return {
-    problem: `The **Tools:** line of phase ${phase.id} names "${shorten(unknown[0], 60)}", which is not a tool. Use ${DEFAULT_TOOLS.join(', ')}, or a rule such as Bash(npm test:*), with commas between them.`,
+    problem: `The **Tools:** line of phase ${phase.id} names "${shorten(unknown[0], 60)}", which is not a tool. Use ${DEFAULT_TOOLS.join(', ')}, or a rule such as Bash(npm test:*) or mcp__server, with commas between them.`,
   };
 }
 

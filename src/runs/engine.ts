@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
+import { McpServer } from '../agent/mcp/server.ts';
 import type { Model } from '../agent/model.ts';
 import { distinctSlug } from '../plan/location.ts';
 import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
@@ -17,6 +18,7 @@ export type Engine = {
   log: Logger;
   /** By the repository's name. */
   sources: Map<string, Source>;
+  mcp: Map<string, McpServer[]>;
   /** Slots for commands that no agent's budget pays for. */
   setups: PQueue;
   checks: PQueue;
@@ -29,12 +31,19 @@ export class Refusal extends Error {}
 export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' | 'log'>): Engine {
   const { dataDir, repositories, limits, redact } = parts.settings;
   const sources = new Map<string, Source>();
+  const mcp = new Map<string, McpServer[]>();
   for (const [name, settings] of repositories) {
+    const folder = join(dataDir, 'mcp', distinctSlug(name));
+    mcp.set(
+      name,
+      settings.mcp.map((server) => new McpServer(server, join(folder, server.name), redact)),
+    );
     sources.set(name, sourceAt(join(dataDir, 'clones', distinctSlug(name)), settings, redact));
   }
   return {
     ...parts,
     sources,
+    mcp,
     setups: new PQueue({ concurrency: limits.checks }),
     checks: new PQueue({ concurrency: limits.checks }),
     watch: watchEpochs(parts.store.db),

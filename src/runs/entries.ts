@@ -14,7 +14,8 @@ export const entryKey = (run: Run, { dispatch, outcome }: Returned) =>
   `${run.id}-${digest(dispatch.id, run.createdAt).slice(0, 8)}-${outcome.n}`;
 
 export function describeDecision({ ask, decision, hash }: Checkpoint): string[] {
-  return decision ? [`${ask.name}: ${decision.choice} by ${byline(decision)}, on ${hash.slice(0, 12)}`] : [];
+  const name = ask.shown.kind === 'mcp' ? `${ask.name} (${ask.shown.tool})` : ask.name;
+  return decision ? [`${name}: ${decision.choice} by ${byline(decision)}, on ${hash.slice(0, 12)}`] : [];
 }
 
 export function entry(pass: Pass, returned: Returned, status = returned.outcome.result.status): ProgressRecord {

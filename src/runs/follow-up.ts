@@ -7,6 +7,7 @@ import { countFollowUps, type FollowUp, getRun, type Run } from '../store/runs.t
 import type { Proposal } from '../store/work.ts';
 import { type Caller, type Draft, drafting, type Prepared } from './draft.ts';
 import { type Engine, Refusal } from './engine.ts';
+import { defaultTools, listedFor } from './mcp-tools.ts';
 import { titleOf } from './open.ts';
 
 const MAX_GOAL_CHARS = 500;
@@ -57,7 +58,7 @@ function proposeFollowUp(engine: Engine, draft: Draft, earlier: Earlier, phaseId
     goal: request.goal,
     done_when: unique([...criteria, ...checks.map(checkLine)]),
     inputs: { files, memory_keys: [] },
-    tools_allowed: last?.tools_allowed,
+    tools_allowed: last?.tools_allowed ?? defaultTools(listedFor(engine, origin.repository)),
     tools_denied: last?.tools_denied,
     budget: engine.settings.budget,
   });

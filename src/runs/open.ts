@@ -7,6 +7,7 @@ import type { Request } from '../store/runs.ts';
 import { type Caller, checkRoom, drafting, newRunId, type Prepared, refusing, UnknownPhase } from './draft.ts';
 import { type Engine, Refusal } from './engine.ts';
 import { prepareFollowUp } from './follow-up.ts';
+import { listedFor } from './mcp-tools.ts';
 import { agentNamed, findPlan, propose, readPhases } from './propose.ts';
 import { planDraft } from './specs.ts';
 import { newPipeline } from './stages/flow.ts';
@@ -42,7 +43,13 @@ async function preparePhases(engine: Engine, by: Caller, id: string, request: As
         `That is ${selected.phases.length} phases, and one card takes ${MAX_PHASES_A_CARD}. Give a range.`,
       );
     }
-    const options = { agents: crew, agent: request.agent, repositoryChecks: checks, budget: engine.settings.budget };
+    const options = {
+      agents: crew,
+      agent: request.agent,
+      repositoryChecks: checks,
+      budget: engine.settings.budget,
+      servers: listedFor(engine, by.repository),
+    };
     const proposals = selected.phases.map((phase) => {
       // No phase is warned of the others on its card, which run in their right order.
       const isDone = (other: Phase) => plan.isDone(other) || (other !== phase && selected.phases.includes(other));

@@ -10,6 +10,7 @@ import type { Budget } from '../plan/spec.ts';
 import { decodeText, splitLines } from '../plan/text.ts';
 import type { Proposal } from '../store/work.ts';
 import { Refusal } from './engine.ts';
+import { defaultTools, type Listed, unlistedWarnings } from './mcp-tools.ts';
 
 /** A tree, in a commit or on disk. */
 export type Files = { paths: string[]; read(path: string): Promise<Uint8Array | undefined> };
@@ -74,7 +75,7 @@ export function agentNamed({ agents, broken }: Named, name: string): string {
 export function propose(
   plan: Plan,
   phase: Phase,
-  options: { agents: Named; agent?: string; repositoryChecks: string[]; budget?: Budget },
+  options: { agents: Named; agent?: string; repositoryChecks: string[]; budget?: Budget; servers: Listed[] },
 ): Proposal & Required<Pick<Proposal, 'doubts'>> {
   const agent = agentNamed(options.agents, pickAgent(phase, options.agent));
   const { paths } = plan.files;
@@ -84,10 +85,15 @@ export function propose(
     paths,
     repositoryChecks: options.repositoryChecks,
     budget: options.budget,
+    defaultTools: defaultTools(options.servers),
   });
   if (!built.ok) throw new Refusal(built.reason);
   const { spec, ownChecks, doneWhenInferred, vague, notForAgent } = built;
   const forgotten = spec.inputs.memory_keys.filter((key) => !paths.includes(memoryPath(key)));
-  const warnings = [...built.warnings, ...forgotten.map((key) => `There is no memory "${key}" to recall.`)];
+  const warnings = [
+    ...built.warnings,
+    ...unlistedWarnings(spec, options.servers),
+    ...forgotten.map((key) => `There is no memory "${key}" to recall.`),
+  ];
   return { agent, spec, ownChecks, doubts: { doneWhenInferred, vague, notForAgent, warnings } };
 }

@@ -1,3 +1,4 @@
+import type { McpSettings } from '../agent/mcp/server.ts';
 import type { Price } from '../agent/model.ts';
 import type { Host } from '../forge/host.ts';
 import type { Budget } from '../plan/spec.ts';
@@ -20,6 +21,7 @@ export type RepositorySettings = {
   unixSockets: boolean;
   env: Record<string, string>;
   setupEnv: Record<string, string>;
+  mcp: McpSettings[];
   /** With {goal}, {summary}, {phase} and {run}. */
   commitMessage: string;
 };

@@ -27,6 +27,8 @@ export type Shown =
   | { kind: 'result'; summary: string; checks: CheckResult[]; warnings: string[] }
   | { kind: 'destructive'; call: string; files: { path: string; how: 'deleted' | 'wiped' }[] }
   | { kind: 'network'; call: string; hosts: string[] }
+  /** `begun`: an approved attempt at this call was cut short. */
+  | { kind: 'mcp'; tool: string; input: string; begun: boolean }
   | { kind: 'named'; text: string }
   | { kind: 'waiver'; command: string; output: string; startOutput: string }
   | { kind: 'spending'; scope: 'run' | 'day'; spentUsd: number; capUsd: number }
@@ -40,7 +42,7 @@ export type Shown =
       questions: string[];
       offers: ('grant' | 'push' | 'skip')[];
     }
-  | { kind: 'trouble'; cause: 'model' | 'setup' | 'git' | 'other'; reason: string; output?: string };
+  | { kind: 'trouble'; cause: 'model' | 'setup' | 'git' | 'mcp' | 'other'; reason: string; output?: string };
 
 export type Ask = {
   /** Within a run, the same key is the same question, and is asked once. */

@@ -13,17 +13,17 @@ test('the built-in agents have their tiers, and only some can change files', () 
     `${name} ${agent.model} ${agent.tools.slice(3).join('+')}`.trim(),
   );
   expect(summary.sort()).toEqual([
-    'analyst opus',
-    'code-reviewer opus Bash',
-    'debugger sonnet Edit+Write+Bash',
-    'design-archeologist sonnet Edit+Write+Bash',
-    'executor sonnet Edit+Write+Bash',
-    'explore haiku',
+    'analyst opus mcp__*',
+    'code-reviewer opus Bash+mcp__*',
+    'debugger sonnet Edit+Write+Bash+mcp__*',
+    'design-archeologist sonnet Edit+Write+Bash+mcp__*',
+    'executor sonnet Edit+Write+Bash+mcp__*',
+    'explore haiku mcp__*',
     'memory-keeper haiku',
-    'planner opus',
+    'planner opus mcp__*',
     'reviewer sonnet',
-    'security-reviewer sonnet Bash',
-    'verifier sonnet Bash',
+    'security-reviewer sonnet Bash+mcp__*',
+    'verifier sonnet Bash+mcp__*',
   ]);
   for (const agent of builtInAgents().values()) expect(agent.tools.slice(0, 3)).toEqual(['Read', 'Glob', 'Grep']);
 });
@@ -31,7 +31,7 @@ test('the built-in agents have their tiers, and only some can change files', () 
 test('a repository overrides an agent by name, for itself alone', () => {
   const { agents, broken } = load(file('name: Executor'));
   expect(broken).toEqual([]);
-  expect(agents.get('executor')).toMatchObject({ source: PATH, model: 'inherit', tools: TOOL_NAMES });
+  expect(agents.get('executor')).toMatchObject({ source: PATH, model: 'inherit', tools: [...TOOL_NAMES, 'mcp__*'] });
   expect(builtInAgents().get('executor').source).toBe('built-in');
 });
 
@@ -40,12 +40,12 @@ test.each([
   ['tools: Read Grep', ['Read', 'Grep']],
   ['tools: [Read, Grep]', ['Read', 'Grep']],
   ['Tools:\n  - Read\n  - Grep', ['Read', 'Grep']],
-  ['tools: Read, WebFetch, Task(explore), mcp__db__query', ['Read']],
+  ['tools: Read, WebFetch, Task(explore), mcp__db__query', ['Read', 'mcp__db__query']],
   ['tools: WebSearch', []],
   ['tools: []', []],
   ['tools: *', ['*']],
-  ['tools:', TOOL_NAMES],
-  ['color: blue', TOOL_NAMES],
+  ['tools:', [...TOOL_NAMES, 'mcp__*']],
+  ['color: blue', [...TOOL_NAMES, 'mcp__*']],
 ])('%s', (line, tools) => {
   expect(agentOf(`name: migrator\n${line}`).tools).toEqual(tools);
 });

@@ -43,7 +43,16 @@ export async function openOffice({
   const log = pino({ level: 'silent' });
   const url = files ? makeRemote(root, files).dir : (remoteUrl ?? join(root, 'absent.git'));
   const remote = { url, author: { name: 'bot', email: 'bot@example.com' }, submodules: [] };
-  const repository = { remote, pushToBase: false, hosts: [], services: [], env: {}, setupEnv: {}, commitMessage: '' };
+  const repository = {
+    remote,
+    pushToBase: false,
+    hosts: [],
+    services: [],
+    env: {},
+    setupEnv: {},
+    mcp: [],
+    commitMessage: '',
+  };
   const engineSettings = {
     dataDir: root,
     repositories: new Map([

@@ -44,11 +44,11 @@ export const bash = defineTool({
   },
 });
 
-async function fitOutput(output: string, tmpDir: string): Promise<string> {
+export async function fitOutput(output: string, tmpDir: string): Promise<string> {
   if (output.length <= MAX_RESULT_CHARS) return output;
   const rest = await saveOutput(output, tmpDir).then(
     (path) => `All ${output.split('\n').length} lines are in ${path}: use Grep, or Read with offset and limit.`,
-    () => 'To see them, run the command again through grep, head or tail.',
+    () => 'To see them, ask for less, or run the command again through grep, head or tail.',
   );
   return cutMiddle(output, MAX_RESULT_CHARS, `[${output.length - MAX_RESULT_CHARS} characters left out. ${rest}]`);
 }

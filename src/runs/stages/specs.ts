@@ -4,6 +4,7 @@ import type { Task } from '../../plan/return.ts';
 import { oneLine, shorten } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
+import { defaultTools, listedFor, withSafeTools } from '../mcp-tools.ts';
 import type { Pass } from '../pass.ts';
 import { READ_ONLY, supporting, unique } from '../specs.ts';
 import { runFile } from '../starting-point.ts';
@@ -21,8 +22,10 @@ function stageSpec(pass: Pass, flow: Pipeline, agent: string, name: string, { an
   const { plan_path, prd_path } = flow.team.artifacts;
   // Older handoffs are summed up by the newest ones.
   const shared = [taskPath(pass), plan_path, prd_path, ...flow.handoffs.slice(-3)].filter((path) => path !== null);
+  const servers = listedFor(pass.engine, pass.run.origin.repository);
   return supporting(pass.engine, agent, {
     ...fields,
+    tools_allowed: fields.tools_allowed ? withSafeTools(fields.tools_allowed, servers) : defaultTools(servers),
     phase_id: `${pass.run.id}-${name}`,
     parent_plan_ref: (plan_path ?? taskPath(pass)) + (anchor ? `#${anchor}` : ''),
     files: [...shared, ...files],

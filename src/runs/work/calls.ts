@@ -1,3 +1,4 @@
+import { isMcpName } from '../../agent/mcp/rules.ts';
 import type { Reply, ToolCall } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { describeCall, isReadOnly, runTool, type ToolResult } from '../../agent/tools.ts';
@@ -5,6 +6,7 @@ import type { Meter } from '../../store/dispatches.ts';
 import type { Outcome } from '../../store/work.ts';
 import { approves, Hold, need } from '../job.ts';
 import { hostsGranted, missedHosts, runOptions } from '../network.ts';
+import { runMcpCall } from './mcp.ts';
 import { destructiveKey, stopped } from './outcome.ts';
 import { decidePrinted } from './printed.ts';
 import type { Entry } from './transcript.ts';
@@ -41,6 +43,8 @@ export async function runCalls(worker: Worker, reply: Reply): Promise<Outcome | 
     await worker.record(notRun(calls, notices.budgetSpent()));
     return stopped(worker, 'budget');
   }
+
+  if (isMcpName(next.name)) return runMcpCall(worker, next, left.ms);
 
   const firstWrite = calls.findIndex((call) => !isReadOnly(call));
   const batch =

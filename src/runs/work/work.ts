@@ -15,6 +15,7 @@ import { crewAt } from '../repository-files.ts';
 import { withRepository } from '../run-folder.ts';
 import { runCalls } from './calls.ts';
 import { unheard } from './hear.ts';
+import { mcpToolsFor } from './mcp.ts';
 import { compact, takeTurn } from './turn.ts';
 import { judgeReply } from './verdict.ts';
 import { doing, Worker } from './worker.ts';
@@ -64,6 +65,7 @@ async function runAgent(engine: Engine, run: Run, repo: Repository, signal: Abor
       permissions: worker.permissions,
       model,
       guide: crew.guide,
+      mcpTools: await mcpToolsFor(worker),
       notes,
     });
     await worker.record([{ kind: 'open', ...opening, text: engine.settings.redact(opening.text) }], doing('Thinking'));

@@ -35,6 +35,7 @@ const TROUBLES = {
   model: 'The model could not be used',
   setup: 'Setup failed',
   git: 'Git failed',
+  mcp: 'An MCP server could not be used',
   other: 'Something went wrong',
 } as const;
 
@@ -61,6 +62,8 @@ function headline(shown: Shown): Safe {
       return md`Let ${count(shown.files.length, 'file')} be ${[...new Set(shown.files.map(({ how }) => how))].join(' or ')}?`;
     case 'network':
       return md`Allow network access for this run?`;
+    case 'mcp':
+      return md`Call ${code(shown.tool)}${shown.begun ? ' again' : ''}?`;
     case 'named':
       return md`Let the agent go on?`;
     case 'waiver':
@@ -137,6 +140,16 @@ function body(shown: Shown, origin: Origin): Part[] {
         listed('Hosts', shown.hosts.map(code)),
         { title: md`*Wanted by*`, code: shown.call },
         { note: md`Approve runs the command again with access. Reject goes on without.` },
+      ];
+    case 'mcp':
+      return [
+        warnings(
+          shown.begun
+            ? ['This call was cut short, and may already have taken effect. Check before you repeat it.']
+            : [],
+        ),
+        { title: md`*Its input*`, code: shown.input },
+        { note: md`Approve makes this one call, which the bot cannot undo. On Reject, the agent is told.` },
       ];
     case 'named':
       return [quote(shown.text), { note: md`On Reject, the agent is told not to take this step.` }];

@@ -1,0 +1,111 @@
+// All use of the MCP SDK starts here, and this file is loaded only once a server is needed.
+import { STATUS_CODES } from 'node:http';
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client';
+import { z } from 'zod';
+import { sentence } from '../../plan/text.ts';
+import { listedTool, usableTools } from './schemas.ts';
+import type { McpResult, McpSettings, McpTool } from './server.ts';
+import { ProcessGroupTransport } from './stdio.ts';
+
+/** `npx` may have to download the server first. */
+const START_MS = 60_000;
+const LIST_MS = 30_000;
+const MAX_PAGES = 100;
+
+const page = z.looseObject({ tools: z.array(listedTool), nextCursor: z.string().nullish() });
+
+export class Connection {
+  /** Calls in flight. */
+  busy = 0;
+  private readonly client: Client;
+  private readonly transport;
+  private known: { text: string; tools: McpTool[] } | undefined;
+
+  constructor(
+    private readonly settings: McpSettings,
+    folder: string,
+  ) {
+    const { via } = settings;
+    // Asking a program for its protocol version first would end those that know only `initialize`.
+    const mode = 'url' in via ? 'auto' : 'legacy';
+    this.client = new Client({ name: 'team-dispatch', version: '1' }, { versionNegotiation: { mode } });
+    this.transport =
+      'url' in via
+        ? new StreamableHTTPClientTransport(new URL(via.url), { requestInit: { headers: via.headers } })
+        : new ProcessGroupTransport(via, folder);
+  }
+
+  open(): Promise<void> {
+    return this.client.connect(this.transport, { timeout: START_MS });
+  }
+
+  async tools(): Promise<McpTool[]> {
+    const listed: z.output<typeof listedTool>[] = [];
+    let cursor: string | undefined;
+    for (let pages = 0; pages === 0 || cursor; pages++) {
+      if (pages === MAX_PAGES) throw new Error(`Its list of tools goes on for over ${MAX_PAGES} pages.`);
+      const next = await this.client.request({ method: 'tools/list', params: { cursor } }, page, { timeout: LIST_MS });
+      listed.push(...next.tools);
+      cursor = next.nextCursor ?? undefined;
+    }
+    const text = JSON.stringify(listed);
+    if (text !== this.known?.text) this.known = { text, tools: usableTools(this.settings, listed) };
+    return this.known.tools;
+  }
+
+  /** Rejects only on abort. */
+  async call(tool: McpTool, input: unknown, options: { timeout: number; signal: AbortSignal }): Promise<McpResult> {
+    const params = { name: tool.own, arguments: input as Record<string, unknown> };
+    // With no output schema, a call that has had its effect cannot be reported as failed for its result's shape.
+    const toolDefinition = { name: tool.own, inputSchema: { ...tool.inputSchema, type: 'object' as const } };
+    this.busy++;
+    try {
+      const result = await this.client.callTool(params, { ...options, toolDefinition });
+      return { content: textOf(result), isError: result.isError === true };
+    } catch (error) {
+      options.signal.throwIfAborted();
+      const content =
+        error instanceof ProtocolError
+          ? `The server refused the call: ${error.message}`
+          : `The server gave no answer. ${this.explain(error)} The call may or may not have taken effect.`;
+      return { content, isError: true };
+    } finally {
+      this.busy--;
+    }
+  }
+
+  explain(error: unknown): string {
+    if (this.transport instanceof ProcessGroupTransport && this.transport.ending) return this.transport.ending;
+    if (error instanceof SdkHttpError) return `It answered with HTTP ${error.status} ${STATUS_CODES[error.status]}.`;
+    let root = error;
+    while (root instanceof Error && root.cause instanceof Error) root = root.cause;
+    return sentence(root instanceof Error ? root.message || String(Object(root).code) : String(root));
+  }
+
+  /** What a program has written to its standard error. */
+  output(): string {
+    return this.transport instanceof ProcessGroupTransport ? this.transport.stderr.text() : '';
+  }
+
+  async close(): Promise<void> {
+    await this.transport.close();
+  }
+}
+
+function textOf({ content, structuredContent }: CallToolResult): string {
+  const texts = content.map((block) => {
+    if (block.type === 'text') return block.text;
+    if (block.type === 'resource_link') return `[A link to ${block.name}: ${block.uri}]`;
+    if (block.type !== 'resource') return `[Left out: ${block.mimeType}, as only text is passed on]`;
+    const { resource } = block;
+    return 'text' in resource ? `${resource.uri}:\n${resource.text}` : `[Left out: ${resource.uri}, which is not text]`;
+  });
+  const hasText = content.some(({ type }) => type === 'text');
+  return [...texts, ...(structuredContent && !hasText ? [JSON.stringify(structuredContent)] : [])].join('\n');
+}

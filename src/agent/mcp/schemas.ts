@@ -1,0 +1,54 @@
+// One tool that the model API refuses would fail every request of the conversation.
+import type Anthropic from '@anthropic-ai/sdk';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import { z } from 'zod';
+import { mapText, shorten } from '../../plan/text.ts';
+import { wellFormed } from '../excerpt.ts';
+import { toolName } from './rules.ts';
+import type { McpSettings, McpTool } from './server.ts';
+
+const MAX_NAME_CHARS = 128;
+const MAX_DESCRIPTION_CHARS = 4000;
+const MAX_SCHEMA_CHARS = 40_000;
+const PROPERTY = /^[\w.-]{1,64}$/;
+
+/** Looser than the SDK's, for which one odd tool spoils the whole list. */
+export const listedTool = z.looseObject({
+  name: z.string(),
+  description: z.string().catch(''),
+  inputSchema: z.record(z.string(), z.unknown()).catch({}),
+  execution: z.looseObject({ taskSupport: z.unknown().optional() }).catch({}),
+});
+
+const ajv = new Ajv2020();
+
+/** Leaves out a tool whose name is too long or is another's, and one that runs only as a background task. */
+export function usableTools(server: McpSettings, listed: z.output<typeof listedTool>[]): McpTool[] {
+  const tools = new Map<string, McpTool>();
+  for (const tool of listed) {
+    const name = toolName(server, tool.name);
+    if (name.length > MAX_NAME_CHARS || tool.execution.taskSupport === 'required') continue;
+    if (tools.has(name) && !name.endsWith(`__${tool.name}`)) continue;
+    const { inputSchema } = tool;
+    tools.set(name, { own: tool.name, inputSchema, schema: mapText({ name, ...accepted(tool) }, wellFormed) });
+  }
+  return [...tools.values()];
+}
+
+/** What the API would refuse of a schema reaches the model as text. The server checks the input either way. */
+function accepted({ description, inputSchema }: z.output<typeof listedTool>): Omit<Anthropic.Tool, 'name'> {
+  const { $schema: _, ...whole } = inputSchema;
+  const { oneOf, anyOf, allOf, ...rest } = whole;
+  const text = JSON.stringify(whole);
+  const schema = { ...rest, type: 'object' as const };
+  const isValid =
+    text.length <= MAX_SCHEMA_CHARS &&
+    ajv.validateSchema(schema) === true &&
+    Object.keys(rest.properties ?? {}).every((key) => PROPERTY.test(key));
+  const isWhole = isValid && !oneOf && !anyOf && !allOf;
+  const told = isWhole ? '' : `\n\nThe input must match this JSON Schema: ${shorten(text, MAX_SCHEMA_CHARS)}`;
+  return {
+    description: `${shorten(description, MAX_DESCRIPTION_CHARS)}${told}`.trim(),
+    input_schema: isValid ? schema : { type: 'object' },
+  };
+}

@@ -1,0 +1,88 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { shorten } from '../../plan/text.ts';
+import { failureExcerpt } from '../excerpt.ts';
+import type { Connection } from './connection.ts';
+
+export type Program = { command: string; args: string[]; env: Record<string, string> };
+
+export type McpSettings = {
+  name: string;
+  via: Program | { url: string; headers: Record<string, string> };
+  /** The tools that run without asking, by the server's own names or patterns with `*`. */
+  safe: string[];
+};
+
+/** `own` and `inputSchema` are as the server gives them, and `schema` is what the model gets. */
+export type McpTool = { own: string; inputSchema: Record<string, unknown>; schema: Anthropic.Tool };
+
+export type McpResult = { content: string; isError: boolean };
+
+type Reached = { connection: Connection; tools: McpTool[] };
+
+const MAX_CAUSE_CHARS = 500;
+const MAX_OUTPUT_CHARS = 2000;
+
+export class McpDown extends Error {
+  constructor(
+    message: string,
+    readonly output: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Started on first use, and shared by a repository's agents, so that its state outlasts a wait for a person. */
+export class McpServer {
+  private connection: Connection | undefined;
+  private reaching: Promise<Reached> | undefined;
+
+  /** A program runs in `folder`, and not beside the bot's .env, which many servers would load by themselves. */
+  constructor(
+    readonly settings: McpSettings,
+    private readonly folder: string,
+    private readonly redact: (text: string) => string,
+  ) {}
+
+  /** A connection that has just answered, with the tools that it has now. Rejects with McpDown. */
+  reach(): Promise<Reached> {
+    this.reaching ??= this.listOrStart().finally(() => {
+      this.reaching = undefined;
+    });
+    return this.reaching;
+  }
+
+  async close(): Promise<void> {
+    const { connection } = this;
+    this.connection = undefined;
+    await connection?.close();
+  }
+
+  private async listOrStart(): Promise<Reached> {
+    const known = this.connection;
+    try {
+      if (known) return { connection: known, tools: await known.tools() };
+    } catch (error) {
+      // It has ended or forgotten the session, unless another agent's call is what keeps it from answering.
+      if (known?.busy) throw this.down(known, error);
+      await this.close();
+    }
+    const { Connection } = await import('./connection.ts');
+    const connection = new Connection(this.settings, this.folder);
+    this.connection = connection;
+    try {
+      await connection.open();
+      return { connection, tools: await connection.tools() };
+    } catch (error) {
+      const down = this.down(connection, error);
+      await this.close();
+      throw down;
+    }
+  }
+
+  private down(connection: Connection, error: unknown): McpDown {
+    const { name, via } = this.settings;
+    const cause = shorten(this.redact(connection.explain(error)), MAX_CAUSE_CHARS);
+    const output = failureExcerpt(this.redact(connection.output()), MAX_OUTPUT_CHARS);
+    return new McpDown(`The MCP server ${name} could not be ${'url' in via ? 'reached' : 'started'}. ${cause}`, output);
+  }
+}

@@ -16,8 +16,14 @@ export async function perform(slack: Slack, hosted: HostedRepository | undefined
   switch (act.do) {
     case 'command':
       return slack.command(act.text, { user: act.user });
-    case 'say':
-      return slack.reply(act.thread, act.text, { user: act.user });
+    case 'say': {
+      const file = act.files?.map(({ base64, ...about }) => ({ ...about, content: Buffer.from(base64, 'base64') }));
+      return slack.reply(act.thread, act.text, { user: act.user, file });
+    }
+    case 'shortcut':
+      return slack.shortcut(present(slack.messages.find(({ ts }) => ts === act.on)), act);
+    case 'home':
+      return slack.openHome(act.user);
     case 'click':
       return slack.click(present(slack.messages.find(({ ts }) => ts === act.on) ?? viewOf(act.on)), act.label, act);
     case 'submit':

@@ -24,11 +24,20 @@ export type Scene = Setting & { messages: Message[]; views: View[]; branches: Br
 
 const user = z.string();
 const view = z.string();
+const file = z.object({ name: z.string(), mimetype: z.string(), base64: z.base64() });
 const button = { label: z.string(), nth: z.int().min(0) };
 
 export const actSchema = z.discriminatedUnion('do', [
   z.object({ do: z.literal('command'), user, text: z.string() }),
-  z.object({ do: z.literal('say'), user, text: z.string(), thread: z.string().optional() }),
+  z.object({
+    do: z.literal('say'),
+    user,
+    text: z.string(),
+    thread: z.string().optional(),
+    files: z.array(file).optional(),
+  }),
+  z.object({ do: z.literal('shortcut'), user, /** A message's `ts`. */ on: z.string() }),
+  z.object({ do: z.literal('home'), user }),
   z.object({ do: z.literal('click'), user, /** A message's `ts` or a view's id. */ on: z.string(), ...button }),
   z.object({ do: z.literal('submit'), view, values: z.record(z.string(), z.string().or(z.array(z.string()))) }),
   z.object({ do: z.literal('close'), view }),

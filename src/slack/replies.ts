@@ -5,8 +5,9 @@ import { addRemark, remarkProblem } from '../runs/remarks.ts';
 import { checkpointTs } from '../store/checkpoint-posts.ts';
 import { checkpointsOf } from '../store/checkpoints.ts';
 import { dispatchesOf } from '../store/dispatches.ts';
-import { CARD_KEY, postAt } from '../store/posts.ts';
+import { CARD_KEY, postAt, unsentPosts } from '../store/posts.ts';
 import { threadsWithQuestions } from '../store/questions.ts';
+import type { Db } from '../store/schema.ts';
 import { DatabaseAway } from '../store/store.ts';
 import { threadsWithAgents } from '../store/working-threads.ts';
 import { isOutage, messagesSince, rateLimitMs } from './api.ts';
@@ -19,6 +20,7 @@ import { orderIn } from './mentions.ts';
 import { answerIn, mentions } from './typed.ts';
 
 const OUTAGE_RETRY_MS = 2000;
+const CARD_WAIT = { tries: 10, everyMs: 200 };
 
 const humanMessage = z.object({
   subtype: z.enum(['thread_broadcast', 'file_share']).optional(),
@@ -30,6 +32,18 @@ const humanMessage = z.object({
   files: z.array(fileSchema).default([]),
 });
 
+/** A card can be seen, and replied to, before Slack's answer has told the bot which message it is. */
+async function parentPost(db: Db, channel: string, ts: string) {
+  for (let tries = 0; ; tries++) {
+    const inFlight = (await unsentPosts(db, channel)).some(
+      (post) => post.key === CARD_KEY && post.attemptedAt && !post.ts,
+    );
+    const post = await postAt(db, channel, ts);
+    if (post || !inFlight || tries === CARD_WAIT.tries) return post;
+    await sleep(CARD_WAIT.everyMs);
+  }
+}
+
 async function itemIn({ engine, self }: Context, channel: string, message: z.infer<typeof humanMessage>) {
   const { user, ts, thread_ts, files } = message;
   const said = answerIn(message.text, self.userId);
@@ -37,7 +51,7 @@ async function itemIn({ engine, self }: Context, channel: string, message: z.inf
   const [text, mentioned] = [engine.settings.redact(said), mentions(message.text, self.userId)];
   const threadTs = thread_ts === ts ? undefined : thread_ts;
   const sender = { channel, user, threadTs };
-  const card = threadTs ? await postAt(engine.store.db, channel, threadTs) : undefined;
+  const card = threadTs ? await parentPost(engine.store.db, channel, threadTs) : undefined;
   if (card?.key === CARD_KEY) return { ...sender, kind: 'reply' as const, run: card.runId, ts, text, mentioned, files };
   if (!mentioned) return undefined;
   const command = commandIn(text);

@@ -81,6 +81,25 @@ test('steering that crosses a return is heard, and on the finished run it propos
   expect(times(team.model.requests.at(-1), 'Keep it short')).toBe(1);
 });
 
+test('steering and its files outlast a summary that leaves them out', async () => {
+  const long = { ...write('notes.txt', 'Begun.'), usage: { input_tokens: 900_000 } };
+  function script({ first, last }) {
+    if (first.includes('Your work so far')) return addsTotal;
+    return last.includes('replaced by your summary') ? { text: 'I began.' } : long;
+  }
+  const team = await startTeam({ script });
+  await team.slack.command('dispatch 2');
+  await team.checkpoint('before_subagent_dispatch');
+  await team.reply(`${BOT} round down`, { file: screenshot() });
+  await team.sees('Noted, member');
+  await team.approve('before_subagent_dispatch');
+  await team.checkpoint('before_commit');
+  const heard = ['I began.', 'round down', png().toString('base64')].map((text) =>
+    times(team.model.requests.at(-1), text),
+  );
+  expect(heard).toEqual([1, 1, 1]);
+});
+
 test('a mention starts a run from its thread, whose words and files reach the agents but not the repository', async () => {
   const team = await startTeam({ script: crew([task('a')]) });
   const { slack } = team;

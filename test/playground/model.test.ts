@@ -3,6 +3,7 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { startModel } from '../../src/playground/model/stand-in.ts';
 import { call, calls, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { png } from '../support/image.ts';
 
 const SPEC = 'phase_id: "2"\ngoal: Add totals\ndone_when:\n  - |\n    One\n\n    two\n';
 const LONG = 'Follow the plan. '.repeat(200);
@@ -123,6 +124,13 @@ describe('answers', () => {
 describe('refusals', () => {
   const after = (...messages) => ({ messages: [user('Go'), ...messages] });
   const marked = (count) => Array.from({ length: count }, () => text('Part', { cache_control: MARK }));
+  const images = (count, bytes, media_type = 'image/png') => ({
+    messages: [
+      user(
+        Array(count).fill({ type: 'image', source: { type: 'base64', media_type, data: bytes.toString('base64') } }),
+      ),
+    ],
+  });
   const UNANSWERED = '`tool_use` ids were found without `tool_result` blocks immediately after: a';
 
   test.each([
@@ -153,6 +161,11 @@ describe('refusals', () => {
     ['unexpected `tool_use_id`', after(assistant('Hello'), user([result('a')]))],
     ['unexpected `tool_use_id`', after(assistant([use('a')]), user([result('a'), result('a')]))],
     ['ids must be unique', after(assistant([use('a'), use('a')]), user([result('a')]))],
+    ['Could not process image', images(1, Buffer.from('text'))],
+    ['does not match the media type', images(1, png(), 'image/jpeg')],
+    ['8000 pixels', images(1, png(8001))],
+    ['2000 pixels', images(21, png(2001))],
+    ['exceeds 5 MB', images(1, Buffer.concat([png(), Buffer.alloc(4_000_000)]))],
     ['valid dictionary', after(assistant([{ ...use('a'), input: '{' }]), user([result('a')]))],
     ['if `is_error` is true', after(assistant([use('a')]), user([result('a', { content: '', is_error: true })]))],
     ['Found 5', { system: marked(5) }],

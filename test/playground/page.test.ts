@@ -135,6 +135,30 @@ describe('with the scripted model', () => {
     expect(await card('This needs a key').locator('img').count()).toBe(0);
   });
 
+  test('a message with a file is handed over, approved from App Home, and steered in its thread', async () => {
+    const visitor = await open(demo.url);
+    const { page, pane, card, dialog, button, press, sees, type } = visitor;
+    const log = { name: 'till.log', mimeType: 'text/plain', buffer: Buffer.from('No paper') };
+    await pane('channel').getByLabel('Attach').setInputFiles(log);
+    await type('The till is stuck');
+    await press('Hand to agents', 'The till is stuck');
+    await dialog.getByLabel('Task or phase').fill('Free the till');
+    await button(dialog, 'Propose').click();
+    await sees('till.log (text, 1 KB)');
+    expect(await card('till.log (text').textContent()).toContain('member: The till is stuck');
+
+    await visitor.openThread('till.log (text');
+    await type('@team-dispatch mind the paper', 'thread');
+    await pane('thread').getByText('Noted, member').waitFor();
+    await button(page, 'App Home').click();
+    await button(dialog, 'Approve').last().click();
+    await button(dialog, 'Close').click();
+    await pane('thread').getByText('This needs a key').first().waitFor();
+    await button(pane('thread'), 'Transcript').first().click();
+    await pane('thread').getByRole('button', { name: 'What explore did' }).click();
+    expect(await dialog.textContent()).toMatch(/till\.log[\s\S]*mind the paper/);
+  });
+
   test('another origin can neither drive, read nor frame it, even with its whole address', async () => {
     const other = createServer((_, response) => response.end('<!doctype html>')).listen(0, '127.0.0.1');
     await once(other, 'listening');

@@ -30,6 +30,19 @@ async function manifestWithout(...entries) {
   return join(folder, 'manifest.yml');
 }
 
+test("an attached file takes the token, and a person's private channels are listed only where the bot is", async () => {
+  const { slack, client } = await start();
+  const { message } = await slack.reply(undefined, '', { file: { name: 'a b.log', content: 'Line' } });
+  const get = (headers) => fetch(message.files[0].stored.url_private, { headers, redirect: 'manual' });
+  expect(await (await get({ authorization: `Bearer ${slack.env.SLACK_BOT_TOKEN}` })).text()).toBe('Line');
+  expect((await get({})).status).toBe(302);
+
+  const query = { user: slack.users.member, types: 'private_channel' };
+  expect((await client.users.conversations(query)).channels).toHaveLength(1);
+  slack.setBotInvited(slack.channels.private, false);
+  expect((await client.users.conversations(query)).channels).toEqual([]);
+});
+
 const x = (length) => 'x'.repeat(length);
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 const plain = (text) => ({ type: 'plain_text', text });

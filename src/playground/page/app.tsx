@@ -58,6 +58,9 @@ export function App() {
             ))}
           </select>
         </label>
+        <button type="button" onClick={() => visit.act({ do: 'home', user })}>
+          App Home
+        </button>
         <button type="button" onClick={() => setSide('remote')}>
           Git remote
         </button>

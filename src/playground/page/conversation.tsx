@@ -12,19 +12,31 @@ const History = ({ children }: { children: ReactNode }) => (
   </div>
 );
 
+const encoded = (file: File) =>
+  new Promise<{ name: string; mimetype: string; base64: string }>((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onerror = () => reject(reader.error);
+    reader.onload = () =>
+      resolve({ name: file.name, mimetype: file.type, base64: String(reader.result).split(',')[1] ?? '' });
+    reader.readAsDataURL(file);
+  });
+
 function Composer({ thread }: { thread?: string }) {
   const { user, act } = useVisit();
   const [draft, setDraft] = useState('');
-  const label = thread ? 'Reply' : 'Message #main, or type /team help';
+  const [attached, setAttached] = useState<File[]>([]);
+  const label = thread ? 'Reply, or steer with @team-dispatch' : 'Message #main, mention @team-dispatch, or type /team';
 
   async function send() {
     const text = draft.trim();
-    if (!text) return;
+    if (!text && attached.length === 0) return;
     setDraft('');
+    const files = await Promise.all(attached.map(encoded));
     const sent = await act(
-      text.startsWith('/') && !thread ? { do: 'command', user, text } : { do: 'say', user, text, thread },
+      text.startsWith('/') && !thread ? { do: 'command', user, text } : { do: 'say', user, text, thread, files },
     );
-    if (!sent) setDraft(text);
+    if (sent) setAttached([]);
+    else setDraft(text);
   }
 
   return (
@@ -41,6 +53,15 @@ function Composer({ thread }: { thread?: string }) {
           send();
         }}
       />
+      <label className="button attach">
+        {attached.length > 0 ? `${attached.length} attached` : 'Attach'}
+        <input
+          type="file"
+          multiple
+          value=""
+          onChange={({ target }) => setAttached([...attached, ...(target.files ?? [])])}
+        />
+      </label>
       <button type="button" className="button primary" onClick={send}>
         Send
       </button>

@@ -18,7 +18,11 @@ function Dialog({ title, onClose, children }: { title: string; onClose: () => vo
 export function FileDialog({ file, onClose }: { file: OpenFile; onClose: () => void }) {
   return (
     <Dialog title={file.name} onClose={onClose}>
-      <pre className="source">{file.content}</pre>
+      {file.content.startsWith('data:image/') ? (
+        <img src={file.content} alt={file.name} />
+      ) : (
+        <pre className="source">{file.content}</pre>
+      )}
     </Dialog>
   );
 }

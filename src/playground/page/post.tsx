@@ -5,7 +5,7 @@ import { useVisit } from './visit.ts';
 
 /** `replies` is given in the channel, where a message leads to its thread. */
 export function Post({ message, replies }: { message: Message; replies?: number }) {
-  const { openThread, openFile } = useVisit();
+  const { user: visitor, act, openThread, openFile } = useVisit();
   const { ts, user, text, blocks, files, ephemeralTo } = message;
   const { name = user, app } = profileOf(user) ?? {};
   const time = new Date(Number(ts) * 1000).toLocaleTimeString([], { timeStyle: 'short' });
@@ -31,6 +31,15 @@ export function Post({ message, replies }: { message: Message; replies?: number 
         {replies !== undefined && !ephemeralTo && (
           <button type="button" className="link" onClick={() => openThread(message.thread_ts ?? ts)}>
             {replies === 0 ? 'Reply in thread' : `${replies} ${replies === 1 ? 'reply' : 'replies'}`}
+          </button>
+        )}
+        {!app && (
+          <button
+            type="button"
+            className="link shortcut"
+            onClick={() => act({ do: 'shortcut', user: visitor, on: ts })}
+          >
+            Hand to agents
           </button>
         )}
       </div>

@@ -1,0 +1,163 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { insertDispatch } from '../../src/store/dispatches.ts';
+import { fileBlock, remarksOf } from '../../src/store/remarks.ts';
+import { png, screenshot } from '../support/image.ts';
+import { SHOP } from '../support/shop.ts';
+import { openOffice, SECRET, until } from './office.ts';
+import * as rows from './rows.ts';
+
+const BOT = '@team-dispatch';
+const openForm = (slack) => slack.waitFor(() => slack.views.find(({ open, type }) => open && type === 'modal'));
+const firstRun = (office) => until(async () => (await office.runs())[0]);
+
+test('the bare command opens a form, which proposes a run or a dispatch', async () => {
+  const office = await openOffice({ files: SHOP });
+  const { slack } = office;
+  expect(await office.ask('', { user: slack.users.guest })).toContain('not guests');
+  await slack.command('');
+  await slack.submit(await openForm(slack), { goal: `Drop --force ${SECRET}`, repo: 'Docs', workers: '2' });
+  expect((await firstRun(office)).origin).toMatchObject({
+    repository: 'Docs',
+    request: { kind: 'run', task: 'Drop --force [redacted]', workers: 2, autoApprove: false },
+  });
+
+  await slack.command('');
+  await slack.submit(await openForm(slack), { kind: 'dispatch', goal: '2', review: 'auto' });
+  await until(async () => (await office.runs()).length === 2);
+  expect((await firstRun(office)).origin.request).toMatchObject({ kind: 'dispatch', query: '2', autoApprove: true });
+});
+
+test('the shortcut takes the whole thread, cut in the middle when it is long', async () => {
+  const office = await openOffice({ files: SHOP });
+  const { slack } = office;
+  const { message: root } = await slack.reply(undefined, `Totals are off, key ${SECRET}`, { user: slack.users.guest });
+  for (let i = 0; i < 6; i++) await slack.reply(root.ts, `Trace ${i} ${'at frame '.repeat(1000)}`);
+  await slack.shortcut(slack.messages[2]);
+  await slack.submit(await openForm(slack), { goal: 'Mend the totals' });
+  const { task, notes } = (await firstRun(office)).origin.request;
+  expect(task).toBe('Mend the totals');
+  expect(notes[0].text).toMatch(
+    /^guest: Totals are off, key \[redacted]\n\[2 messages are left out.*\nmember: Trace 2/,
+  );
+  expect(notes[0].text).toContain('Trace 5');
+});
+
+test('only an approver starts a run by a mention, once, and a mention may be a command', async () => {
+  const office = await openOffice({ files: SHOP });
+  const { slack } = office;
+  const says = async (text, how) => slack.textOf(await office.answerTo(() => slack.reply(undefined, text, how)));
+  await slack.reply(undefined, 'team-dispatch could add taxes');
+  await slack.reply(undefined, `${BOT} add taxes`, { user: slack.users.otherBot });
+  expect(await says(`${BOT} add taxes`, { user: slack.users.guest })).toContain('not guests');
+  expect(await says(`${BOT} add taxes`, { channel: slack.channels.shared })).toContain('another organisation');
+  expect(await says(BOT)).toContain('alone opens a form');
+  const { message } = await slack.reply(undefined, `${BOT} dispatch 2`);
+  await slack.redeliver(message);
+  await office.idle();
+  expect((await office.runs()).map(({ origin }) => origin.request.kind)).toEqual(['dispatch']);
+});
+
+test('a file that cannot be used is named with the reason, and the token goes only to Slack', async () => {
+  const elsewhere = [];
+  const server = createServer((request, response) => response.end(String(elsewhere.push(request.url))));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const office = await openOffice();
+  const { slack } = office;
+  const card = await office.seed();
+  const send = (file, text = 'look') => slack.reply(card.ts, `${BOT} ${text}`, { file });
+  const log = (size) => ({ name: 'app.log', content: 'x'.repeat(size) });
+
+  for (const [file, reason] of [
+    [{ ...log(1), link: `http://127.0.0.1:${server.address().port}/app.log` }, 'not stored in this Slack workspace'],
+    [log(3_600_000), 'it has 3.6 MB, and a file may have 3.5 MB'],
+    [log(200_001), '200 KB of text files'],
+    [{ name: 'spec.pdf', content: '%PDF-1.7' }, 'neither text nor'],
+    [Array(21).fill(screenshot()), 'a run takes 20 files'],
+  ]) {
+    expect(slack.textOf(await office.answerTo(() => send(file)))).toContain(reason);
+  }
+  expect(slack.textOf(await office.answerTo(() => send([], 'x'.repeat(4001))))).toContain('4000 characters');
+  expect(elsewhere).toEqual([]);
+  expect(await remarksOf(office.store.db, 'r1')).toEqual([]);
+
+  const utf16 = { name: 'notes.txt', content: Buffer.from(`\ufeffkey\r\n${SECRET}`, 'utf16le') };
+  await office.taken(await send([utf16, { name: 'photo.jpg', mimetype: 'image/jpeg', content: png() }, log(150_000)]));
+  const [{ files }] = await remarksOf(office.store.db, 'r1');
+  const [text, image] = await Promise.all(files.map(({ id }) => fileBlock(office.store.db, 'r1', id)));
+  expect(text.text).toBe('```\nkey\n[redacted]\n```');
+  expect(image.source.media_type).toBe('image/png');
+  expect(slack.textOf(await office.answerTo(() => send(log(60_000))))).toContain('200 KB of text files');
+});
+
+test('while an agent works, a mention steers unless it names a question, and "stop" cancels', async () => {
+  const office = await openOffice();
+  const { slack } = office;
+  const card = await office.seed();
+  await office.write((tx) => insertDispatch(tx, rows.dispatch('2')));
+  const question = await office.raise(rows.asks.question());
+  await office.taken(await slack.reply(card.ts, `${BOT} mind the tests`));
+  await slack.reply(card.ts, `${BOT} Q1 euros`);
+  expect((await office.decision(question)).text).toBe('euros');
+  await office.taken(await slack.reply(card.ts, `${BOT} Stop!`));
+  expect((await office.run()).status).toBe('cancelled');
+  expect((await remarksOf(office.store.db, 'r1')).map(({ text }) => text)).toEqual(['mind the tests']);
+});
+
+test("a mention under a card whose post Slack has not confirmed yet is that run's", async () => {
+  const office = await openOffice();
+  const { slack } = office;
+  const { reached, release } = slack.hold('chat.postMessage', 'after');
+  await office.insert();
+  await reached;
+  const said = await slack.reply(slack.messages[0].ts, `${BOT} mind the tests`);
+  release();
+  await office.taken(said);
+  expect(await remarksOf(office.store.db, 'r1')).toHaveLength(1);
+});
+
+test("App Home shows only the viewer's channels, and its buttons decide", async () => {
+  const office = await openOffice();
+  const { slack } = office;
+  const { colleague, guest } = slack.users;
+  await office.seed();
+  await office.seed({ id: 'r2', channel: slack.channels.private, origin: { title: 'The merger' } });
+  for (const runId of ['r1', 'r2']) await office.write((tx) => insertDispatch(tx, { ...rows.dispatch(runId), runId }));
+  const [open, hidden] = [await office.raise(rows.asks.commit()), await office.raise(rows.asks.commit(), 'r2')];
+  const shows = (home, text) => slack.waitFor(() => slack.textOf(home).includes(text) && slack.textOf(home));
+
+  expect(await shows(await slack.openHome(guest), 'not guests')).not.toContain('invoice');
+  const own = await shows(await slack.openHome(), 'Your runs: *$0.50*');
+  expect(own).toMatch(/Waiting for you[\s\S]*\+const tax[\s\S]*Your runs\n.*The merger/);
+
+  const home = await slack.openHome(colleague);
+  await shows(home, 'The merger');
+  slack.leave(slack.channels.private, colleague);
+  await slack.click(home, 'Approve', { nth: 1 });
+  const after = await shows(home, 'no longer in the channel');
+  expect(after).not.toContain('merger');
+  expect(after).toContain('Your runs: *$0.00* · All runs in your channels: *$0.25*');
+  expect((await office.checkpoint(hidden)).status).toBe('open');
+
+  await slack.click(home, 'Approve');
+  expect(await office.decision(open)).toMatchObject({ choice: 'approve', by: { id: colleague } });
+  await shows(home, 'Waiting for you\nNothing.');
+  await office.raise(rows.asks.spec());
+  await slack.click(home, 'Refresh');
+  await shows(home, 'Start this agent?');
+  await slack.click(home, 'Edit');
+  expect((await openForm(slack)).title.text).toBe('Edit the spec');
+});
+
+test('a crowded App Home stays within the limits of a view', async () => {
+  const office = await openOffice();
+  for (let i = 0; i < 30; i++) {
+    await office.insert({ id: `r${i}`, origin: { title: '<&> '.repeat(50) } });
+    await office.raise(rows.asks.commit({ diff: '+ a line\n'.repeat(i % 2 ? 2000 : 1) }), `r${i}`);
+  }
+  const home = await office.slack.openHome();
+  await office.slack.waitFor(() => home.blocks.length > 0);
+  expect(office.slack.textOf(home).match(/before_commit/g)).toHaveLength(30);
+});

@@ -6,8 +6,9 @@ import { mcp } from './mcp.ts';
 import { pulls } from './pulls.ts';
 import { schedule } from './schedule.ts';
 import { sideBySide } from './side-by-side.ts';
+import { warmSetup, wide } from './wide.ts';
 
-const parts = { latency, schedule, load, pulls, mcp, peer: sideBySide };
+const parts = { latency, schedule, wide, setup: warmSetup, load, pulls, mcp, peer: sideBySide };
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in parts));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Pick from: ${Object.keys(parts).join(', ')}.`);

@@ -21,8 +21,12 @@ const QUIET = [
   'CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS',
 ];
 
+/** Agents that each side has served before it is measured, as a bot that stays up has. */
+const WARM_UP = 2;
+
 /** Both sides begin with their program loaded and their working copies made. */
 async function measure({ agents, toolCalls, memory }, pid, model, go) {
+  model.requests.length = 0;
   const peak = memory ? watchMemory(pid) : () => 0;
   const [cpuBefore, started] = [cpuMs(pid), performance.now()];
   await go();
@@ -46,13 +50,18 @@ async function measure({ agents, toolCalls, memory }, pid, model, go) {
 /** From the Approve clicks until every agent's diff is on a card. */
 function ours(work) {
   return withBot({ files: repository(), script: working(work.toolCalls) }, async (rig) => {
-    for (let phase = 1; phase <= work.agents; phase++) await rig.slack.command(`dispatch ${phase}`);
-    const cards = await cardsAt(rig, 'before_subagent_dispatch', work.agents);
-    await settled(rig);
-    return measure(work, rig.bot.pid, rig.model, async () => {
-      await Promise.all(cards.map((card) => rig.slack.click(card, 'Approve')));
-      await cardsAt(rig, 'before_commit', work.agents);
-    });
+    async function prepare(agents) {
+      const earlier = rig.cards().length;
+      for (let phase = 1; phase <= agents; phase++) await rig.slack.command(`dispatch ${earlier + phase}`);
+      const cards = await cardsAt(rig, 'before_subagent_dispatch', agents);
+      await settled(rig);
+      return async () => {
+        await Promise.all(cards.map((card) => rig.slack.click(card, 'Approve')));
+        await cardsAt(rig, 'before_commit', earlier + agents);
+      };
+    }
+    await (await prepare(WARM_UP))();
+    return measure(work, rig.bot.pid, rig.model, await prepare(work.agents));
   });
 }
 
@@ -61,7 +70,7 @@ async function peer(work, settings) {
   const root = mkdtempSync(join(tmpdir(), 'team-peer-'));
   const model = await startModel(working(work.toolCalls));
   const { git } = makeRemote(root, repository());
-  const jobs = times(work.agents, (i) => ({
+  const jobs = times(WARM_UP + work.agents, (i) => ({
     cwd: join(root, `copy${i}`),
     prompt: `Change module ${i + 1}: edit the module.`,
   }));
@@ -69,7 +78,7 @@ async function peer(work, settings) {
   const HOME = join(root, 'home');
   mkdirSync(HOME);
   const env = { PATH: process.env.PATH, HOME, ...model.env, ...Object.fromEntries(QUIET.map((name) => [name, '1'])) };
-  const child = fork(join(PEER, 'run.js'), [JSON.stringify({ jobs, model: DEFAULT_MODELS.sonnet, ...settings })], {
+  const child = fork(join(PEER, 'run.js'), [JSON.stringify({ model: DEFAULT_MODELS.sonnet, ...settings })], {
     env,
     execArgv: [],
   });
@@ -77,12 +86,12 @@ async function peer(work, settings) {
     Promise.reject(new Error(`The peer stopped. ${model.refusals.join('\n')}`)),
   );
   failed.catch(() => {});
+  const answer = () => Promise.race([once(child, 'message'), failed]);
+  const go = (some) => child.send(some) && answer();
   try {
-    await Promise.race([once(child, 'message'), failed]);
-    return await measure(work, child.pid, model, () => {
-      child.send('go');
-      return Promise.race([once(child, 'message'), failed]);
-    });
+    await answer();
+    await go(jobs.slice(0, WARM_UP));
+    return await measure(work, child.pid, model, () => go(jobs.slice(WARM_UP)));
   } finally {
     child.kill();
     await model.close();

@@ -1,8 +1,7 @@
 // The Claude Agent SDK on the benchmark's work: one query for each job, all at once.
-import { once } from 'node:events';
 import { query } from '@anthropic-ai/claude-agent-sdk';
 
-const { jobs, model, sandbox, standardPrompt } = JSON.parse(process.argv[2]);
+const { model, sandbox, standardPrompt } = JSON.parse(process.argv[2]);
 const tools = ['Read', 'Write', 'Edit', 'Bash', 'Glob', 'Grep'];
 
 async function work({ cwd, prompt }) {
@@ -21,8 +20,8 @@ async function work({ cwd, prompt }) {
   }
 }
 
+process.on('message', async (jobs) => {
+  await Promise.all(jobs.map(work));
+  process.send('done');
+});
 process.send('ready');
-await once(process, 'message');
-await Promise.all(jobs.map(work));
-process.send('done');
-await once(process, 'message');

@@ -63,6 +63,9 @@ test('steering that crosses a return is heard, and on the finished run it propos
   const card = await team.checkpoint('before_commit');
   expect(team.slack.textOf(card)).toContain('NOTES.md');
 
+  const home = await team.slack.openHome();
+  await team.until(() => /Push 2 changed files[\s\S]*Your runs: \*(under )?\$0\.(?!00)/.test(team.slack.textOf(home)));
+
   await team.reply(`${BOT} one more thought`);
   await team.sees('No agent is at work');
   await team.approve('before_commit');

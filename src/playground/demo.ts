@@ -1,6 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { startApp } from '../app.ts';
 import { type Environment, type Place, readEnvironment, variableProblem } from '../config/environment.ts';
 import { resolvePath } from '../config/files.ts';
@@ -61,7 +62,9 @@ async function hostSample({ dir, name }: Remote, folder: string, stops: Stops) {
   stops.push(github.close);
   const env = { TEAM_CONFIG: join(folder, 'team.yml'), GITHUB_TOKEN: github.token };
   const pulls = { url: github.page, token_from: 'GITHUB_TOKEN', poll_seconds: POLL_SECONDS };
-  await writeFile(env.TEAM_CONFIG, JSON.stringify({ repositories: { [name]: { pull_requests: pulls } } }));
+  const program = fileURLToPath(new URL('sample/tracker.js', import.meta.url));
+  const mcp = { tracker: { command: process.execPath, args: [program], safe: ['list_tickets'] } };
+  await writeFile(env.TEAM_CONFIG, JSON.stringify({ repositories: { [name]: { pull_requests: pulls, mcp } } }));
   return { env, hosted: github.repository };
 }
 

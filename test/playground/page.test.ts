@@ -114,6 +114,15 @@ describe('with the scripted model', () => {
     await sees('the old price list stays');
   });
 
+  test('a call to an MCP server shows its input, and is made once approved', async () => {
+    const { press, sees, suggested } = await open(demo.url);
+    await suggested('/team dispatch 5');
+    await press('Approve', 'Phase 5: File');
+    await sees('always writes a dollar sign');
+    await press('Approve', 'before_mcp_call');
+    await sees('Filed ticket 2');
+  });
+
   test('a run fails a real test once, is fixed, and leaves its handoffs', async () => {
     const visitor = await open(demo.url);
     const { card, press, sees } = visitor;

@@ -1,5 +1,5 @@
-// What the scripted model does with phases 2 and 3 of the sample plan.
-import { calls, finish, type Script, steps } from '../model/steps.ts';
+// What the scripted model does with phases 2, 3 and 5 of the sample plan.
+import { call, calls, finish, type Script, steps } from '../model/steps.ts';
 import type { Turn } from '../model/turn.ts';
 import { bash, NEEDS_KEY, needsKey, read, write } from './moves.ts';
 import { testOf } from './repository.ts';
@@ -44,6 +44,19 @@ export const addTax = steps(
   calls(read('findings.md'), read('src/invoice.js')),
   ask('8.25% of $10.00 is 82.5 cents, and neither the plan nor the findings say how to round.'),
   afterAnswer,
+);
+
+export const fileTicket = steps(
+  call('mcp__tracker__list_tickets', {}),
+  call('mcp__tracker__create_ticket', {
+    title: 'Show amounts in euros',
+    body: 'format() in src/money.js always writes a dollar sign.',
+  }),
+  ({ results, last }) =>
+    results.some(({ isError }) => isError)
+      ? finish({ status: 'blocked', summary: 'The call did not go through, so no ticket was filed.' })
+      : finish({ summary: last }),
+  needsKey,
 );
 
 export const removeOldPrices = steps(

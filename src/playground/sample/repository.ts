@@ -2,6 +2,7 @@
 
 export const TAX_GOAL = 'Add sales tax';
 export const CLEANUP_GOAL = 'Remove the old price list';
+export const TICKET_GOAL = 'File a ticket about currencies';
 
 const PLAN = `# Task plan: invoices
 
@@ -24,6 +25,11 @@ const PLAN = `# Task plan: invoices
 
 ### Phase 4: Write a guide
 - [ ] Describe invoices in docs/guide.md
+- **Status:** pending
+
+### Phase 5: ${TICKET_GOAL}
+- **Done when:**
+  - The tracker has a ticket for showing amounts in euros
 - **Status:** pending
 `;
 

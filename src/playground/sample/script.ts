@@ -2,20 +2,22 @@ import { notices } from '../../agent/notices.ts';
 import { finish, type Script } from '../model/steps.ts';
 import type { Suggestion } from '../protocol.ts';
 import { NEEDS_KEY, needsKey } from './moves.ts';
-import { addTax, removeOldPrices } from './phases.ts';
+import { addTax, fileTicket, removeOldPrices } from './phases.ts';
 import { fixFor } from './pulls.ts';
-import { CLEANUP_GOAL, TAX_GOAL } from './repository.ts';
+import { CLEANUP_GOAL, TAX_GOAL, TICKET_GOAL } from './repository.ts';
 import { RUN_ROLES, RUN_TASK } from './run.ts';
 
 export const SUGGESTIONS: Suggestion[] = [
   { command: '/team dispatch 2', shows: 'An agent asks you a question' },
   { command: '/team dispatch 3', shows: 'A deletion is held for approval' },
   { command: `/team run ${RUN_TASK}`, shows: 'Parallel work fails its tests and is fixed' },
+  { command: '/team dispatch 5', shows: 'A call to an MCP server waits for you' },
 ];
 
 const PHASES = new Map([
   [TAX_GOAL, addTax],
   [CLEANUP_GOAL, removeOldPrices],
+  [TICKET_GOAL, fileTicket],
 ]);
 
 /** Any other goal, task or agent is off the script. */

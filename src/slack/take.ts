@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { isDiskFull } from '../runs/disk-full.ts';
 import { markTaken, nextInLane } from '../store/inbox.ts';
@@ -94,6 +95,8 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
     slow += weight;
     try {
       while (!signal.aborted) {
+        // SQLite never yields by itself, and what has come in meanwhile must get its ack first.
+        await setImmediate();
         const next = await nextInLane<Incoming>(store.db, lane);
         if (!next) return;
         onTaken(next.payload.channel);

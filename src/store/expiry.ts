@@ -20,15 +20,16 @@ function expired(db: Db, before: number) {
   return db
     .selectFrom('runs')
     .select('id')
+    .where('status', 'in', ['complete', 'rejected', 'discarded', 'failed'])
     .where('updated_at', '<', before)
-    .where('due', '=', 0)
+    .where('due', '<', 1)
     .where('id', 'not in', unpushed)
     .where('id', 'not in', watched)
-    .where(({ or, and, eb }) =>
+    .where(({ or, eb }) =>
       or([
-        eb('status', 'in', ['complete', 'rejected', 'discarded']),
+        eb('status', '!=', 'failed'),
         // Inside a JSON string these quotes would be escaped, so no text can match.
-        and([eb('status', '=', 'failed'), eb('state', 'like', '%"pushed":{"commit":%')]),
+        eb('state', 'like', '%"pushed":{"commit":%'),
       ]),
     );
 }

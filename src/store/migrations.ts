@@ -51,7 +51,9 @@ export const migrations: Record<string, Migration> = {
           origin: text,
           state: text,
         },
+        ['channel', 'created_at'],
         ['channel', 'status', 'created_at'],
+        ['channel', 'requester_id', 'status', 'created_at'],
         ['status', 'updated_at'],
         ['due'],
       );
@@ -126,6 +128,9 @@ export const migrations: Record<string, Migration> = {
         },
         ['channel', 'ts'],
       );
+      await sql`create index inbox_untaken on inbox (lane) where payload is not null`.execute(db);
+      await sql`create index checkpoints_questions on checkpoints (status, run_id, created_at)
+        where ask like '%"kind":"question"%'`.execute(db);
       await sql`create index posts_unsent on posts (channel) where wanted > sent`.execute(db);
       await createTable(db, 'check_results', ['key'], { key: text, run_id: text, result: text }, ['run_id']);
       await createTable(

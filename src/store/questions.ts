@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { KEEP_MS } from './expiry.ts';
 import { CARD_KEY } from './posts.ts';
 import type { Db } from './schema.ts';
@@ -17,8 +18,8 @@ export function threadsWithQuestions(db: Db) {
       .where(({ or, eb }) => or([eb('runs.status', '=', 'live'), eb('runs.updated_at', '>', Date.now() - KEEP_MS)]))
       .select(['runs.id as run', 'posts.channel', 'posts.ts', db.fn.min<number>('checkpoints.created_at').as('since')])
       .where('checkpoints.status', '=', 'open')
-      // Inside a JSON string these quotes would be escaped, so no text can match.
-      .where('checkpoints.ask', 'like', '%"kind":"question"%')
+      // Inside a JSON string these quotes would be escaped, so no text can match. An index has the same literal.
+      .where('checkpoints.ask', 'like', sql.lit('%"kind":"question"%'))
       .where('posts.ts', 'is not', null)
       .$narrowType<{ ts: string }>()
       .groupBy(['runs.id', 'posts.channel', 'posts.ts'])

@@ -14,6 +14,8 @@ export function holdExclusively(file: string): Database.Database {
     database.pragma('locking_mode = EXCLUSIVE');
     database.pragma('journal_mode = WAL');
     database.pragma('synchronous = FULL');
+    // In KB. The system caches the file anyway, and the driver's 16 MB would fill with runs that only wait.
+    database.pragma('cache_size = -2000');
     database.exec('begin exclusive; commit');
   } catch (error) {
     database.close();

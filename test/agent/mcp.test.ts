@@ -12,7 +12,7 @@ import { permissionsFor, ruleProblem } from '../../src/agent/permissions.ts';
 import { checkMcpServer } from '../../src/cli/check-mcp.ts';
 import { loadConfig } from '../../src/config.ts';
 import { parseRequest } from '../../src/playground/model/request.ts';
-import { EVERYTHING } from '../support/mcp.ts';
+import { EVERYTHING, serveEverything } from '../support/mcp.ts';
 
 const DB = { name: 'db', safe: ['get*'] };
 const TOOLS = ['get.row', 'drop'];
@@ -120,4 +120,27 @@ test('the doctor names a missing program, a refused token and a misspelt safe to
   await new Promise((resolve) => refusing.listen(0, '127.0.0.1', resolve));
   onTestFinished(() => void refusing.close());
   await expect(check({ url: `http://127.0.0.1:${refusing.address().port}`, headers: {} })).rejects.toThrow('401');
+});
+
+test('a call ends when its HTTP server dies, long before its timeout', async () => {
+  const http = await serveEverything();
+  onTestFinished(http.stop);
+  const server = new McpServer({ name: 'db', via: { url: http.url, headers: {} }, safe: [] }, '', (text) => text);
+  onTestFinished(() => server.close());
+  const { connection, tools } = await server.reach();
+  const options = { timeout: 600_000, signal: new AbortController().signal };
+  const call = (name, input) =>
+    connection.call(
+      tools.find(({ own }) => own === name),
+      input,
+      options,
+    );
+  const long = call('trigger-long-running-operation', { duration: 3000 });
+  expect((await call('get-tiny-image', {})).content).toContain('[Left out: image/png');
+  await call('echo', { message: 'The long call has begun by now' });
+  await http.stop();
+  expect(await long).toEqual({
+    isError: true,
+    content: 'The server gave no answer. The connection broke off. The call may or may not have taken effect.',
+  });
 });

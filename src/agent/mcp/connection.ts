@@ -1,14 +1,9 @@
 // All use of the MCP SDK starts here, and this file is loaded only once a server is needed.
 import { STATUS_CODES } from 'node:http';
-import {
-  type CallToolResult,
-  Client,
-  ProtocolError,
-  SdkHttpError,
-  StreamableHTTPClientTransport,
-} from '@modelcontextprotocol/client';
+import { type CallToolResult, Client, SdkHttpError } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import { sentence } from '../../plan/text.ts';
+import { HttpTransport, isRefusal } from './http.ts';
 import { listedTool, usableTools } from './schemas.ts';
 import type { McpResult, McpSettings, McpTool } from './server.ts';
 import { ProcessGroupTransport } from './stdio.ts';
@@ -37,7 +32,7 @@ export class Connection {
     this.client = new Client({ name: 'team-dispatch', version: '1' }, { versionNegotiation: { mode } });
     this.transport =
       'url' in via
-        ? new StreamableHTTPClientTransport(new URL(via.url), { requestInit: { headers: via.headers } })
+        ? new HttpTransport(new URL(via.url), { requestInit: { headers: via.headers } })
         : new ProcessGroupTransport(via, folder);
   }
 
@@ -70,10 +65,9 @@ export class Connection {
       return { content: textOf(result), isError: result.isError === true };
     } catch (error) {
       options.signal.throwIfAborted();
-      const content =
-        error instanceof ProtocolError
-          ? `The server refused the call: ${error.message}`
-          : `The server gave no answer. ${this.explain(error)} The call may or may not have taken effect.`;
+      const content = isRefusal(error)
+        ? `The server refused the call: ${error.message}`
+        : `The server gave no answer. ${this.explain(error)} The call may or may not have taken effect.`;
       return { content, isError: true };
     } finally {
       this.busy--;

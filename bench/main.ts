@@ -1,4 +1,5 @@
 // `npm run bench [part …]`. Everything goes through the built program and the stand-ins, on loopback.
+
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { latency } from './latency.ts';
 import { load } from './load.ts';
@@ -6,9 +7,10 @@ import { mcp } from './mcp.ts';
 import { pulls } from './pulls.ts';
 import { schedule } from './schedule.ts';
 import { sideBySide } from './side-by-side.ts';
+import { talk } from './talk.ts';
 import { warmSetup, wide } from './wide.ts';
 
-const parts = { latency, schedule, wide, setup: warmSetup, load, pulls, mcp, peer: sideBySide };
+const parts = { latency, schedule, wide, setup: warmSetup, load, pulls, mcp, talk, peer: sideBySide };
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in parts));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Pick from: ${Object.keys(parts).join(', ')}.`);

@@ -1,4 +1,3 @@
-import { notices } from '../../agent/notices.ts';
 import { finish, type Script } from '../model/steps.ts';
 import type { Suggestion } from '../protocol.ts';
 import { NEEDS_KEY, needsKey } from './moves.ts';
@@ -25,7 +24,7 @@ export const sampleScript: Script = ({ phaseId, spec, system, last, body }) => {
   // A script cannot follow steering, so it stands by its return.
   const before = body.messages.at(-2)?.content;
   const returned = Array.isArray(before) && before.at(-1);
-  if (returned && returned.type === 'text' && last.endsWith(notices.crossedReturn())) return { text: returned.text };
+  if (returned && returned.type === 'text' && last.includes('came in as you returned')) return { text: returned.text };
   const goal = spec?.goal ?? '';
   if (system.includes('# Your role: reviewer\n')) {
     return finish({ summary: NEEDS_KEY, decision: 'escalate', reason: NEEDS_KEY });

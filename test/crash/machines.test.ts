@@ -107,10 +107,10 @@ test('one that thaws after it was replaced stores no late turn, pushes no old re
   await team.approve('before_subagent_dispatch');
   await team.checkpoint('before_commit');
   await team.reaches('team-verify');
+  await Promise.all(others.map((bot) => bot.stop('SIGTERM')));
   rmSync(slow);
   frozen.signal('SIGCONT');
-  await team.slack.connected(3, 60_000);
-  await Promise.all(others.map((bot) => bot.stop('SIGTERM')));
+  await team.slack.connected(1, 60_000);
 
   expect(await complete(team, 4)).not.toContain('A late answer.');
   expect(await rows("select from journal where entry like '%A late answer%'")).toEqual([]);

@@ -11,6 +11,8 @@ const BURST = { main: 100, second: 80, private: 20 };
 const SLOTS = 32;
 const TOOL_CALLS = 5;
 const THINKING_MS = 2000;
+/** Enough to fill the page that `/team status` draws. */
+const FEW = 25;
 const WAITING = 10_000;
 const ROUNDS = 5;
 const SQLITE = { DATABASE_URL: '' };
@@ -24,7 +26,7 @@ async function untilLogged(rig, message, count) {
 
 export async function load() {
   table("A burst of 200 commands in three channels, at Slack's own rates", ['Measure', 'Result'], await burst());
-  table('Runs that wait at before_commit', ['Measure', 'One run', '10,000 runs'], await waiting());
+  table('Runs that wait at before_commit', ['Measure', `${FEW} runs`, '10,000 runs'], await waiting());
   table('What one dispatch of 40 tool calls uses', ['Measure', 'Result'], await costs());
 }
 
@@ -95,20 +97,21 @@ function burst() {
 }
 
 /** Copies every row of the one real run, under new ids. */
-function multiply(file, id, count) {
+function multiply(file, id, from, to) {
   const db = new Database(file);
   // Slack knows only the real card, so no copy may have an edit outstanding.
   db.exec('update posts set sent = wanted');
-  const ownIds = { checkpoints: 'id', inbox: 'key', posts: 'ts' };
-  for (const name of ['runs', 'dispatches', 'journal', 'checkpoints', 'packs', 'posts', 'inbox']) {
-    const rows = db.prepare(`select * from ${name}`).all();
+  const owners = { runs: 'id', journal: 'dispatch_id' };
+  const ownIds = { checkpoints: 'id', posts: 'ts' };
+  for (const name of ['runs', 'dispatches', 'journal', 'checkpoints', 'packs', 'posts']) {
+    const rows = db.prepare(`select * from ${name} where ${owners[name] ?? 'run_id'} like ?`).all(`${id}%`);
     const insert = db.prepare(`insert into ${name} values (${Object.keys(rows[0]).map(() => '?')})`);
     const copy = (row, n) =>
       Object.entries(row).map(([column, value]) => {
         if (typeof value !== 'string') return value;
         return column === ownIds[name] ? `${value}${n}` : value.replaceAll(id, `r${n}x`);
       });
-    db.transaction(() => times(count, (n) => rows.map((row) => insert.run(copy(row, n)))))();
+    db.transaction(() => times(to - from, (n) => rows.map((row) => insert.run(copy(row, from + n)))))();
   }
   db.close();
 }
@@ -142,10 +145,11 @@ function waiting() {
       }
       return [spread(starts), spread(memory, 'MB'), spread(status), spread([statSync(file).size / 2 ** 20], 'MB')];
     }
-    const one = await measure();
-    multiply(file, rig.runId(), WAITING - 1);
+    multiply(file, rig.runId(), 1, FEW);
+    const few = await measure();
+    multiply(file, rig.runId(), FEW, WAITING);
     const many = await measure();
-    return ['Start', 'Memory', '`/team status`', 'Database'].map((name, i) => [name, one[i], many[i]]);
+    return ['Start', 'Memory', '`/team status`', 'Database'].map((name, i) => [name, few[i], many[i]]);
   });
 }
 

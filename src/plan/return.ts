@@ -121,6 +121,9 @@ export function parseReturn(message: string, expected: { phaseId: string; agent:
     open_questions: sections.openQuestions.length > 0 ? sections.openQuestions : fields.open_questions,
     next_phase_hint: sections.nextPhaseHint || fields.next_phase_hint || '',
   };
+  // A judge that names defects has done its job, though it may mean the work under review by "partial".
+  const hasJudged = value.verdict === 'fix' && value.defects?.length && value.open_questions.length === 0;
+  if (hasJudged && REQUIRED.get(expected.agent.toLowerCase())?.includes('verdict')) value.status = 'complete';
   const problem = contentProblem(value, expected.agent.toLowerCase());
   return problem ? refuse(problem) : { ok: true, value };
 }
@@ -133,6 +136,9 @@ function contentProblem(value: AgentReturn, agent: string): string | undefined {
     return `A complete return of the ${agent} needs ${missing.join(' and ')} in its front matter.`;
   if (agent === 'analyst' && !value.acceptance?.length) return 'acceptance needs at least one criterion.';
   if (value.verdict === 'fix' && !value.defects?.length) return 'The verdict "fix" needs defects: say what to fix.';
+  if (value.verdict === 'pass' && value.defects?.length) {
+    return 'The verdict "pass" has no defects. Say "fix" if they must be mended, or else move them to risks.';
+  }
   return undefined;
 }
 

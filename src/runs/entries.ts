@@ -1,13 +1,16 @@
 // Step 7 of a dispatch: what goes into progress.md.
-import type { Part, ProgressRecord } from '../plan/progress.ts';
+import type { Part, ProgressRecord, Result } from '../plan/progress.ts';
 import type { AgentReturn } from '../plan/return.ts';
 import type { Checkpoint } from '../store/checkpoints.ts';
+import { recordsOf } from '../store/records.ts';
 import type { Run } from '../store/runs.ts';
 import { byline } from './checkpoints.ts';
 import { describeCheck } from './checks.ts';
 import { digest } from './digest.ts';
 import type { Returned } from './dispatch.ts';
 import type { Pass } from './pass.ts';
+
+type Entry = { key: string; result: Result };
 
 /** A run that is picked up from its branch repeats dispatch ids whose entries are already there. */
 export const entryKey = (run: Run, { dispatch, outcome }: Returned) =>
@@ -18,7 +21,7 @@ export function describeDecision({ ask, decision, hash }: Checkpoint): string[] 
   return decision ? [`${name}: ${decision.choice} by ${byline(decision)}, on ${hash.slice(0, 12)}`] : [];
 }
 
-export function entry(pass: Pass, returned: Returned, status = returned.outcome.result.status): ProgressRecord {
+export function entry(pass: Pass, returned: Returned, status = returned.outcome.result.status): Entry {
   const { result, checks, wallSeconds, toolCalls, since, at } = returned.outcome;
   const { agent, spec } = returned.dispatch.assignment;
   const concerns = ({ ask: { about, shown }, decision }: Checkpoint) => {
@@ -61,6 +64,17 @@ export function part(pass: Pass, returned: Returned, added: Part): ProgressRecor
   return { key: `${key}-${digest(added).slice(0, 8)}`, entryKey: key, part: added };
 }
 
+/** The records of an approval. Work that was written down as rejected gets a new entry, as the latest is its state. */
+export async function approval(pass: Pass, returned: Returned, parts: Part[]): Promise<ProgressRecord[]> {
+  const { key, result } = entry(pass, returned);
+  const stored = await recordsOf(pass.engine.store.db, pass.run.id);
+  const overturns = stored.some(
+    ({ record }) => record.key === key && 'result' in record && record.result.status !== result.status,
+  );
+  if (!overturns) return parts.map((added) => part(pass, returned, added));
+  return [{ key: `${key}-approved`, result: { ...result, parts: [...result.parts, ...parts] } }];
+}
+
 /** The returns that get an entry. The stand-in reviewer's is a part of the entry that it decides. */
 export function returns(pass: Pass): Returned[] {
   return [...pass.dispatches.values()].flatMap((dispatch) =>
@@ -78,10 +92,9 @@ export const unrecordedEntries = (pass: Pass) => unrecorded(pass).map((returned)
 
 /** Entries for work that stays unpushed. They have keys of their own, as the work may still go out later. */
 export function unpushedEntries(pass: Pass, reason: string): ProgressRecord[] {
-  return unrecorded(pass).flatMap((returned) => {
+  return unrecorded(pass).map((returned) => {
     const blocked = entry(pass, returned, 'blocked');
-    if (!('result' in blocked)) return [];
     const parts = [...blocked.result.parts, { title: 'Not pushed', lines: [reason] }];
-    return [{ key: `${blocked.key}-unpushed`, result: { ...blocked.result, parts } }];
+    return { key: `${blocked.key}-unpushed`, result: { ...blocked.result, parts } };
   });
 }

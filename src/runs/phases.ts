@@ -5,7 +5,16 @@ import { selectPhases } from '../plan/resolve.ts';
 import type { Decision } from '../store/checkpoints.ts';
 import type { Phases } from '../store/runs.ts';
 import { mayPrepare } from './clean-up.ts';
-import { askHowToGoOn, askInThread, completed, dispatch, goOn, questionKey, type Returned } from './dispatch.ts';
+import {
+  askHowToGoOn,
+  askInThread,
+  completed,
+  dispatch,
+  goOn,
+  questionKey,
+  type Returned,
+  returnOf,
+} from './dispatch.ts';
 import { Refusal } from './engine.ts';
 import { entry, part, unpushedEntries } from './entries.ts';
 import { askToDispatch } from './gate.ts';
@@ -149,7 +158,11 @@ async function finish(pass: Pass, flow: Phases): Promise<boolean> {
   const { origin, state } = pass.run;
   const next = origin.request.kind === 'follow-up' ? undefined : await nextOpenPhase(pass, flow);
   const left = flow.proposals.map(({ spec }) => spec.phase_id).filter((id) => !pass.dispatches.has(id));
-  const ending = left.length > 0 ? `Stopped at unfinished work. Not started: ${left.join(', ')}.` : 'Done.';
+  const unfinished = flow.proposals.flatMap(({ spec: { phase_id } }) => {
+    const status = returnOf(pass, phase_id)?.outcome.result.status ?? 'complete';
+    return status === 'complete' ? [] : `Phase ${phase_id} is still ${status}.`;
+  });
+  const ending = [...unfinished, ...(left.length > 0 ? [`Not started: ${left.join(', ')}.`] : [])].join(' ') || 'Done.';
   const where = state.pushed ? `The work is on ${origin.branch}.` : 'There was no code to push.';
   await pass.update({ status: 'complete', state: { flow: { ...flow, next } }, notice: `${ending} ${where}` });
   return true;

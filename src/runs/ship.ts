@@ -9,7 +9,7 @@ import { type Checks, describeCheck, holds, runChecks } from './checks.ts';
 import { withoutCredentials } from './credentials.ts';
 import { completed, dispatch } from './dispatch.ts';
 import { sourceOf } from './engine.ts';
-import { part, unrecordedEntries } from './entries.ts';
+import { approval, unrecordedEntries } from './entries.ts';
 import { merge } from './merge.ts';
 import type { Pass, Update } from './pass.ts';
 import { Moved, outstanding, pushing, recordMessage } from './publish.ts';
@@ -39,8 +39,8 @@ export async function ship(pass: Pass, work: Shipment): Promise<'moved' | { reje
   if (verdict && !verdict.approved) return { rejected: verdict };
 
   const { records = [], ...ending } = work.ending(verdict?.at ?? work.returned.outcome.at);
-  const parts = (verdict?.parts ?? []).map((added) => part(pass, work.returned, added));
-  const withCode = [...unrecordedEntries(pass), ...parts, ...records];
+  const approved = await approval(pass, work.returned, verdict?.parts ?? []);
+  const withCode = [...unrecordedEntries(pass), ...approved, ...records];
   if (!verdict?.key.startsWith('commit:')) {
     await pass.update({ ...ending, records: withCode });
     return 'moved';

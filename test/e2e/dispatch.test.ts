@@ -105,6 +105,19 @@ test('rejected code is not pushed, reads blocked, and a reply sends it back', as
   expect(results(team.remote.read('team/plan', 'progress.md'))).toEqual(['blocked', 'complete']);
 });
 
+test('rejected code that is approved after all ends complete', async () => {
+  const team = await dispatched('2');
+  await team.reject('before_commit');
+  await team.sees('No code was pushed');
+  await team.press('Cancel');
+  await team.press('Resume');
+  await team.approve('before_commit');
+  await team.pushed('team/plan', 'src/total.js');
+  const progress = team.remote.read('team/plan', 'progress.md');
+  expect(results(progress)).toEqual(['blocked', 'complete']);
+  expect(progress).toMatch(/\*\*Status:\*\* complete[\s\S]*before_commit: approve by/);
+});
+
 test('a failing check goes back to the agent, which mends it', async () => {
   const team = await dispatched('2', {
     script: steps(write('src/total.js', WRONG_TOTAL), finish(), write('src/total.js', TOTAL), finish()),
@@ -114,13 +127,17 @@ test('a failing check goes back to the agent, which mends it', async () => {
   expect(team.model.requests[2].last).toMatch(/node test\/total\.js[\s\S]*0 !== 450/);
 });
 
-test('a claim that fails its check three times is partial, and its code stays unpushed', async () => {
+test('a claim that fails its check three times is partial, and is pushed only on request', async () => {
   const team = await dispatched('2', { script: steps(write('src/total.js', WRONG_TOTAL), finish()) });
   const progress = await team.pushed('team/plan', 'progress.md', '**Status:** partial');
   expect(progress).toContain('`node test/total.js`: failed');
   expect(team.model.requests).toHaveLength(4);
   expect(team.remote.read('team/plan', 'src/total.js')).toBeUndefined();
   await team.until(() => team.slack.files.some((file) => file.content.includes('0 !== 450')));
+
+  await team.press('Review and push what there is');
+  await team.approve('before_commit');
+  expect(team.slack.textOf(await team.sees('The work is on'))).toContain('Phase 2 is still partial.');
 });
 
 test('a check does not see ignored files that the agent made', async () => {

@@ -64,6 +64,20 @@ test('a spec card opens with goal and criteria, and shows all that is approved',
   expect(fallback).toContain('before_subagent_dispatch');
 });
 
+test('limits say what their attempts are for', () => {
+  const limits = { tools: ['Read'], budget: rows.spec().budget, checks: [], criteria: [], attempts: 3 };
+  const textFor = (kind, agents) =>
+    card({ ask: asks.spec({ limits: { ...limits, agents } }), origin: { request: { kind, task: 'Add totals' } } }).text;
+  expect(textFor('dispatch', ['executor'])).toContain('3 attempts at a merge conflict');
+  expect(textFor('run', ['executor'])).toContain('3 fix attempts');
+  expect(textFor('run', ['analyst'])).not.toContain('attempt');
+});
+
+test('a card for a spent budget does not promise that a reply lets the agent go on', () => {
+  const shown = { kind: 'question', reply: 'continue', label: 'Q1', situation: '', questions: [], offers: ['grant'] };
+  expect(card({ ask: { key: 'q', name: 'open_questions', shown } }).text).toContain('gives it no more budget');
+});
+
 test('a spec card says when nothing will be checked', () => {
   const proposals = [rows.proposal({ spec: rows.spec({ done_when: ['It reads well'] }) })];
   expect(card({ ask: asks.spec({ proposals }) }).text).toContain('No checks will run');

@@ -32,7 +32,7 @@ function shipment(pass: Pass, flow: Pipeline): Omit<Shipment, 'ending'> | undefi
   const round = flow.verify?.round ?? 0;
   const [returned] = judgesOf(pass, round);
   const { agent, spec } = wholeSpec(pass, flow);
-  const summary = [returned?.outcome.result.summary, flow.tasks.map((task) => `- ${task.title}`).join('\n')].join(
+  const summary = [flow.tasks.map((task) => `- ${task.title}`).join('\n'), returned?.outcome.result.summary].join(
     '\n\n',
   );
   return (

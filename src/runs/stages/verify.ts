@@ -7,7 +7,7 @@ import type { Defect, Pipeline, RunTask } from '../../store/runs.ts';
 import { describeCheck, holds, runChecks } from '../checks.ts';
 import { patchOf } from '../commit-card.ts';
 import { completed, dispatch } from '../dispatch.ts';
-import { weigh } from '../evidence.ts';
+import { strayEvidence, weigh } from '../evidence.ts';
 import type { Pass } from '../pass.ts';
 import { judgeNotes } from '../review.ts';
 import { runFile } from '../starting-point.ts';
@@ -60,7 +60,11 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
   const [verifier] = results;
   if (!verifier || results.length < agents.length) return false;
 
-  const criteria = criteriaOf(pass, flow).criteria.map((criterion) => weigh(criterion, verifier, round.checks));
+  const asked = criteriaOf(pass, flow).criteria;
+  const criteria = [
+    ...asked.map((criterion) => weigh(criterion, verifier, round.checks)),
+    ...strayEvidence(asked, verifier, round.checks),
+  ];
   const met = (criterion: string) => criteria.find((weighed) => weighed.criterion === criterion)?.met === true;
   const tasks = flow.tasks.map((task): RunTask => {
     if (task.ended !== 'failed' && task.ended !== 'mended') return task;

@@ -1,15 +1,17 @@
 // What particular agents hand in, besides edits, and how the bot tests it.
+import { permissionsFor } from '../../agent/permissions.ts';
 import { graphProblem } from '../../pipeline/graph.ts';
 import { designTokens } from '../../plan/design-tokens.ts';
 import { memoryPath, renderMemory } from '../../plan/memory.ts';
 import type { AgentReturn, Task } from '../../plan/return.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
+import { DEFAULT_TOOLS } from '../../plan/spec.ts';
 import { decodeText, oneLine } from '../../plan/text.ts';
 import { writing } from '../records.ts';
-import { crewAt } from '../repository-files.ts';
+import { type Crew, crewAt } from '../repository-files.ts';
 import { READ_ONLY } from '../specs.ts';
 import { workOf } from './outcome.ts';
-import type { Worker } from './worker.ts';
+import { isJudge, type Worker } from './worker.ts';
 
 /** Why a `complete` return cannot stand, in words for the agent. */
 export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string | undefined> {
@@ -19,7 +21,7 @@ export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string
   if (unresolved.length > 0) return `There are still conflict markers in ${unresolved.join(', ')}.`;
   switch (worker.about.agent.toLowerCase()) {
     case 'planner':
-      return graphProblem(claim.tasks ?? [], [...(await crewAt(repo, run.state.start.base)).agents.keys()]);
+      return planProblem(claim.tasks ?? [], await crewAt(repo, run.state.start.base));
     case 'design-archeologist':
       return inventedTokens(worker);
     case 'memory-keeper':
@@ -27,6 +29,18 @@ export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string
     default:
       return undefined;
   }
+}
+
+function planProblem(tasks: Task[], { agents }: Crew): string | undefined {
+  const miscast = tasks.flatMap(({ id, agent = '', files }) => {
+    const definition = agents.get(agent.toLowerCase());
+    // The bot writes the memory-keeper's files for it.
+    if (!definition || files.length === 0 || agent.toLowerCase() === 'memory-keeper') return [];
+    const { tools } = permissionsFor(definition, { tools_allowed: [...DEFAULT_TOOLS], tools_denied: [] });
+    if (!isJudge(agent) && tools.some((tool) => !READ_ONLY.includes(tool))) return [];
+    return `Task ${JSON.stringify(id)} changes files, but ${agent} cannot change any. Leave out its agent, or drop the task.`;
+  });
+  return graphProblem(tasks, [...agents.keys()]) ?? (miscast.join('\n') || undefined);
 }
 
 /** The agent's tree, with the files that the bot writes for read-only agents. All go through `before_commit`. */

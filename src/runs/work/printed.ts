@@ -1,10 +1,11 @@
 import { notices } from '../../agent/notices.ts';
-import { printedCheckpoint } from '../../plan/return.ts';
+import { type AgentReturn, printedCheckpoint } from '../../plan/return.ts';
 import type { Ask } from '../../store/checkpoints.ts';
 import { runChecks } from '../checks.ts';
 import { attachDiff, commitCard } from '../commit-card.ts';
 import { approves, need } from '../job.ts';
 import { destructiveKey, workOf } from './outcome.ts';
+import type { Entry } from './transcript.ts';
 import type { Worker } from './worker.ts';
 
 /** The decision on a checkpoint that the agent has printed, if it has, and what to tell it. */
@@ -15,6 +16,23 @@ export async function decidePrinted(worker: Worker, text: string) {
   if (!ask) return { approved: true, notice: notices.commitComesLater() };
   const approved = approves(await need(worker, ask));
   return { approved, notice: approved ? notices.approved(name) : notices.rejected(name) };
+}
+
+/**
+ * Whether a message's checkpoint line asks for nothing new, so that an answer would only bring the same message back.
+ * `claim` is the return that the message also holds.
+ */
+export function asksNothingNew({ transcript: { entries } }: Worker, text: string, claim?: AgentReturn): boolean {
+  const name = printedCheckpoint(text);
+  if (!name) return true;
+  // The bot raises this one itself, after the return.
+  if (claim && name === 'before_commit') return true;
+  const answers = [notices.approved(name), notices.rejected(name)];
+  if (name === 'before_commit') answers.push(notices.commitComesLater());
+  const isAnswer = (entry: Entry) => entry.kind === 'say' && answers.includes(entry.text);
+  if (claim?.status === 'complete') return entries.some(isAnswer);
+  // These are decided once for a tree, so no person would ever end the exchange.
+  return ['before_commit', 'before_destructive_edit'].includes(name) && entries.slice(-2).some(isAnswer);
 }
 
 /** A built-in name gets the key that the bot would use for this tree, so that nobody is asked twice. */

@@ -9,7 +9,7 @@ import { notRun } from './calls.ts';
 import { deliverable, flawIn } from './deliverables.ts';
 import { hearRemarks } from './hear.ts';
 import { outcomeOf, stopped } from './outcome.ts';
-import { decidePrinted } from './printed.ts';
+import { asksNothingNew, decidePrinted } from './printed.ts';
 import type { Worker } from './worker.ts';
 
 const MAX_REPAIRS = 1;
@@ -30,7 +30,8 @@ export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome 
 
   const { agent, spec } = worker.about;
   const parsed = parseReturn(reply.text, { phaseId: spec.phase_id, agent });
-  const printed = await decidePrinted(worker, reply.text);
+  const settled = asksNothingNew(worker, reply.text, parsed.ok ? parsed.value : undefined);
+  const printed = !settled && (await decidePrinted(worker, reply.text));
   if (printed) {
     await worker.say(printed.notice);
   } else if (await hearRemarks(worker)) {

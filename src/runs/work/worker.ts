@@ -18,7 +18,8 @@ import { readyWorkspace } from '../setup.ts';
 import { type Entry, Transcript } from './transcript.ts';
 
 /** Their edits are thrown away. */
-const JUDGES = ['verifier', 'code-reviewer', 'security-reviewer', 'reviewer'];
+export const isJudge = (agent: string) =>
+  ['verifier', 'code-reviewer', 'security-reviewer', 'reviewer'].includes(agent.toLowerCase());
 
 type Extras = { usd?: number; more?: (tx: Tx) => Promise<void> };
 
@@ -45,7 +46,7 @@ export class Worker implements Job {
     const { agent, spec } = dispatch.assignment;
     this.about = { agent, spec };
     this.permissions = permissionsFor(definition, spec);
-    this.judges = JUDGES.includes(agent.toLowerCase());
+    this.judges = isJudge(agent);
   }
 
   get meter(): Readonly<Meter> {

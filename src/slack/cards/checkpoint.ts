@@ -46,6 +46,8 @@ const REPLIES = {
   none: '',
 } as const;
 
+const NO_BUDGET = 'A reply in the thread reaches the agent, but gives it no more budget. The button does.';
+
 /** A question whose answer is only put on record holds nothing up. */
 export const blocksWork = ({ ask: { shown } }: Checkpoint): boolean =>
   shown.kind !== 'question' || shown.reply !== 'record';
@@ -177,7 +179,7 @@ function body(shown: Shown, origin: Origin): Part[] {
       return [
         quote(shown.situation),
         listed(shown.questions.length > 1 ? 'Questions' : 'Question', shown.questions),
-        { note: md`${REPLIES[shown.reply]}` },
+        { note: md`${shown.offers.includes('grant') ? NO_BUDGET : REPLIES[shown.reply]}` },
       ];
     case 'trouble':
       return [

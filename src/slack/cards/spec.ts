@@ -115,10 +115,12 @@ function manyProposals(proposals: Proposal[]): Part[] {
   ];
 }
 
-function limitsOf({ agents, tools, budget, attempts }: Limits): Part {
+function limitsOf({ agents, tools, budget, attempts }: Limits, { kind }: Origin['request']): Part {
   const each = md`each with ${names(tools)} for ${budgetOf(budget)}`;
+  const tries = kind === 'run' ? count(attempts, 'fix attempt') : `${count(attempts, 'attempt')} at a merge conflict`;
+  const more = agents.includes('executor') ? `, and up to ${tries}` : '';
   return {
-    note: md`*Also approves* later dispatches of ${names(agents)}, ${each}, and up to ${count(attempts, 'fix attempt')}. Anything more asks again.`,
+    note: md`*Also approves* later dispatches of ${names(agents)}, ${each}${more}. Anything more asks again.`,
   };
 }
 
@@ -152,7 +154,7 @@ export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, set
     ...inputsOf(request.notes ?? []),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
     checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
-    limits ? limitsOf(limits) : md``,
+    limits ? limitsOf(limits, request) : md``,
     warnings([
       ...shown.warnings,
       ...(request.autoApprove

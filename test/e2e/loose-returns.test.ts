@@ -1,0 +1,72 @@
+// Returns that keep to the format and still contradict themselves, or say two things at once.
+import { expect, test } from 'vitest';
+import { finish, say, steps } from '../../src/playground/model/steps.ts';
+import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { requestsOf, started } from '../support/stories.ts';
+import { dispatched, running } from '../support/team.ts';
+
+const printing = (name) => (turn) => say(`${finish()(turn).text}\nHITL_CHECKPOINT: ${name}`);
+const addTotal = write('src/total.js', TOTAL);
+
+test('a return that also prints before_commit is a return', async () => {
+  const team = await dispatched('2', { script: steps(addTotal, printing('before_commit')) });
+  await team.approve('before_commit');
+  await team.until(() => team.model.requests.length > 2 || team.remote.read('team/plan', 'src/total.js'));
+  expect(team.model.requests).toHaveLength(2);
+});
+
+test('a return that repeats the checkpoint that it was allowed past does not ask again', async () => {
+  const team = await dispatched('2', {
+    script: steps(say('HITL_CHECKPOINT: before_migration'), addTotal, printing('before_migration')),
+  });
+  await team.approve('before_migration');
+  expect((await team.checkpoint('before_')).text).toContain('before_commit');
+});
+
+test('an agent that only ever prints before_commit is stopped', async () => {
+  const team = await dispatched('3', { script: say('HITL_CHECKPOINT: before_commit') });
+  await team.until(() => team.model.requests.length > 4 || team.slack.dump().includes('no valid return'));
+  expect(team.model.requests).toHaveLength(4);
+});
+
+test('a pass that lists defects goes back to its judge, whose "partial" with defects leads to a fix', async () => {
+  const defects = [{ title: 'a.txt is curt' }];
+  const team = await running('Write a', {
+    script: crew([task('a')], {
+      'verify-1': steps(finish({ verdict: 'pass', defects }), finish({ status: 'partial', verdict: 'fix', defects })),
+      'fix-1': steps(write('a.txt', 'At length.\n'), finish()),
+    }),
+  });
+  await team.checkpoint('before_commit');
+  expect(started(team).slice(3)).toEqual(['verify-1', 'fix-1', 'verify-2']);
+  expect(requestsOf(team, 'verify-1')[1].last).toContain('"pass" has no defects');
+});
+
+test('evidence counts in other words too, and a long report does not crowd the tasks out of the commit', async () => {
+  const done_when = ['`a.txt` greets the reader', 'It is signed'];
+  const evidence = [
+    { criterion: 'a.txt greets the reader.', met: true, evidence: 'Line 1 says hello' },
+    { criterion: 'There is a signature', met: false, evidence: 'The last line is blank' },
+  ];
+  const team = await running('Write a', {
+    script: crew([task('a', { done_when })], {
+      'verify-1': finish({ verdict: 'pass', evidence }),
+      'fix-1': steps(write('a.txt', 'Signed.\n'), finish()),
+      'verify-2': finish({ verdict: 'pass', summary: 'It all holds. '.repeat(2000) }),
+    }),
+  });
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  expect(requestsOf(team, 'fix-1')[0]?.first).toContain('The last line is blank');
+  const report = team.remote.read(team.runBranch(), `.planning/${team.runId()}/verify-1.md`);
+  expect(report).toMatch(/`a.txt` greets the reader\W+Line 1 says hello/);
+  expect(team.remote.git('log', '-1', '--format=%b', team.runBranch())).toContain('- Write a.txt');
+});
+
+test('a plan that gives files to an agent whose edits cannot count goes back to the planner', async () => {
+  const tasks = [task('a', { agent: 'explore' }), task('b', { agent: 'Verifier' })];
+  const team = await running('Write a', {
+    script: crew([], { plan: steps(finish({ tasks }), finish({ tasks: [task('a')] })) }),
+  });
+  expect(requestsOf(team, 'plan')[1]?.last).toMatch(/"a".*explore cannot change[\s\S]*"b".*Verifier cannot change/);
+});

@@ -114,6 +114,14 @@ test('a commit card shows files, checks, flags and the diff to the letter', () =
   expect(text).toContain(asks.commit().shown.diff);
 });
 
+test('a commit card says each check and each reason for care once', () => {
+  const flags = ['a.yml', 'b.yml'].map((path) => ({ path, why: 'a CI workflow' }));
+  const { text } = card({ ask: asks.commit({ flags }) });
+  expect(text).toContain('Totals include tax · the checks below must pass');
+  expect(text.match(/npm test/g)).toHaveLength(1);
+  expect(text).toContain('`a.yml`, `b.yml`: a CI workflow');
+});
+
 test("a diff loses git's hashes and repeated names, and no line that only looks like them", () => {
   const header = ['diff --git a/a.sql b/a.sql', 'old mode 100644', 'new mode 100755'];
   const hunk = ['@@ -1,2 +1,2 @@', '--- a comment', '+++ b', '+x\u2028diff --git a/b b/b', '--- another'];

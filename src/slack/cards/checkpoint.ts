@@ -100,14 +100,18 @@ function withoutPlumbing(diff: string): string {
   return kept.join('\n').replace(/\n$/, '');
 }
 
+/** Files that share a reason share a line. */
+function flagLines(flags: { path: string; why: string }[]): Safe[] {
+  const paths = new Map(flags.map(({ why }): [string, Safe[]] => [why, []]));
+  for (const { path, why } of flags) paths.get(why)?.push(code(path));
+  return [...paths].map(([why, files]) => md`Look closely at ${join(files, ', ')}: ${brief(why, 300)}`);
+}
+
 function commitCard(shown: Extract<Shown, { kind: 'commit' }>, branch: string): Part[] {
   const total = (side: 'added' | 'removed') => shown.changes.reduce((sum, change) => sum + change[side], 0);
   return [
     quote(shown.summary),
-    warnings([
-      ...shown.flags.map(({ path, why }) => md`Look closely at ${code(path)}: ${brief(why, 300)}`),
-      ...shown.warnings,
-    ]),
+    warnings([...flagLines(shown.flags), ...shown.warnings]),
     ...(shown.checks.length > 0 ? checkResults(shown.checks) : [md`*No checks ran* on this code.`]),
     join([
       md`*Changes* for ${code(branch)}: +${total('added')} −${total('removed')}`,
@@ -215,7 +219,10 @@ function verdictOf({ status, decision }: Checkpoint): Safe {
 /** A checkpoint in full, with its buttons while it is open. */
 export function checkpointBlocks(checkpoint: Checkpoint, origin: Origin, frame: Frame) {
   const { id, ask } = checkpoint;
-  const about = ask.about && ask.shown.kind !== 'spec' && specInShort(ask.about.spec);
+  const about =
+    ask.about &&
+    ask.shown.kind !== 'spec' &&
+    specInShort(ask.about.spec, 'checks' in ask.shown ? ask.shown.checks : []);
   // The criteria lead where the work is judged by them. Elsewhere they are background.
   const judged = ask.shown.kind === 'commit' || ask.shown.kind === 'result';
   const fitted = fit(

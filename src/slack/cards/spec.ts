@@ -1,5 +1,5 @@
 import type { Limits } from '../../pipeline/limits.ts';
-import { checkCommands } from '../../plan/checks.ts';
+import { checkCommands, checkLine } from '../../plan/checks.ts';
 import type { Budget, PhaseSpec } from '../../plan/spec.ts';
 import type { Shown } from '../../store/checkpoints.ts';
 import type { Origin } from '../../store/runs.ts';
@@ -68,13 +68,17 @@ function doubtsOf({ doubts }: Proposal): Safe {
   return join([warnings([...guesses, ...doubts.warnings]), listed('Not for the agent', notForAgent)]);
 }
 
-export function specInShort({ goal, done_when }: PhaseSpec): Safe {
-  const criteria = done_when.slice(0, SHORT_CRITERIA).map((criterion) => brief(criterion, 150));
-  const more = done_when.length - criteria.length;
-  return join([
-    md`*Goal:* ${brief(goal, 300)}`,
-    md`*Done when:* ${join([...criteria, more > 0 && `${more} more in the full spec`], ' · ')}`,
-  ]);
+/** Criteria that are among the `results`, which the caller shows, are not said twice. */
+export function specInShort({ goal, done_when }: PhaseSpec, results: { command: string }[] = []): Safe {
+  const checked = new Set(results.map(({ command }) => checkLine(command)));
+  const others = done_when.filter((criterion) => !checked.has(criterion));
+  const more = others.length - SHORT_CRITERIA;
+  const criteria = [
+    ...others.slice(0, SHORT_CRITERIA).map((criterion) => brief(criterion, 150)),
+    more > 0 && `${more} more in the full spec`,
+    others.length < done_when.length && 'the checks below must pass',
+  ];
+  return join([md`*Goal:* ${brief(goal, 300)}`, md`*Done when:* ${join(criteria, ' · ')}`]);
 }
 
 function oneProposal(proposal: Proposal, acceptance: Safe): Part[] {

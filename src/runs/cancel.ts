@@ -1,4 +1,5 @@
 import { cancel, resume } from '../pipeline/transition.ts';
+import { sentence } from '../plan/text.ts';
 import { checkpointsOf, releaseKey } from '../store/checkpoints.ts';
 import { dispatchesOf, saveDispatch } from '../store/dispatches.ts';
 import { raiseEpochs } from '../store/epochs.ts';
@@ -49,7 +50,7 @@ export async function cancelRun(tx: Tx, runId: string, asked: Cancellation & { r
   run.status = discard ? 'discarded' : 'cancelled';
   run.state = { ...run.state, reason, activity: undefined };
   const next = discard ? 'Its unpushed work is discarded.' : 'Its work is kept, and it can be resumed.';
-  await announce(tx, run, `${reason.replace(/[^.!?]$/, '$&.')} ${next}`, true);
+  await announce(tx, run, `${sentence(reason)} ${next}`, true);
   return { ok: true };
 }
 

@@ -108,7 +108,11 @@ export class Pass implements Job {
   /** Cancels the run, with its work kept, and ends this pass. */
   async stop(reason: string, discard = false): Promise<never> {
     await this.write(async (tx) => {
-      await cancelRun(tx, this.run.id, { reason, discard });
+      if ((await cancelRun(tx, this.run.id, { reason, discard })).ok) return;
+      // A failed run has no way to be resumed, so the card that stopped the push of its work is asked again.
+      const rejected = this.checkpoints.filter(({ decision }) => decision?.choice === 'reject');
+      const stoppers = rejected.filter(({ ask }) => ask.shown.kind === 'spec' || ask.shown.kind === 'spending');
+      await this.release(tx, ...stoppers.map(({ ask }) => ask.key));
     });
     throw new Superseded();
   }

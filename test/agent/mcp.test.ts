@@ -144,3 +144,10 @@ test('a call ends when its HTTP server dies, long before its timeout', async () 
     content: 'The server gave no answer. The connection broke off. The call may or may not have taken effect.',
   });
 });
+
+test('a schema with a keyword outside the standard reaches the model as text', () => {
+  const inputSchema = { type: 'object', properties: { id: { type: 'string', 'x-widget': 'picker' } } };
+  const [{ schema }] = usable([{ name: 'pick', inputSchema }]);
+  expect(schema.input_schema).toEqual({ type: 'object' });
+  expect(schema.description).toContain('x-widget');
+});

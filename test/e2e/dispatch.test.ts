@@ -138,6 +138,7 @@ test('a claim that fails its check three times is partial, and is pushed only on
   await team.press('Review and push what there is');
   await team.approve('before_commit');
   expect(team.slack.textOf(await team.sees('The work is on'))).toContain('Phase 2 is still partial.');
+  await team.sees('Pushed, but unfinished');
 });
 
 test('a check does not see ignored files that the agent made', async () => {

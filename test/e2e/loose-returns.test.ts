@@ -70,3 +70,9 @@ test('a plan that gives files to an agent whose edits cannot count goes back to 
   });
   expect(requestsOf(team, 'plan')[1]?.last).toMatch(/"a".*explore cannot change[\s\S]*"b".*Verifier cannot change/);
 });
+
+test('a judge that finds fault with a phase leaves it unfinished', async () => {
+  const script = finish({ verdict: 'fix', defects: [{ title: 'There is no guide' }] });
+  const team = await dispatched('3 --agent verifier', { script });
+  expect(await team.pushed('team/plan', 'progress.md', 'There is no guide')).toContain('**Status:** partial');
+});

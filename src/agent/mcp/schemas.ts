@@ -20,7 +20,19 @@ export const listedTool = z.looseObject({
   execution: z.looseObject({ taskSupport: z.unknown().optional() }).catch({}),
 });
 
-const ajv = new Ajv2020();
+const ajv = new Ajv2020({ strict: false, strictSchema: true, validateFormats: false, addUsedSchema: false });
+
+/** Valid, and with no keyword outside the standard, which the newest models refuse. */
+function isStandard(schema: object): boolean {
+  try {
+    ajv.compile(schema);
+    return true;
+  } catch {
+    return false;
+  } finally {
+    ajv.removeSchema(schema);
+  }
+}
 
 /** Leaves out a tool whose name is too long or is another's, and one that runs only as a background task. */
 export function usableTools(server: McpSettings, listed: z.output<typeof listedTool>[]): McpTool[] {
@@ -43,7 +55,7 @@ function accepted({ description, inputSchema }: z.output<typeof listedTool>): Om
   const schema = { ...rest, type: 'object' as const };
   const isValid =
     text.length <= MAX_SCHEMA_CHARS &&
-    ajv.validateSchema(schema) === true &&
+    isStandard(schema) &&
     Object.keys(rest.properties ?? {}).every((key) => PROPERTY.test(key));
   const isWhole = isValid && !oneOf && !anyOf && !allOf;
   const told = isWhole ? '' : `\n\nThe input must match this JSON Schema: ${shorten(text, MAX_SCHEMA_CHARS)}`;

@@ -55,7 +55,10 @@ async function testClaim(worker: Worker, claim: AgentReturn): Promise<Outcome | 
   const attempt = `${dispatch.id}:${meter.entries}`;
   const checks = commit ? await runChecks(worker, commit, { commands, own, attempt }) : [];
   const failures = checks.filter((check) => !holds(check));
-  if (!flaw && failures.length === 0) return outcomeOf(worker, claim, { checks, commit });
+  // A plan's phase is not done just because a judge is done finding fault with it.
+  const faulted = worker.run.state.flow.kind === 'phases' && (claim.verdict ?? 'pass') !== 'pass';
+  const status = faulted ? 'partial' : claim.status;
+  if (!flaw && failures.length === 0) return outcomeOf(worker, { ...claim, status }, { checks, commit });
 
   const roundsLeft = MAX_CHECK_ROUNDS - meter.checkRounds;
   if (roundsLeft > 0) {

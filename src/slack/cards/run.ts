@@ -64,6 +64,13 @@ function standing(view: RunView, { settings }: Frame): { icon: string; label: Sa
   const { status, origin, cancelWanted } = view.run;
   const [first, ...others] = blocking(view);
   if (status !== 'live' && view.pull?.state === 'merged') return { icon: '🟣', label: md`Merged` };
+  const unfinished = view.dispatches.some(
+    ({ state, assignment }) =>
+      !assignment.reviews && state.at === 'returned' && state.outcome.result.status !== 'complete',
+  );
+  if (status === 'complete' && view.run.state.flow.kind === 'phases' && unfinished) {
+    return { icon: '🟡', label: md`Pushed, but unfinished` };
+  }
   if (status !== 'live' || !first) {
     const { icon, label } = STATUSES[status];
     return { icon, label: md`${status === 'live' && cancelWanted ? 'Cancelling, once its push has ended' : label}` };

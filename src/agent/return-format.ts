@@ -1,5 +1,5 @@
-const VERDICT = `verdict: pass # or fix, or fail when no fix can help
-defects: # [] when there are none
+const VERDICT = `verdict: fix # or pass, or fail when no fix can help
+defects: # [] with pass
   - title: "What is wrong, where, and what should happen instead"
     files: ["path"]`;
 

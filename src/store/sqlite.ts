@@ -33,6 +33,8 @@ export function openSqlite(file: string, log: Logger): Promise<Store> {
   const held = holdExclusively(file);
   // Kysely prepares a statement for every query, which takes longer than most take to run.
   const statements = new LRUCache<string, Database.Statement>({ max: 300, memoMethod: (sql) => held.prepare(sql) });
-  const database = { prepare: (sql: string) => statements.memo(sql), close: () => void held.close() };
+  // On a full disk SQLite rolls back by itself, and a second rollback's error would hide the cause.
+  const prepare = (sql: string) => statements.memo(sql === 'rollback' && !held.inTransaction ? 'select 1' : sql);
+  const database = { prepare, close: () => void held.close() };
   return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log), log);
 }

@@ -84,7 +84,9 @@ test("the graph card shows the planner's agents and the analyst's checks, and a 
 });
 
 test("a task for the analyst does not start on the planning card's limits", async () => {
-  const team = await startTeam({ script: crew([task('a', { agent: 'analyst' })]) });
+  const team = await startTeam({
+    script: crew([task('a', { agent: 'analyst', files: [], done_when: ['The scope is known'] })]),
+  });
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
   await team.slack.click(await team.checkpoint('before_subagent_dispatch'), 'Reject');

@@ -101,7 +101,7 @@ test('no check sways a later one, and setup is repeated only when a check has sp
   const checks = ['touch build/left ~/left $TMPDIR/left', `${clean} && echo more > build/tool`, clean];
   const setup = [`mkdir build && echo made > build/tool && ${call('setup')}`];
   const team = await dispatched('2', { repository: { setup, checks, services: [port] } });
-  expect(team.slack.textOf(await team.checkpoint('before_commit')).match(/ passed in /g)).toHaveLength(4);
+  expect(team.slack.textOf(await team.checkpoint('before_commit')).match(/✅ .* passed/g)).toHaveLength(4);
   // The agent's workspace, the checks', and the checks' again.
   expect(hits).toHaveLength(3);
 });
@@ -109,7 +109,7 @@ test('no check sways a later one, and setup is repeated only when a check has sp
 test('with no setup, a check still finds nothing of the one before it', async () => {
   const checks = ['touch ~/left && echo >> src/price.js', 'test ! -e ~/left && git diff --quiet HEAD -- src/price.js'];
   const team = await dispatched('2', { repository: { checks } });
-  expect(team.slack.textOf(await team.checkpoint('before_commit')).match(/ passed in /g)).toHaveLength(3);
+  expect(team.slack.textOf(await team.checkpoint('before_commit')).match(/✅ .* passed/g)).toHaveLength(3);
 });
 
 test('only those whom the operator names can always allow a host, and then no run asks again', async () => {

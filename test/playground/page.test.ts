@@ -76,11 +76,11 @@ describe('with the scripted model', () => {
 
     await visitor.openThread('rounded up or down');
     await type('Down, please', 'thread');
-    await sees('before_commit');
+    await sees(/Push \d+ changed/);
     expect(await card('before_commit').locator('pre').textContent()).toContain(
       "+test('rounds down', () => {\n+  assert.equal(tax(1000, 8.25), 82);",
     );
-    await press('Approve', 'before_commit');
+    await press('Approve', /Push \d+ changed/);
     await sees('Next open phase: 3');
 
     await button(page, 'Git remote').click();
@@ -95,7 +95,7 @@ describe('with the scripted model', () => {
     await visitor.openThread('Phase 2: Add sales tax');
     await button(pane('thread'), 'Fix').click();
     await press('Approve', 'CHANGELOG.md has no line');
-    await press('Approve', 'before_commit');
+    await press('Approve', /Push \d+ changed/);
     await pane('thread').getByText('This no longer stands').waitFor();
     await button(page, 'Git remote').click();
     await button(pane('remote'), 'Merge').click();
@@ -221,7 +221,7 @@ describe('with --repo', () => {
     await page.getByText('The model is real').waitFor();
     await type('/team dispatch 2');
     await press('Approve', 'before_subagent_dispatch');
-    await press('Approve', 'before_commit');
+    await press('Approve', /Push \d+ changed/);
     await sees('Next open phase');
     expect(model.requests[1].last).toContain('PATH=');
     expect(model.requests[1].last).not.toMatch(/private-note|ANTHROPIC/);

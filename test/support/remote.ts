@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 const IDENTITY = { NAME: 'colleague', EMAIL: 'colleague@example.com' };
@@ -19,6 +20,21 @@ const gitIn =
   (...args) =>
     execFileSync('git', args, { cwd, env, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 28 });
 
+/** Differs whenever a branch has moved. */
+function refsOf(dir) {
+  const heads = join(dir, 'refs/heads');
+  try {
+    const files = readdirSync(heads, { recursive: true }).map((name) => join(heads, name));
+    return [...files, join(dir, 'packed-refs')].map((file) => {
+      const stats = statSync(file, { throwIfNoEntry: false });
+      return stats?.isFile() && [file, readFileSync(file, 'utf8')];
+    });
+  } catch {
+    // Git has renamed or removed a file under us.
+    return randomUUID();
+  }
+}
+
 /** A real bare repository, and a colleague's clone of it. A file whose content is null is deleted. */
 export function makeRemote(root, files, defaultBranch = 'main') {
   const dir = join(root, 'remote.git');
@@ -29,9 +45,16 @@ export function makeRemote(root, files, defaultBranch = 'main') {
   const colleague = gitIn(cloneDir);
   colleague('remote', 'add', 'origin', dir);
 
-  const branches = () => git('for-each-ref', '--format=%(refname:short)', 'refs/heads').split('\n').filter(Boolean);
+  // Tests poll the remote, and a process for each look would take the processor from the bot.
+  const answers = new Map();
+  function look(...args) {
+    const key = JSON.stringify([refsOf(dir), args]);
+    if (!answers.has(key)) answers.set(key, git(...args));
+    return answers.get(key);
+  }
+  const branches = () => look('for-each-ref', '--format=%(refname:short)', 'refs/heads').split('\n').filter(Boolean);
   const list = (branch) =>
-    branches().includes(branch) ? git('ls-tree', '-rz', '--name-only', branch).split('\0').filter(Boolean) : [];
+    branches().includes(branch) ? look('ls-tree', '-rz', '--name-only', branch).split('\0').filter(Boolean) : [];
 
   function commit(branch, changes, message = 'Change some files') {
     colleague('fetch', '-q', '--prune');
@@ -56,7 +79,7 @@ export function makeRemote(root, files, defaultBranch = 'main') {
     commit,
     branches,
     list,
-    read: (branch, path) => (list(branch).includes(path) ? git('show', `${branch}:${path}`) : undefined),
+    read: (branch, path) => (list(branch).includes(path) ? look('show', `${branch}:${path}`) : undefined),
     /** Installs a hook, or removes it. */
     hook(name, script) {
       const path = join(dir, 'hooks', name);

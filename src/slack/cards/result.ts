@@ -6,7 +6,7 @@ export const STATUS_ICONS = { complete: '✅', partial: '🟡', blocked: '⛔' }
 
 const STOPPED_BY = {
   budget: 'stopped at its budget',
-  checks: 'its checks still fail',
+  checks: 'the bot did not accept its claim',
   invalid: 'its return could not be read',
   refusal: 'the model declined',
 } as const;

@@ -16,7 +16,7 @@ import { startSandbox } from './workspace/sandbox.ts';
 /** How long a silent service can delay the start. */
 const PROBE_WAIT_MS = 3000;
 
-export type App = { engine: Engine; stop(): Promise<void> };
+type App = { engine: Engine; stop(): Promise<void> };
 
 /** Resolves once the bot is ready. When it rejects, whatever it had started is stopped again. */
 export async function startApp(config: Config, log: Logger): Promise<App> {

@@ -5,7 +5,7 @@ import type { Preamble } from './conversation.ts';
 import { explainFailure, isPassing, isTooLong, retryAfterMs } from './model-errors.ts';
 import { toReply } from './reply.ts';
 
-export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };
+type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };
 
 /** Dollars for a million tokens. A request whose prompt is longer than `overTokens` costs `factor` times as much. */
 export type Price = Usage & { longPrompt?: { overTokens: number; factor: number } };

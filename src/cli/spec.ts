@@ -1,4 +1,4 @@
-import { withRepositoryAgents } from '../agent/definitions.ts';
+import { isAgentFile, withRepositoryAgents } from '../agent/definitions.ts';
 import { type Place, readEnvironment } from '../config/environment.ts';
 import { isSameRepository, nameRepositories, parseAddress } from '../config/repositories.ts';
 import { readTeamFile } from '../config/team-file.ts';
@@ -61,7 +61,7 @@ function operatorSettings(where: Place, { root, origin }: LocalTree) {
 
 async function agentsOf(files: Files) {
   const definitions = new Map<string, Uint8Array>();
-  for (const path of files.paths.filter((candidate) => /^\.claude\/agents\/.+\.md$/i.test(candidate))) {
+  for (const path of files.paths.filter(isAgentFile)) {
     const bytes = await files.read(path);
     if (bytes) definitions.set(path, bytes);
   }

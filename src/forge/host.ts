@@ -1,7 +1,7 @@
 // Where a repository's pages are, from its git address alone.
 
 export const HOST_KINDS = ['github', 'gitlab', 'bitbucket', 'azure', 'gitea'] as const;
-export type HostKind = (typeof HOST_KINDS)[number];
+type HostKind = (typeof HOST_KINDS)[number];
 
 export type Credentials = { token: string } | { appId: string; privateKey: string };
 

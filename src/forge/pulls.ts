@@ -37,7 +37,7 @@ const pullShape = z
 
 export type Pull = z.output<typeof pullShape>;
 
-export type Offer = { branch: string; base: string; title: string; account: Account; threadLink?: string };
+type Offer = { branch: string; base: string; title: string; account: Account; threadLink?: string };
 
 export const getPull = (api: Api, number: number) => api.get(`${PULLS}/{number}`, { number }, pullShape);
 

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 
 /** What one entry of a task's `files` covers. `base` is the part before any wildcard, and ends in a slash. */
-export type Claim = { base: string; isFile: boolean; matches?: (path: string) => boolean };
+type Claim = { base: string; isFile: boolean; matches?: (path: string) => boolean };
 
 // Brackets and parentheses stay literal: route folders such as app/(shop)/[id] are full of them.
 const WILDCARD = /[*?{]/;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-const STAGES = ['team-plan', 'team-prd', 'team-exec', 'team-verify', 'team-fix'] as const;
+export const STAGES = ['team-plan', 'team-prd', 'team-exec', 'team-verify', 'team-fix'] as const;
 export type Stage = (typeof STAGES)[number];
 
 const DEFAULT_MAX_ATTEMPTS = 3;

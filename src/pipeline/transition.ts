@@ -1,6 +1,6 @@
 import { NOT_CANCELLED, type Stage, type TeamState } from './state.ts';
 
-export type Transition = { ok: true; state: TeamState } | { ok: false; reason: string };
+type Transition = { ok: true; state: TeamState } | { ok: false; reason: string };
 type Phase = TeamState['phase'];
 type Why = { reason: string; at: string };
 

@@ -42,7 +42,7 @@ export type SpecInput = {
   defaultTools?: readonly string[];
 };
 
-export type BuiltSpec = {
+type BuiltSpec = {
   ok: true;
   spec: PhaseSpec;
   doneWhenInferred: boolean;

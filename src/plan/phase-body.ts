@@ -5,7 +5,7 @@ import { readValue } from './run-files.ts';
 import { isCondition, readStatus } from './status.ts';
 import { saysNothing } from './text.ts';
 
-export type Step = { text: string; ticked: boolean | undefined };
+type Step = { text: string; ticked: boolean | undefined };
 
 /** What a phase says under its title. */
 export type PhaseBody = {

@@ -1,7 +1,7 @@
 import { closesFence, fenceOpenedBy } from './markdown.ts';
 
 /** Offsets into the text. `end` is just after the last line that is not blank, before its line end. */
-export type Entry = {
+type Entry = {
   phaseId: string;
   key: string | undefined;
   status: string | undefined;

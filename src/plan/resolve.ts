@@ -3,12 +3,10 @@ import { indexPhases, type PhaseIndex } from './phase-index.ts';
 import type { Phase } from './plan.ts';
 import { oneLine, shorten } from './text.ts';
 
-export type Resolved =
-  { ok: true; phase: Phase } | { ok: false; refused: 'not_found' | 'ambiguous'; candidates: Phase[] };
+type Resolved = { ok: true; phase: Phase } | { ok: false; refused: 'not_found' | 'ambiguous'; candidates: Phase[] };
 
 type Refusal = 'not_found' | 'ambiguous' | 'all_done' | 'bad_dependencies';
-export type Selected =
-  { ok: true; phases: Phase[] } | { ok: false; refused: Refusal; reason: string; candidates: Phase[] };
+type Selected = { ok: true; phases: Phase[] } | { ok: false; refused: Refusal; reason: string; candidates: Phase[] };
 
 /** By id, by words of the title, or by both. Anything but exactly one match is refused. */
 export function resolvePhase(phases: Phase[], query: string): Resolved {

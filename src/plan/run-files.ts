@@ -87,7 +87,7 @@ export function parsePrd(text: string): { acceptance: string[]; outOfScope: stri
   return { acceptance: sections.get('acceptance criteria') ?? [], outOfScope: sections.get('out of scope') ?? [] };
 }
 
-export type VerifyReport = {
+type VerifyReport = {
   round: number;
   verdict: string;
   checks: { command: string; passed: boolean; waived?: boolean; output: string }[];

@@ -11,7 +11,7 @@ import type { Job } from './job.ts';
 const CARD_DIFF_CHARS = 2500;
 const MAX_DIFF_CHARS = 20_000_000;
 
-export type CommitAsk = Ask & { shown: Extract<Shown, { kind: 'commit' }> };
+type CommitAsk = Ask & { shown: Extract<Shown, { kind: 'commit' }> };
 
 /** What an approval is bound to. */
 export async function commitKey({ repo, run }: Job, head: string, checks: CheckResult[]): Promise<string> {

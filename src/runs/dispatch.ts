@@ -18,7 +18,7 @@ import { editsFor } from './records.ts';
 import type { Entry } from './work/transcript.ts';
 
 /** How a dispatch differs from a plain one on the run's current code. */
-export type Terms = Partial<Pick<Assignment, 'from' | 'checks' | 'conflicts' | 'notes' | 'reviews'>> & {
+type Terms = Partial<Pick<Assignment, 'from' | 'checks' | 'conflicts' | 'notes' | 'reviews'>> & {
   attempt?: number;
 };
 

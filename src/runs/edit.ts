@@ -1,8 +1,7 @@
 import { ruleProblem } from '../agent/permissions.ts';
 import { normaliseCriterion } from '../plan/checks.ts';
 import { type PhaseSpec, phaseSpecSchema } from '../plan/spec.ts';
-import { oneLine } from '../plan/text.ts';
-import { unique } from './specs.ts';
+import { oneLine, unique } from '../plan/text.ts';
 
 type Form = { goal: string; doneWhen: string; tools: string; maxToolCalls: string; maxWallSeconds: string };
 type Edited = { ok: true; spec: PhaseSpec } | { ok: false; errors: Partial<Record<keyof Form, string>> };

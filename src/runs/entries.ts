@@ -84,8 +84,7 @@ export function returns(pass: Pass): Returned[] {
   );
 }
 
-export const unrecorded = (pass: Pass) =>
-  returns(pass).filter((returned) => !pass.recorded.has(entryKey(pass.run, returned)));
+const unrecorded = (pass: Pass) => returns(pass).filter((returned) => !pass.recorded.has(entryKey(pass.run, returned)));
 
 /** The entries that wait for the push of their code. */
 export const unrecordedEntries = (pass: Pass) => unrecorded(pass).map((returned) => entry(pass, returned));

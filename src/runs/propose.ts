@@ -15,7 +15,7 @@ import { defaultTools, type Listed, unlistedWarnings } from './mcp-tools.ts';
 /** A tree, in a commit or on disk. */
 export type Files = { paths: string[]; read(path: string): Promise<Uint8Array | undefined> };
 
-export type Plan = Extract<PlanLocation, { ok: true }> & {
+type Plan = Extract<PlanLocation, { ok: true }> & {
   files: Files;
   phases: Phase[];
   stateOf(phase: Phase): AgentReturn['status'] | 'open';

@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { graphProblem } from '../pipeline/graph.ts';
-import { teamStateSchema } from '../pipeline/state.ts';
+import { STAGES, teamStateSchema } from '../pipeline/state.ts';
 import { cancel, resume } from '../pipeline/transition.ts';
 import { parsePrd, parseTaskPlan } from '../plan/run-files.ts';
 import { getRun, type Pipeline } from '../store/runs.ts';
@@ -13,8 +13,6 @@ import { agentNamed, readText } from './propose.ts';
 import { filesAt } from './repository-files.ts';
 import { newPipeline } from './stages/flow.ts';
 import { handoffsFolder, requestPath, runFile, runPlace, statePath } from './starting-point.ts';
-
-const STAGES = ['team-plan', 'team-prd', 'team-exec', 'team-verify', 'team-fix'];
 
 const requestSchema = z.object({ base: z.string(), agent: z.string().optional() });
 

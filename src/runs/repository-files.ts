@@ -1,4 +1,4 @@
-import { withRepositoryAgents } from '../agent/definitions.ts';
+import { isAgentFile, withRepositoryAgents } from '../agent/definitions.ts';
 import { decodeText } from '../plan/text.ts';
 import type { Reader } from '../workspace/reader.ts';
 import type { Files } from './propose.ts';
@@ -19,7 +19,7 @@ export async function crewAt(reader: Reader, baseCommit: string): Promise<Crew> 
   const known = crews.get(baseCommit);
   if (known) return known;
   const paths = [...(await reader.list(baseCommit)).keys()];
-  const definitions = paths.filter((path) => /^\.claude\/agents\/.+\.md$/i.test(path));
+  const definitions = paths.filter(isAgentFile);
   const guides = GUIDES.flatMap((guide) => paths.filter((path) => path.toLowerCase() === guide.toLowerCase()));
   const texts = [...(await reader.readMany(baseCommit, guides)).values()].map(decodeText);
   const crew = {

@@ -3,14 +3,12 @@ import type { Limits } from '../pipeline/limits.ts';
 import { checkCommands, checkLine, normaliseCriterion } from '../plan/checks.ts';
 import type { Task } from '../plan/return.ts';
 import { makeSpec, type PhaseSpec } from '../plan/spec.ts';
-import { oneLine } from '../plan/text.ts';
+import { oneLine, unique } from '../plan/text.ts';
 import type { Proposal } from '../store/work.ts';
 import type { Engine } from './engine.ts';
 
 export const READ_ONLY = ['Read', 'Glob', 'Grep'];
 export const CONFLICT_ATTEMPTS = 3;
-
-export const unique = <T>(items: T[]): T[] => [...new Set(items)];
 
 type Fields = Parameters<typeof makeSpec>[0] & { files?: string[] };
 

@@ -15,15 +15,13 @@ import { createTaker, TAKE_CONCURRENCY } from './take.ts';
 import { identify } from './tokens.ts';
 import { createTransport } from './transport.ts';
 
-export { SlackStartError } from './tokens.ts';
-
 const UNTIL_DATABASE_IS_BACK: Options = {
   retries: Number.POSITIVE_INFINITY,
   maxTimeout: 5000,
   shouldRetry: ({ error }) => error instanceof DatabaseAway,
 };
 
-export type Bot = { connected(): boolean; linkTo(channel: string, ts: string): string; stop(): Promise<void> };
+type Bot = { connected(): boolean; linkTo(channel: string, ts: string): string; stop(): Promise<void> };
 
 /** Resolves once Slack can reach the bot. `stop` ends the listening and all calls; the jobs end with the store's queue. */
 export async function startSlack(engine: Engine, settings: SlackSettings): Promise<Bot> {

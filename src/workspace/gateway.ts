@@ -27,7 +27,7 @@ export const PROXY_ENV = {
   MAVEN_OPTS: javaProxy,
 };
 
-export type Gateway = { denied: Set<string>; close(): void };
+type Gateway = { denied: Set<string>; close(): void };
 
 /**
  * One command's only way out: in `folder`, a Unix socket for each port that the sandbox listens on, named after it.

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 
 /** Each path, one byte a character, with a stamp that no change to it can keep. */
-export type Inventory = Map<string, string>;
+type Inventory = Map<string, string>;
 
 /** Undefined where a folder cannot be read. Links are not followed. */
 export async function takeInventory(folders: string[]): Promise<Inventory | undefined> {

@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startSlack as startStandIn } from '../../src/playground/slack/stand-in.ts';
-import { SlackStartError } from '../../src/slack/bot.ts';
 import { checkSlack } from '../../src/slack/doctor.ts';
+import { SlackStartError } from '../../src/slack/tokens.ts';
 import { openOffice, settingsFor } from './office.ts';
 import { asks } from './rows.ts';
 

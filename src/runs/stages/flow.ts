@@ -10,7 +10,7 @@ import { digest } from '../digest.ts';
 import type { Pass, Update } from '../pass.ts';
 import { handoffsFolder, requestPath, statePath } from '../starting-point.ts';
 
-export type Move = {
+type Move = {
   to: Stage | 'complete' | 'failed';
   reason: string;
   /** The returns of the stage that ends, and the bot's own lines, for the handoff. */

@@ -1,12 +1,12 @@
 // The spec of every agent in a run.
 import { checkCommands, checkLine, normaliseCriterion } from '../../plan/checks.ts';
 import type { Task } from '../../plan/return.ts';
-import { oneLine, shorten } from '../../plan/text.ts';
+import { oneLine, shorten, unique } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
 import { defaultTools, listedFor, withSafeTools } from '../mcp-tools.ts';
 import type { Pass } from '../pass.ts';
-import { READ_ONLY, supporting, unique } from '../specs.ts';
+import { READ_ONLY, supporting } from '../specs.ts';
 import { runFile } from '../starting-point.ts';
 
 const GOAL_CHARS = 300;

@@ -3,6 +3,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import type { SpecOptions } from './cli/spec.ts';
+import { tuneForServing } from './cli/tuning.ts';
 
 const { version, description } = createRequire(import.meta.url)('../package.json');
 const place = { env: process.env, cwd: process.cwd() };
@@ -11,7 +12,10 @@ const program = new Command('team-dispatch').description(description).version(ve
 program
   .command('start')
   .description('run the bot, with the settings in the environment, .env and team.yml')
-  .action(async () => (await import('./cli/start.ts')).start(place));
+  .action(async () => {
+    tuneForServing();
+    await (await import('./cli/start.ts')).start(place);
+  });
 
 program
   .command('demo')

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync, utimesSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Clone } from './clone.ts';
 import { foldersOf } from './commits.ts';
@@ -38,6 +38,7 @@ export class Checkout {
   readonly bare: Git;
   readonly redact: Clone['redact'];
   readonly #site: Site;
+  #notIgnored = new Set<string>();
 
   constructor(site: Site) {
     this.#site = site;
@@ -119,10 +120,14 @@ export class Checkout {
   /** New files at or under these paths that `status` passes over, as they are ignored. Setup's own do not count. */
   async ignoredAt(paths: string[]): Promise<Dirty[]> {
     const present = paths.filter((path) => existsSync(join(this.dir, path)));
-    if (present.length === 0) return [];
+    // A file that git has been asked about needs no second look. A folder can gain files.
+    const known = (path: string) => this.#notIgnored.has(path) && lstatSync(join(this.dir, path)).isFile();
+    if (present.every(known)) return [];
     const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', ...present];
     const output = await this.git(args, { stallMs: STATUS_STALL_MS, env: { GIT_LITERAL_PATHSPECS: '1' } });
     const found = fieldsOf(output, 'latin1').map((raw) => parseStatus(`? ${raw}`));
+    if (found.length > 0) this.#notIgnored.clear();
+    else this.#notIgnored = new Set(present);
     return found.filter(({ path }) => !isWithin(path, this.made));
   }
 

@@ -1,4 +1,7 @@
 import { createHash } from 'node:crypto';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { deflateSync } from 'node:zlib';
 import { GitError } from './errors.ts';
 import { type Git, gist, objectId, textOf } from './git.ts';
 import { FILE_MODE, isFileMode, listTree, readObjects, treePath } from './reader.ts';
@@ -19,12 +22,13 @@ export function hashObject(type: 'blob' | 'tree' | 'commit', content: Uint8Array
     .digest('hex');
 }
 
-const EMPTY_TEXT = `tree ${hashObject('tree', '')}
-author ${PRIVATE_IDENTITY} 1 +0000
-committer ${PRIVATE_IDENTITY} 1 +0000
+function privateText(tree: string, parents: string[], seconds: number, message: string): string {
+  const people = ['author', 'committer'].map((role) => `${role} ${PRIVATE_IDENTITY} ${seconds} +0000`);
+  const headers = [`tree ${objectId(tree)}`, ...parents.map((parent) => `parent ${objectId(parent)}`), ...people];
+  return `${headers.join('\n')}\n\n${message}\n`;
+}
 
-Nothing yet
-`;
+const EMPTY_TEXT = privateText(hashObject('tree', ''), [], 1, 'Nothing yet');
 
 /** Stands in for the base branch of an empty repository. */
 export const EMPTY_COMMIT = hashObject('commit', EMPTY_TEXT);
@@ -55,6 +59,18 @@ function identity({ name, email }: Remote['author']): Record<string, string> {
 
 export async function privateCommit(git: Git, tree: string, parents: string[], message: string): Promise<string> {
   return textOf(await git(commitTreeArgs(tree, parents), { input: message, env: identity(PRIVATE) }));
+}
+
+/** A private commit of a tree given by its id, written with no process, since one follows every change of an agent. */
+export function snapshotCommit(gitDir: string, tree: string, parent: string, message: string): string {
+  const text = privateText(tree, [parent], Math.floor(Date.now() / 1000), message);
+  const id = hashObject('commit', text);
+  const folder = join(gitDir, 'objects', id.slice(0, 2));
+  const unfinished = join(folder, `tmp_obj_${id}`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(unfinished, deflateSync(`commit ${Buffer.byteLength(text)}\0${text}`));
+  renameSync(unfinished, join(folder, id.slice(2)));
+  return id;
 }
 
 /** A commit for the remote: by the configured author, and signed if a key is set. */

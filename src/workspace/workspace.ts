@@ -2,7 +2,7 @@ import { cpSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, utimesSyn
 import { basename, join } from 'node:path';
 import { capture, type Undone } from './capture.ts';
 import { Checkout } from './checkout.ts';
-import { privateCommit, privateMessage, writeCommit } from './commits.ts';
+import { privateCommit, privateMessage, snapshotCommit, writeCommit } from './commits.ts';
 import { GitError } from './errors.ts';
 import { exclusive } from './exclusive.ts';
 import { digest, readNote, removeFolder, writeNote } from './folders.ts';
@@ -17,7 +17,8 @@ import { runSetup, type Setup, type SetupResult } from './setup.ts';
 import { type Submodule, Submodules } from './submodules.ts';
 
 export type { CommandResult, RunOptions };
-export type Snapshot = { commit: string; changed: boolean; undone: Undone[] };
+
+type Snapshot = { commit: string; changed: boolean; undone: Undone[] };
 
 type Notes = {
   /** The last commit restored or snapshotted, and its tree. */
@@ -158,7 +159,7 @@ export class Workspace {
   }
 
   async #snapshot(touched?: string[]): Promise<Snapshot> {
-    const { git, clone, packs, rules } = this.#run;
+    const { git, gitDir, clone, packs, rules } = this.#run;
     const notes = this.#notes();
     const unchanged = { commit: notes.commit, changed: false };
     if (touched?.length === 0) return { ...unchanged, undone: [] };
@@ -167,14 +168,14 @@ export class Workspace {
     const undone = [...inSubmodules, ...captured.undone];
     if (!captured.tree) return { ...unchanged, undone };
 
-    const record = (tree: string) => privateCommit(git, tree, [notes.commit], `Snapshot of ${notes.origin}`);
+    const record = (tree: string) => snapshotCommit(gitDir, tree, notes.commit, `Snapshot of ${notes.origin}`);
     const { overlay } = notes;
-    const onDisk = await record(captured.tree);
+    const onDisk = record(captured.tree);
     const tree = overlay
       ? await this.#treeOf(await this.#shift({ from: overlay.after, to: overlay.before, onto: onDisk }))
       : captured.tree;
     const changed = tree !== notes.tree;
-    const commit = !changed ? notes.commit : overlay ? await record(tree) : onDisk;
+    const commit = !changed ? notes.commit : overlay ? record(tree) : onDisk;
     if (changed) {
       const lfs = this.#checkout.usesLfs ? await clone.lfs.changed(git, notes.commit, commit) : undefined;
       await packs.save([commit], { parents: [notes.commit], lfs });

@@ -1,6 +1,6 @@
 import { finish, steps } from '../src/playground/model/steps.ts';
 import { crew, task, write } from '../test/support/shop.ts';
-import { spread, table } from './figures.ts';
+import { median, spread, table } from './figures.ts';
 import { repository, times, withBot } from './workload.ts';
 
 const TURN_MS = 2000;
@@ -40,10 +40,11 @@ function once() {
     await rig.slack.command(`run ${WORKERS}:executor Write twelve files`);
     await rig.approve('before_subagent_dispatch');
     await rig.checkpoint('before_subagent_dispatch');
-    const clickedAt = performance.now();
+    const clickedAt = Date.now();
     await rig.approve('before_subagent_dispatch');
-    await rig.slack.waitFor(() => rig.slack.textOf(rig.card()).includes('▶ team-verify'), 120_000);
-    return performance.now() - clickedAt;
+    await rig.model.waitFor(({ phaseId }) => phaseId.endsWith('-verify-1'));
+    const { phase_history } = await rig.reaches('team-verify');
+    return Date.parse(phase_history.at(-1).entered_at) - clickedAt;
   });
 }
 
@@ -51,13 +52,6 @@ export async function schedule() {
   const walls = [];
   for (let round = 0; round < ROUNDS; round++) walls.push(await once());
   const best = bestTurns() * TURN_MS;
-  const row = [
-    spread(walls),
-    spread([best]),
-    spread(
-      walls.map((wall) => wall / best),
-      '×',
-    ),
-  ];
+  const row = [spread(walls), spread([best]), (median(walls) / best).toFixed(2)];
   table('12 tasks on 6 workers, 2 s a turn', ['From Approve to all merged', 'Best possible', 'Ratio'], [row]);
 }

@@ -12,7 +12,7 @@ import { cpuMs, watchMemory } from './processes.ts';
 import { cardsAt, repository, settled, times, withBot, working } from './workload.ts';
 
 const PEER = fileURLToPath(new URL('peer/', import.meta.url));
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 const QUIET = [
   'CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC',
   'DISABLE_TELEMETRY',

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { GitPluginError, simpleGit } from 'simple-git';
 import { GitError } from './errors.ts';
+import { spawnTurn } from './spawn-turn.ts';
 
 export type GitOptions = {
   input?: string | Uint8Array;
@@ -91,6 +92,7 @@ function spawning(site: Site): Git {
     }
 
     let output: GitOutput = { code: -1, stalled: false, stdout: NO_BYTES, stderr: '' };
+    await spawnTurn();
     await simpleGit({
       baseDir: site.workTree ?? site.gitDir,
       allowConfig: config.map(([key]) => key),

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { rgPath } from '@vscode/ripgrep';
 import { readingOnly } from '../../workspace/sandbox.ts';
+import { spawnTurn } from '../../workspace/spawn-turn.ts';
 import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -18,7 +19,7 @@ const CONFINED = [
   '--hidden',
 ];
 
-export function ripgrep(
+export async function ripgrep(
   args: string[],
   paths: string[],
   cwd: string,
@@ -27,6 +28,7 @@ export function ripgrep(
   const timeout = Math.max(1, Math.ceil(Math.min(TIMEOUT_MS, run.timeoutMs)));
   const [file, confined] = readingOnly(rgPath, [workspace.dir, workspace.tmpDir], cwd);
   const options = { env: {}, signal: run.signal, timeout, maxBuffer: MAX_OUTPUT_BYTES };
+  await spawnTurn();
   return new Promise((resolve, reject) => {
     execFile(
       file,

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { LRUCache } from 'lru-cache';
 import { GitError } from './errors.ts';
 import { excluding, fieldsOf, type Git, objectId } from './git.ts';
 
@@ -51,6 +52,14 @@ export function treePath(path: string): string | undefined {
   return /^\/|^\.\.?(\/|$)|\0|(^|\/)\.git(\/|$)/i.test(normal) ? undefined : normal;
 }
 
+/** One command lists the same commit several times, which takes a tenth of a second for 100,000 files. */
+const listings = new LRUCache<string, ReadonlyMap<string, string>>({
+  maxSize: 250_000,
+  sizeCalculation: (listing) => listing.size + 1000,
+  ttl: 60_000,
+  ttlAutopurge: true,
+});
+
 /** Reads commits with no checkout. */
 export class Reader {
   readonly git: Git;
@@ -84,9 +93,13 @@ export class Reader {
   }
 
   /** Each file's path and blob id. */
-  async list(commit: string): Promise<Map<string, string>> {
+  async list(commit: string): Promise<ReadonlyMap<string, string>> {
+    const known = listings.get(commit);
+    if (known) return known;
     const entries = await listTree(this.git, commit, ['-r']);
-    return new Map(entries.filter(({ mode }) => mode !== GITLINK_MODE).map(({ path, id }) => [path, id]));
+    const listing = new Map(entries.filter(({ mode }) => mode !== GITLINK_MODE).map(({ path, id }) => [path, id]));
+    listings.set(commit, listing);
+    return listing;
   }
 
   /** Whether a text file holds this fixed string, in any letter case. */

@@ -2,21 +2,13 @@ import { execFile } from 'node:child_process';
 import { chmod, lstat, readFile, writeFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { rgPath } from '@vscode/ripgrep';
+import { base64Forms, textForms } from './secret-forms.ts';
 
 /** A shorter value would be found, and overwritten, in files that have nothing to do with it. */
 export const MIN_SECRET_LENGTH = 8;
 
-/** The spellings in which tools store a secret: as it is, in a URL, in JSON, and inside Basic credentials. */
 function spellings(secrets: string[]): string[] {
-  const all = secrets.flatMap((secret) => {
-    const value = secret.trim();
-    // Base64 depends on the bytes around the secret, so its edges are left out, for each of three alignments.
-    const base64 = [0, 1, 2].map((shift) => {
-      const bytes = Buffer.concat([Buffer.alloc(shift), Buffer.from(value)]);
-      return bytes.toString('base64').slice(Math.ceil((shift * 4) / 3), Math.floor((bytes.length * 4) / 3));
-    });
-    return [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1), ...base64];
-  });
+  const all = secrets.flatMap((secret) => [...textForms(secret.trim()), ...base64Forms(secret.trim())]);
   return [...new Set(all)].filter((text) => text.length >= MIN_SECRET_LENGTH).sort((a, b) => b.length - a.length);
 }
 

@@ -32,6 +32,16 @@ export const cpuMs = (pid) =>
       .reduce((a, b) => a + Number(b), 0),
   ) * MS_PER_TICK;
 
+/**
+ * The whole machine's busy time, less this process's, which runs the stand-ins. A sandbox's processes are not always
+ * waited for by their parent, so only this counts them all. It needs an otherwise idle machine.
+ */
+export function othersCpuMs() {
+  const [user, nice, system, , , irq, softirq] = proc('stat').split(/\s+/).slice(1, 8).map(Number);
+  const own = process.cpuUsage();
+  return (user + nice + system + irq + softirq) * MS_PER_TICK - (own.user + own.system) / 1000;
+}
+
 export const pssMb = (pid) =>
   sum(pid, (each) => Number(/^Pss:\s+(\d+)/m.exec(proc(`${each}/smaps_rollup`))?.[1] ?? 0)) / 1024;
 

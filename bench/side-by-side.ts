@@ -8,7 +8,7 @@ import { costUsd, DEFAULT_MODELS, DEFAULT_PRICES } from '../src/agent/model.ts';
 import { startModel } from '../src/playground/model/stand-in.ts';
 import { makeRemote } from '../test/support/remote.ts';
 import { median, spread, table } from './figures.ts';
-import { cpuMs, watchMemory } from './processes.ts';
+import { othersCpuMs, watchMemory } from './processes.ts';
 import { cardsAt, repository, settled, times, withBot, working } from './workload.ts';
 
 const PEER = fileURLToPath(new URL('peer/', import.meta.url));
@@ -28,9 +28,9 @@ const WARM_UP = 2;
 async function measure({ agents, toolCalls, memory }, pid, model, go) {
   model.requests.length = 0;
   const peak = memory ? watchMemory(pid) : () => 0;
-  const [cpuBefore, started] = [cpuMs(pid), performance.now()];
+  const [cpuBefore, started] = [othersCpuMs(), performance.now()];
   await go();
-  const [wall, cpu, pss] = [performance.now() - started, cpuMs(pid) - cpuBefore, peak()];
+  const [wall, cpu, pss] = [performance.now() - started, othersCpuMs() - cpuBefore, peak()];
   const { requests, violations } = model;
   if (requests.length !== agents * (toolCalls + 1) || violations.length > 0) {
     throw new Error(`Not the agreed work: ${requests.length} requests. ${violations.join('\n')}`);

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
+import { createDatabase } from '../support/postgres.ts';
 import { addsTotal, bash, crew, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
@@ -130,6 +131,7 @@ test('cancel beats the Retry of a push that failed', async () => {
 async function loseDatabase(team) {
   await team.bot.stop();
   rmSync(team.env.TEAM_DATA_DIR, { recursive: true, maxRetries: 5 });
+  if (team.env.DATABASE_URL) team.env.DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
   await team.start();
 }
 

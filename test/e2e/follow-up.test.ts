@@ -16,7 +16,10 @@ test('a follow-up works on the earlier branch, with its notes on the card and be
   /** Leaves requests in the inbox, as Slack's listeners do. */
   async function ask(...requests) {
     await team.bot.stop();
-    const store = await openStore({ dataDir: team.env.TEAM_DATA_DIR }, pino({ level: 'silent' }));
+    const store = await openStore(
+      { dataDir: team.env.TEAM_DATA_DIR, databaseUrl: team.env.DATABASE_URL },
+      pino({ level: 'silent' }),
+    );
     const sender = { channel: team.slack.channels.main, user: team.slack.users.member };
     for (const fields of requests) {
       const request = {

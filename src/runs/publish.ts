@@ -4,6 +4,7 @@ import { markPushed, type RunRecord, recordsOf } from '../store/records.ts';
 import { getRun, type Run, wake } from '../store/runs.ts';
 import type { Db } from '../store/schema.ts';
 import { GitError } from '../workspace/errors.ts';
+import { exclusive } from '../workspace/exclusive.ts';
 import { raise, redraw } from './checkpoints.ts';
 import { withoutCredentials } from './credentials.ts';
 import { digest } from './digest.ts';
@@ -22,11 +23,8 @@ export class Moved extends GitError {
   }
 }
 
-const turns = new Map<string, Promise<unknown>>();
-
 /** Builds and pushes, again while the branch moves or the remote is briefly away. Our own pushes take turns. */
 export function pushing<T>({ origin }: Run, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
-  const key = `${origin.repository} ${origin.branch}`;
   const options = {
     retries: 8,
     minTimeout: 50,
@@ -36,10 +34,7 @@ export function pushing<T>({ origin }: Run, signal: AbortSignal, attempt: () => 
     shouldRetry: ({ error, attemptNumber }: { error: Error; attemptNumber: number }) =>
       error instanceof Moved || (error instanceof GitError && error.code === 'unreachable' && attemptNumber < 4),
   };
-  const turn = Promise.allSettled([turns.get(key)]).then(() => pRetry(attempt, options));
-  turns.set(key, turn);
-  void Promise.allSettled([turn]).then(() => turns.get(key) === turn && turns.delete(key));
-  return turn;
+  return exclusive(`push ${origin.repository} ${origin.branch}`, () => pRetry(attempt, options));
 }
 
 /** What a push should carry: all that is new, and every part, since its entry may only now be going out. */

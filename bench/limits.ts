@@ -5,7 +5,7 @@ import { redactor } from '../src/config/redact.ts';
 import { graphProblem } from '../src/pipeline/graph.ts';
 import { nextTasks } from '../src/pipeline/schedule.ts';
 import { MAX_PLAN_BYTES, MAX_PLAN_LINES, parsePlan } from '../src/plan/plan.ts';
-import { credentialsIn } from '../src/runs/credentials.ts';
+import { credentialsIn } from '../src/runs/push/credentials.ts';
 
 const times = (n: number, piece: (i: number) => string) => Array.from({ length: n }, (_, i) => piece(i + 1)).join('');
 const code = (kb: number) => times(kb * 25, (i) => `+export const total${i} = price(line);`.padEnd(39).concat('\n'));

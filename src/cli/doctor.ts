@@ -9,7 +9,7 @@ import { openStore, prepareDataFolder } from '../config/storage.ts';
 import { type Config, loadConfig } from '../config.ts';
 import { checkAccess } from '../forge/pulls.ts';
 import { type Finding, probeModels, probeRepository } from '../probes.ts';
-import { sourceAt } from '../runs/source.ts';
+import { sourceAt } from '../runs/repository/source.ts';
 import { checkSlack } from '../slack/doctor.ts';
 import { startSandbox } from '../workspace/sandbox.ts';
 import { checkMcpServer } from './check-mcp.ts';

@@ -4,7 +4,7 @@ import { isSameRepository, nameRepositories, parseAddress } from '../config/repo
 import { readTeamFile } from '../config/team-file.ts';
 import { resolvePhase } from '../plan/resolve.ts';
 import { specToYaml } from '../plan/spec.ts';
-import { declaredCommands, type Files, propose, readPhases } from '../runs/propose.ts';
+import { declaredCommands, type Files, propose, readPhases } from '../runs/dispatch/propose.ts';
 import { type LocalTree, localTree } from './local-files.ts';
 
 export type SpecOptions = { plan?: string; agent?: string; json?: boolean };

@@ -1,13 +1,13 @@
 import { Superseded } from '../store/epochs.ts';
 import { deleteWork } from '../store/packs.ts';
 import { claimRun, getRun, restRun } from '../store/runs.ts';
+import { advancePhases } from './dispatch/phases.ts';
+import { tendDispatches } from './dispatch/tend.ts';
 import type { Engine } from './engine.ts';
 import { askAbout, Hold } from './job.ts';
 import { Pass } from './pass.ts';
-import { advancePhases } from './phases.ts';
-import { removeRunFolder, withRepository } from './run-folder.ts';
+import { removeRunFolder, withRepository } from './repository/run-folder.ts';
 import { advancePipeline } from './stages/pipeline.ts';
-import { tendDispatches } from './tend.ts';
 
 /** Moves a run on as far as it goes without an agent or a person. */
 export async function advanceRun(engine: Engine, id: string, stopping: AbortSignal): Promise<void> {

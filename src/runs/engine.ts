@@ -6,8 +6,8 @@ import type { Model } from '../agent/model.ts';
 import { distinctSlug } from '../plan/location.ts';
 import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
 import type { Store } from '../store/store.ts';
+import { type Source, sourceAt } from './repository/source.ts';
 import type { EngineSettings } from './settings.ts';
-import { type Source, sourceAt } from './source.ts';
 
 export type { Source };
 

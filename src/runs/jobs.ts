@@ -1,8 +1,8 @@
 import { advanceRun } from './advance.ts';
 import type { Engine } from './engine.ts';
-import { publishRecords } from './publish.ts';
 import { type LinkTo, openPulls } from './pulls/open.ts';
 import { watchPull } from './pulls/watch.ts';
+import { publishRecords } from './push/publish.ts';
 import { workDispatch } from './work/work.ts';
 
 /** A pass may wait on a long check, so there is room for far more of them than run at any moment. */

@@ -6,11 +6,11 @@ import { addRecords, type RunRecord, recordKeys } from '../store/records.ts';
 import { holdsRun, type Run, type RunState, type RunStatus, saveRun } from '../store/runs.ts';
 import type { Tx } from '../store/store.ts';
 import type { Repository } from '../workspace/repository.ts';
-import { cancelRun } from './cancel.ts';
-import { raise, redraw } from './checkpoints.ts';
+import { raise, redraw } from './checkpoints/checkpoints.ts';
+import { cancelRun } from './commands/cancel.ts';
 import type { Engine } from './engine.ts';
 import type { Job } from './job.ts';
-import { RECORDS_TROUBLE } from './publish.ts';
+import { RECORDS_TROUBLE } from './push/publish.ts';
 
 /** A change to a run, stored together or not at all. */
 export type Update = {

@@ -6,12 +6,12 @@ import { DatabaseAway } from '../store/store.ts';
 import { createAccess } from './access.ts';
 import { boltLogger, createClient, fetchUntil } from './api.ts';
 import { messageLink } from './context.ts';
-import { createDeliverer, DELIVER_CONCURRENCY } from './deliver.ts';
-import { listen } from './listeners.ts';
-import { startReminders } from './reminders.ts';
-import { catchUp } from './replies.ts';
+import { listen } from './incoming/listeners.ts';
+import { catchUp } from './incoming/replies.ts';
+import { createTaker, TAKE_CONCURRENCY } from './incoming/take.ts';
+import { createDeliverer, DELIVER_CONCURRENCY } from './outgoing/deliver.ts';
+import { startReminders } from './outgoing/reminders.ts';
 import type { SlackSettings } from './settings.ts';
-import { createTaker, TAKE_CONCURRENCY } from './take.ts';
 import { identify } from './tokens.ts';
 import { createTransport } from './transport.ts';
 

@@ -7,7 +7,7 @@ import { connect } from '../../src/forge/github.ts';
 import { objectionsTo } from '../../src/forge/objections.ts';
 import { checkAccess, getPull, openOrUpdate } from '../../src/forge/pulls.ts';
 import { refusal } from '../../src/playground/github/routes.ts';
-import { sourceAt } from '../../src/runs/source.ts';
+import { sourceAt } from '../../src/runs/repository/source.ts';
 import { serveGit } from '../support/git-http.ts';
 import { appKeys, departures, openGitHub } from '../support/github.ts';
 import { makeRemote } from '../support/remote.ts';

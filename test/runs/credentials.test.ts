@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { credentialsIn, withoutCredentials } from '../../src/runs/credentials.ts';
+import { credentialsIn, withoutCredentials } from '../../src/runs/push/credentials.ts';
 
 const TOKEN = `ghp_${'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'}`;
 

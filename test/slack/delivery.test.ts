@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { channels } from '../../src/playground/slack/directory.ts';
-import { raise } from '../../src/runs/checkpoints.ts';
+import { raise } from '../../src/runs/checkpoints/checkpoints.ts';
 import { touchCard } from '../../src/store/posts.ts';
 import { openOffice } from './office.ts';
 import * as rows from './rows.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import pino from 'pino';
 import { expect, onTestFinished, vi } from 'vitest';
 import { startSlack as startStandIn } from '../../src/playground/slack/stand-in.ts';
-import { raise } from '../../src/runs/checkpoints.ts';
+import { raise } from '../../src/runs/checkpoints/checkpoints.ts';
 import { createEngine } from '../../src/runs/engine.ts';
 import { startSlack } from '../../src/slack/bot.ts';
 import { getCheckpoint } from '../../src/store/checkpoints.ts';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { asTyped as asDelivered, withSmartPunctuation } from '../../src/playground/slack/markup.ts';
-import { parseCommand } from '../../src/slack/parse.ts';
-import { answerIn, asTyped } from '../../src/slack/typed.ts';
+import { parseCommand } from '../../src/slack/incoming/parse.ts';
+import { answerIn, asTyped } from '../../src/slack/incoming/typed.ts';
 
 const parse = (typed) => parseCommand(asTyped(asDelivered(typed, 'command')));
 

@@ -2,9 +2,9 @@
 import { claimFinding, type Finding, getFinding } from '../../store/pulls.ts';
 import { type FollowUp, getRun } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
-import type { Caller } from '../draft.ts';
+import type { Caller } from '../commands/draft.ts';
+import { prepareRun } from '../commands/open.ts';
 import type { Engine } from '../engine.ts';
-import { prepareRun } from '../open.ts';
 import { redrawFinding } from './watch.ts';
 
 /** `start` gives the reason if it comes too late. */

@@ -2,10 +2,10 @@ import { compareLink } from '../../forge/host.ts';
 import { addPush, keyIn } from '../../store/pulls.ts';
 import type { Tx } from '../../store/store.ts';
 import type { CheckResult } from '../../store/work.ts';
+import { weigh } from '../checks/evidence.ts';
+import type { Submission, Verdict } from '../dispatch/review.ts';
 import { sourceOf } from '../engine.ts';
-import { weigh } from '../evidence.ts';
 import type { Pass } from '../pass.ts';
-import type { Submission, Verdict } from '../review.ts';
 
 type Pushed = { commit: string; work: Submission; verdict: Verdict; checks: CheckResult[] };
 

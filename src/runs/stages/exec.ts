@@ -1,7 +1,7 @@
 import { doomedTasks, nextTasks, type TaskState } from '../../pipeline/schedule.ts';
 import type { Pipeline, RunTask } from '../../store/runs.ts';
-import { askHowToGoOn, dispatch, type Returned, returnOf } from '../dispatch.ts';
-import { merge, resolversOf } from '../merge.ts';
+import { askHowToGoOn, dispatch, type Returned, returnOf } from '../dispatch/dispatch.ts';
+import { merge, resolversOf } from '../dispatch/merge.ts';
 import type { Pass } from '../pass.ts';
 import { workspaceName } from '../work/worker.ts';
 import { changedPaths, move, restingState } from './flow.ts';

@@ -1,8 +1,8 @@
 import { checkCommands } from '../../plan/checks.ts';
 import type { Pipeline, RunTask } from '../../store/runs.ts';
-import { dispatch } from '../dispatch.ts';
+import { dispatch } from '../dispatch/dispatch.ts';
+import { judgeNotes } from '../dispatch/review.ts';
 import type { Pass } from '../pass.ts';
-import { judgeNotes } from '../review.ts';
 import { landed } from './exec.ts';
 import { changedPaths, move } from './flow.ts';
 import { fixSpec } from './specs.ts';

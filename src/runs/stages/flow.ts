@@ -8,7 +8,7 @@ import type { RunRecord } from '../../store/records.ts';
 import type { Pipeline, Run, RunTask } from '../../store/runs.ts';
 import { digest } from '../digest.ts';
 import type { Pass, Update } from '../pass.ts';
-import { handoffsFolder, requestPath, statePath } from '../starting-point.ts';
+import { handoffsFolder, requestPath, statePath } from '../repository/starting-point.ts';
 
 type Move = {
   to: Stage | 'complete' | 'failed';

@@ -1,10 +1,10 @@
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
-import { proveSetup } from '../checks.ts';
-import { completed, dispatch } from '../dispatch.ts';
-import { askToDispatch } from '../gate.ts';
+import { askToDispatch } from '../checkpoints/gate.ts';
+import { proveSetup } from '../checks/checks.ts';
+import { completed, dispatch } from '../dispatch/dispatch.ts';
+import { limitsFrom } from '../dispatch/specs.ts';
 import type { Pass } from '../pass.ts';
-import { limitsFrom } from '../specs.ts';
 import { fileRecord, move, requestRecord, stateRecord, withArtifacts } from './flow.ts';
 import { asCriteria, planningSpecs, taskInShort, taskPath } from './specs.ts';
 

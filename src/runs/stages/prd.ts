@@ -1,11 +1,11 @@
 import { checkCommands } from '../../plan/checks.ts';
 import { renderPrd } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
-import { completed, dispatch, returnOf } from '../dispatch.ts';
-import { askToDispatch } from '../gate.ts';
+import { askToDispatch } from '../checkpoints/gate.ts';
+import { completed, dispatch, returnOf } from '../dispatch/dispatch.ts';
+import { limitsFrom } from '../dispatch/specs.ts';
 import type { Pass } from '../pass.ts';
-import { limitsFrom } from '../specs.ts';
-import { runFile } from '../starting-point.ts';
+import { runFile } from '../repository/starting-point.ts';
 import { fileRecord, handoffPath, move, withArtifacts } from './flow.ts';
 import { analystSpec, asCriteria, criteriaOf, wholeSpec, workerSpec } from './specs.ts';
 

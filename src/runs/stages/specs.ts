@@ -4,10 +4,10 @@ import type { Task } from '../../plan/return.ts';
 import { oneLine, shorten, unique } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
-import { defaultTools, listedFor, withSafeTools } from '../mcp-tools.ts';
+import { defaultTools, listedFor, withSafeTools } from '../dispatch/mcp-tools.ts';
+import { READ_ONLY, supporting } from '../dispatch/specs.ts';
 import type { Pass } from '../pass.ts';
-import { READ_ONLY, supporting } from '../specs.ts';
-import { runFile } from '../starting-point.ts';
+import { runFile } from '../repository/starting-point.ts';
 
 const GOAL_CHARS = 300;
 const JUDGE_TOOLS = [...READ_ONLY, 'Bash'];

@@ -7,9 +7,9 @@ import type { AgentReturn, Task } from '../../plan/return.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import { DEFAULT_TOOLS } from '../../plan/spec.ts';
 import { decodeText, oneLine } from '../../plan/text.ts';
-import { writing } from '../records.ts';
-import { type Crew, crewAt } from '../repository-files.ts';
-import { READ_ONLY } from '../specs.ts';
+import { READ_ONLY } from '../dispatch/specs.ts';
+import { writing } from '../push/records.ts';
+import { type Crew, crewAt } from '../repository/repository-files.ts';
 import { workOf } from './outcome.ts';
 import { isJudge, type Worker } from './worker.ts';
 

@@ -1,8 +1,8 @@
 import { notices } from '../../agent/notices.ts';
 import { type AgentReturn, printedCheckpoint } from '../../plan/return.ts';
 import type { Ask } from '../../store/checkpoints.ts';
-import { runChecks } from '../checks.ts';
-import { attachDiff, commitCard } from '../commit-card.ts';
+import { attachDiff, commitCard } from '../checkpoints/commit-card.ts';
+import { runChecks } from '../checks/checks.ts';
 import { approves, need } from '../job.ts';
 import { destructiveKey, workOf } from './outcome.ts';
 import type { Entry } from './transcript.ts';

@@ -4,7 +4,7 @@ import type { Reply } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { type AgentReturn, parseReturn } from '../../plan/return.ts';
 import type { Outcome } from '../../store/work.ts';
-import { describeCheck, holds, runChecks } from '../checks.ts';
+import { describeCheck, holds, runChecks } from '../checks/checks.ts';
 import { notRun } from './calls.ts';
 import { deliverable, flawIn } from './deliverables.ts';
 import { hearRemarks } from './hear.ts';

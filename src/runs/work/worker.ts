@@ -10,11 +10,11 @@ import type { Tx } from '../../store/store.ts';
 import type { CheckResult } from '../../store/work.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { proveSetup } from '../checks.ts';
+import { proveSetup } from '../checks/checks.ts';
+import { readyWorkspace } from '../checks/setup.ts';
 import { digest } from '../digest.ts';
 import type { Engine } from '../engine.ts';
 import type { Job } from '../job.ts';
-import { readyWorkspace } from '../setup.ts';
 import { type Entry, Transcript } from './transcript.ts';
 
 /** Their edits are thrown away. */

@@ -1,6 +1,6 @@
 // What only the person who asked sees.
-import type { listAgents, listPhases } from '../../runs/browse.ts';
-import type { Refused } from '../../runs/draft.ts';
+import type { listAgents, listPhases } from '../../runs/commands/browse.ts';
+import type { Refused } from '../../runs/commands/draft.ts';
 import type { Run } from '../../store/runs.ts';
 import type { Button, Place } from '../actions.ts';
 import { buttonRow, fit, type Message, message, note, type Part } from '../layout.ts';

@@ -1,4 +1,4 @@
-import { choicesFor } from '../../runs/decide.ts';
+import { choicesFor } from '../../runs/checkpoints/decide.ts';
 import type { Checkpoint, Choice, Shown } from '../../store/checkpoints.ts';
 import type { Origin } from '../../store/runs.ts';
 import type { FileChange } from '../../store/work.ts';

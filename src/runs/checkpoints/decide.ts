@@ -1,0 +1,105 @@
+// What people's clicks and replies do. They only store a decision; the run's next pass acts on it.
+import {
+  type Ask,
+  type Checkpoint,
+  type Choice,
+  checkpointsOf,
+  type Decision,
+  getCheckpoint,
+  storeDecision,
+} from '../../store/checkpoints.ts';
+import { allowHostsAlways } from '../../store/preferences.ts';
+import { addRecords } from '../../store/records.ts';
+import { wake } from '../../store/runs.ts';
+import type { Tx } from '../../store/store.ts';
+import type { Person } from '../../store/work.ts';
+import { RECORDS_TROUBLE } from '../push/publish.ts';
+import { byline, redraw } from './checkpoints.ts';
+
+const MAX_ANSWER_CHARS = 40_000;
+
+/** A question's key is this, then the key of the progress entry that its answer is written under, then a space. */
+export const QUESTION = 'question:';
+
+export function choicesFor({ shown }: Ask): Choice['choice'][] {
+  switch (shown.kind) {
+    case 'spec': {
+      const doubts = shown.proposals.length === 1 ? shown.proposals[0]?.doubts : undefined;
+      if (!doubts) return ['approve', 'reject'];
+      return doubts.doneWhenInferred ? ['approve', 'reject', 'edit', 'draft'] : ['approve', 'reject', 'edit'];
+    }
+    case 'network':
+      return ['approve', 'reject', 'always'];
+    case 'question':
+      return shown.offers;
+    case 'trouble':
+      return ['retry'];
+    default:
+      return ['approve', 'reject'];
+  }
+}
+
+export async function decide(
+  tx: Tx,
+  checkpointId: string,
+  decision: Decision,
+): Promise<{ ok: true } | { ok: false; reason: string }> {
+  const checkpoint = await getCheckpoint(tx.db, checkpointId);
+  const run = checkpoint && (await wake(tx, checkpoint.runId));
+  if (!checkpoint || !run) return { ok: false, reason: 'This card belongs to a run that the bot no longer knows.' };
+  const { ask } = checkpoint;
+  const allowed = decision.choice === 'answer' ? takesReplies(checkpoint) : choicesFor(ask).includes(decision.choice);
+  if (!allowed) return { ok: false, reason: `That is not one of the choices at ${ask.name}.` };
+  if (!(await storeDecision(tx, checkpointId, decision))) {
+    const first = (await getCheckpoint(tx.db, checkpointId))?.decision;
+    const reason = first
+      ? `${first.by.name} has already decided this (${first.choice}), and only the first decision counts.`
+      : 'What this card showed no longer holds, so its buttons are dead. Use the newest card.';
+    return { ok: false, reason };
+  }
+
+  tx.log(run.id, 'A checkpoint was decided', { checkpoint: ask.name, choice: decision.choice, by: decision.by.id });
+  await redraw(tx, run, checkpointId);
+  if (ask.key === RECORDS_TROUBLE) tx.enqueue('publish', run.id);
+  if (decision.choice === 'always' && ask.shown.kind === 'network') {
+    await allowHostsAlways(tx, run.origin.repository, ask.shown.hosts, decision.by.id);
+  }
+  if (decision.choice === 'answer' && ask.shown.kind === 'question') {
+    const entryKey = ask.key.slice(QUESTION.length, ask.key.lastIndexOf(' '));
+    const title = ask.shown.reply === 'revise' ? 'Changes requested' : 'Answer';
+    const part = { title, lines: [`From ${byline(decision)}: ${decision.text}`] };
+    await addRecords(tx, run.id, [{ key: `answer-${checkpointId}`, entryKey, part }]);
+  }
+  return { ok: true };
+}
+
+const replyOf = ({ ask: { shown } }: Checkpoint) => (shown.kind === 'question' ? shown.reply : 'none');
+const labelOf = ({ ask: { shown } }: Checkpoint) => (shown.kind === 'question' ? shown.label : '');
+const takesReplies = (checkpoint: Checkpoint) => replyOf(checkpoint) !== 'none';
+
+/** Gives a reply to the question that it answers. Where that is unclear it asks, and never guesses. */
+export async function answer(
+  tx: Tx,
+  runId: string,
+  by: Person,
+  text: string,
+): Promise<{ ok: true } | { ok: false; reason?: string }> {
+  const open = (await checkpointsOf(tx.db, runId)).filter((asked) => asked.status === 'open' && takesReplies(asked));
+  if (open.length === 0 || !text.trim()) return { ok: false };
+  if (text.length > MAX_ANSWER_CHARS) {
+    return { ok: false, reason: `An answer may have ${MAX_ANSWER_CHARS} characters. Put the rest in the repository.` };
+  }
+  const [prefix = '', label] = /^\s*(Q\d+)\b[\s:.,)-]*(?=\S)/i.exec(text) ?? [];
+  const named = open.find((asked) => labelOf(asked) === label?.toUpperCase());
+  const blocking = open.filter((asked) => replyOf(asked) !== 'record');
+  const meant = named ? [named] : blocking.length > 0 ? blocking : open;
+  const [only] = meant;
+  if (!only || meant.length > 1) {
+    const labels = meant.map(labelOf).join(' or ');
+    return {
+      ok: false,
+      reason: `Several questions are open. Reply again, starting with ${labels}, to say which you answer.`,
+    };
+  }
+  return decide(tx, only.id, { choice: 'answer', text: named ? text.slice(prefix.length) : text, by, at: Date.now() });
+}

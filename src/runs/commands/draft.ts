@@ -1,0 +1,107 @@
+import { randomInt } from 'node:crypto';
+import type { Phase } from '../../plan/plan.ts';
+import { savePack } from '../../store/packs.ts';
+import { countLiveRuns, getRun, insertRun, type Origin, type Request, type RunState } from '../../store/runs.ts';
+import { DatabaseAway, type Tx } from '../../store/store.ts';
+import type { Person } from '../../store/work.ts';
+import type { Repository } from '../../workspace/repository.ts';
+import { declaredCommands, type Files, NoPlan } from '../dispatch/propose.ts';
+import { type Engine, Refusal, sourceOf } from '../engine.ts';
+import { explain } from '../job.ts';
+import { type Crew, crewAt, filesAt } from '../repository/repository-files.ts';
+import { withRepository } from '../repository/run-folder.ts';
+import type { Place } from '../repository/starting-point.ts';
+
+export type Caller = { channel: string; requester: Person; repository: string };
+
+export type Refused = { ok: false; reason: string; noPlan?: boolean; phases?: Pick<Phase, 'id' | 'title' | 'line'>[] };
+
+/** A run that does not exist until `insert` is called, so that a refusal leaves nothing behind. */
+export type Prepared = { ok: true; id: string; insert(tx: Tx): Promise<void> } | Refused;
+
+export class UnknownPhase extends Refusal {
+  constructor(
+    reason: string,
+    readonly phases: Phase[],
+  ) {
+    super(reason);
+  }
+}
+
+/** A run's first look at its branch. */
+export type Draft = {
+  repo: Repository;
+  start: RunState['start'];
+  baseBranch: string;
+  files: Files;
+  crew: Crew;
+  setup: string[];
+  checks: string[];
+  /** Keeps the run's folder and gives the run. Without this call both are dropped. */
+  open(by: Caller, run: { request: Request; title: string; flow: RunState['flow']; place?: Place }): Prepared;
+};
+
+export async function refusing<T>(engine: Engine, body: () => Promise<T>): Promise<T | Refused> {
+  try {
+    return await body();
+  } catch (error) {
+    if (error instanceof DatabaseAway) throw error;
+    if (!(error instanceof Refusal)) engine.log.warn({ err: error }, 'A command was refused');
+    const phases = error instanceof UnknownPhase ? error.phases : undefined;
+    return {
+      ok: false,
+      reason: explain(engine, error),
+      noPlan: error instanceof NoPlan,
+      phases: phases?.map(({ id, title, line }) => ({ id, title, line })),
+    };
+  }
+}
+
+export async function newRunId(engine: Engine): Promise<string> {
+  const id = `r${randomInt(36 ** 5, 36 ** 6).toString(36)}`;
+  return (await getRun(engine.store.db, id)) ? newRunId(engine) : id;
+}
+
+export async function checkRoom({ store, settings }: Engine): Promise<void> {
+  if ((await countLiveRuns(store.db)) < settings.limits.openRuns) return;
+  throw new Refusal(`${settings.limits.openRuns} runs are open, which is the limit. Finish or cancel some first.`);
+}
+
+export function drafting<T>(
+  engine: Engine,
+  run: { id: string; repository: string; place: Place },
+  body: (draft: Draft) => Promise<T>,
+): Promise<T> {
+  const { id, repository } = run;
+  const packs: { id: number; pack: Uint8Array }[] = [];
+  const packStore = {
+    save: async (pack: Uint8Array) => packs.push({ id: packs.length + 1, pack }),
+    after: async (last: number) => packs.slice(last),
+  };
+  const look = async (repo: Repository, drop: () => void) => {
+    const start = await repo.start(run.place);
+    const { baseBranch } = start;
+    const [files, crew] = await Promise.all([filesAt(repo, start.commit), crewAt(repo, start.base)]);
+    const declared = await declaredCommands(files);
+    const { setup = declared.setup, checks = declared.checks } = sourceOf(engine, repository).settings;
+    let opened = false;
+    const open: Draft['open'] = ({ channel, requester }, { request, title, flow, place = run.place }) => {
+      const { base: _base, fetched: _fetched, ...paths } = place;
+      const origin: Origin = { ...paths, requester, repository, request, title, baseBranch, setup, checks };
+      const state = { flow, start, head: start.commit, merged: {}, resumedAt: 0 };
+      opened = true;
+      const insert = async (tx: Tx) => {
+        await insertRun(tx, { id, channel, origin, state });
+        tx.log(id, 'A run was opened', { kind: request.kind, repository, channel, by: requester.id });
+        for (const { pack } of packs) await savePack(tx, id, pack);
+      };
+      return { ok: true, id, insert };
+    };
+    try {
+      return await body({ repo, start, baseBranch, files, crew, setup, checks, open });
+    } finally {
+      if (!opened) drop();
+    }
+  };
+  return withRepository(engine, { id, origin: { repository, records: run.place.records } }, look, packStore);
+}

@@ -1,0 +1,84 @@
+// Picks a run up from its branch alone, when the database does not know it.
+
+import { z } from 'zod';
+import { graphProblem } from '../../pipeline/graph.ts';
+import { STAGES, teamStateSchema } from '../../pipeline/state.ts';
+import { cancel, resume } from '../../pipeline/transition.ts';
+import { parsePrd, parseTaskPlan } from '../../plan/run-files.ts';
+import { getRun, type Pipeline } from '../../store/runs.ts';
+import { agentNamed, readText } from '../dispatch/propose.ts';
+import { type Engine, Refusal, sourceOf } from '../engine.ts';
+import { filesAt } from '../repository/repository-files.ts';
+import { handoffsFolder, requestPath, runFile, runPlace, statePath } from '../repository/starting-point.ts';
+import { newPipeline } from '../stages/flow.ts';
+import { type Caller, checkRoom, type Draft, drafting, type Prepared, refusing } from './draft.ts';
+import { titleOf } from './open.ts';
+
+const requestSchema = z.object({ base: z.string(), agent: z.string().optional() });
+
+const damaged = (path: string) => new Refusal(`${path} is missing from the run's branch, or damaged. Start a new run.`);
+
+export function prepareRecovery(engine: Engine, by: Caller, id: string): Promise<Prepared> {
+  return refusing(engine, async () => {
+    await checkRoom(engine);
+    if (await getRun(engine.store.db, id)) throw new Refusal(`${id} has been picked up already.`);
+    const { clone } = sourceOf(engine, by.repository);
+    const { heads } = await clone.fetch();
+    const found = /^r[a-z0-9]+$/.test(id) && [...heads].find(([name]) => name.startsWith(`team/${id}-`));
+    if (!found)
+      throw new Refusal(`There is no run ${id} in this channel, and no branch team/${id}-… to pick it up from.`);
+    const [branch, tip] = found;
+    const asked = requestSchema.safeParse(parseJson(await readText(await filesAt(clone, tip), requestPath(id))));
+    if (!asked.success) throw damaged(requestPath(id));
+    const { base } = asked.data;
+    const place = await runPlace(engine, by.repository, id, { branch, base });
+    return drafting(engine, { id, repository: by.repository, place }, async (draft) => {
+      const flow = await readPipeline(draft, id, by);
+      const { task, agent_count: workers } = flow.team;
+      const agent = asked.data.agent && agentNamed(draft.crew, asked.data.agent);
+      return draft.open(by, {
+        request: { kind: 'run', task, workers, agent, base, autoApprove: false },
+        title: titleOf(task),
+        flow,
+      });
+    });
+  });
+}
+
+/** The branch is not proof of approval, so the run enters at team-plan and its graph is shown again. */
+async function readPipeline({ files, crew }: Draft, id: string, by: Caller): Promise<Pipeline> {
+  const stored = teamStateSchema.safeParse(parseJson(await readText(files, statePath(id))));
+  if (!stored.success) throw damaged(statePath(id));
+  const why = { reason: `Picked up from its branch by ${by.requester.name}`, at: new Date().toISOString() };
+  const cancelled = cancel(stored.data, { ...why, discard: false });
+  const resumed = cancelled.ok ? resume(cancelled.state, 'team-plan', why) : cancelled;
+  if (!resumed.ok)
+    throw new Refusal(`${id} cannot be resumed. ${resumed.reason.replace(/, so there is nothing to cancel/, '')}`);
+
+  const [planPath, prdPath] = [runFile(id, 'task_plan.md'), runFile(id, 'prd.md')];
+  const [plan, prd] = await Promise.all([readText(files, planPath), readText(files, prdPath)]);
+  const tasks = plan === undefined ? [] : parseTaskPlan(plan);
+  const problem = plan !== undefined && graphProblem(tasks, [...crew.agents.keys()]);
+  if (problem) throw new Refusal(`${planPath} is not a runnable graph. ${problem} Mend it on the branch, then resume.`);
+  const artifacts = {
+    plan_path: plan ? planPath : null,
+    prd_path: plan && prd ? prdPath : null,
+    verify_report_path: null,
+  };
+  const stage = (path: string) => STAGES.findIndex((name) => path.includes(name));
+  return {
+    // No code is pushed before a run ends, so every task and every fix round is still to come.
+    ...newPipeline({ ...resumed.state, artifacts, fix_loop: { ...resumed.state.fix_loop, attempt: 0 } }),
+    tasks,
+    acceptance: prd ? parsePrd(prd).acceptance : [],
+    handoffs: files.paths.filter((path) => path.startsWith(handoffsFolder(id))).sort((a, b) => stage(a) - stage(b)),
+  };
+}
+
+function parseJson(text = ''): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,186 @@
+// `/team dispatch`: the phases of a plan, one after another. Steps 1 to 3 are in propose.ts.
+import { notices } from '../../agent/notices.ts';
+import { checkCommands } from '../../plan/checks.ts';
+import { selectPhases } from '../../plan/resolve.ts';
+import type { Decision } from '../../store/checkpoints.ts';
+import type { Phases } from '../../store/runs.ts';
+import { askToDispatch } from '../checkpoints/gate.ts';
+import { Refusal } from '../engine.ts';
+import type { Pass } from '../pass.ts';
+import { entry, part, unpushedEntries } from '../push/entries.ts';
+import { type Shipment, ship } from '../push/ship.ts';
+import { mayPrepare } from '../repository/clean-up.ts';
+import { filesAt } from '../repository/repository-files.ts';
+import { workspaceName } from '../work/worker.ts';
+import {
+  askHowToGoOn,
+  askInThread,
+  completed,
+  dispatch,
+  goOn,
+  questionKey,
+  type Returned,
+  returnOf,
+} from './dispatch.ts';
+import { merge } from './merge.ts';
+import { readPhases } from './propose.ts';
+import type { Verdict } from './review.ts';
+import { CONFLICT_ATTEMPTS, drafted, limitsFrom, specDraft } from './specs.ts';
+
+type Phase = Phases['proposals'][number];
+
+/** True when the run has moved, so that there may be more to do. */
+export async function advancePhases(pass: Pass, flow: Phases): Promise<boolean> {
+  if (pass.run.status !== 'live') return false;
+  const phase = flow.proposals[flow.current];
+  if (!phase) return finish(pass, flow);
+
+  // 4. Ask.
+  const decision = await askAboutPhases(pass, flow, phase);
+  if (!decision) return prepareWorkspace(pass, phase);
+  if (decision.choice !== 'approve') return amend(pass, flow, phase, decision);
+
+  // 5 and 6. Run the agent; its worker validates the return and runs the checks.
+  if (flow.current > 0 && !pass.dispatches.has(phase.spec.phase_id)) await catchUp(pass);
+  const returned = await dispatch(pass, phase);
+  if (phase.drafts === 'spec') return takeDraft(pass, flow, await completed(pass, returned));
+  if (!returned) return false;
+  const { result, changedFiles } = returned.outcome;
+  const unfinished = result.status !== 'complete';
+  if (unfinished && (await askHowToGoOn(pass, returned, changedFiles > 0 ? ['push'] : [])) !== 'push') return false;
+
+  // 7 and 8. Have it decided on, record it, push.
+  if (!(await merge(pass, returned))) return false;
+  const shipped = await ship(pass, shipment(pass, flow, returned));
+  return typeof shipped === 'object' ? sendBack(pass, returned, shipped.rejected) : shipped === 'moved';
+}
+
+function askAboutPhases(pass: Pass, flow: Phases, phase: Phase): Promise<Decision | undefined> {
+  const { origin, state } = pass.run;
+  const proposals = phase.drafts ? [phase] : flow.proposals.filter(({ drafts }) => !drafts);
+  const agents = ['executor', ...(origin.request.autoApprove ? ['reviewer'] : [])];
+  const specs = proposals.map(({ spec }) => spec);
+  const limits =
+    phase.drafts === 'spec' ? undefined : limitsFrom(agents, specs, { checks: [], attempts: CONFLICT_ATTEMPTS });
+  const { conflicts } = state.start;
+  const clash = `${origin.baseBranch} conflicts with ${origin.branch} in ${conflicts.join(', ')}. The agent will resolve that first.`;
+  return askToDispatch(pass, { proposals, limits, warnings: conflicts.length > 0 ? [clash] : [] });
+}
+
+/** Checks the tree out while the card waits. Setup is the repository's own code, so that waits for approval. */
+async function prepareWorkspace({ engine, repo, run }: Pass, phase: Phase): Promise<false> {
+  if (await mayPrepare(engine, run)) await repo.workspace(workspaceName(phase.spec.phase_id), run.state.head);
+  return false;
+}
+
+async function amend(pass: Pass, flow: Phases, phase: Phase, decision: Decision): Promise<boolean> {
+  if (decision.choice === 'reject' && phase.drafts !== 'spec') {
+    await pass.update({ status: 'rejected', state: { reason: `Rejected by ${decision.by.name}` } });
+    return true;
+  }
+  const proposals = flow.proposals.toSpliced(flow.current, 1, ...amended(pass, phase, decision));
+  const decided = pass.checkpoints.filter(({ decision: other }) => other === decision).map(({ ask }) => ask.key);
+  await pass.update({ state: { flow: { ...flow, proposals } }, more: (tx) => pass.release(tx, ...decided) });
+  return true;
+}
+
+/** What takes a phase's place. With the planner's draft turned down, the phase behind it is shown again. */
+function amended(pass: Pass, phase: Phase, decision: Decision): Phase[] {
+  if (decision.choice === 'reject') return [];
+  if (decision.choice !== 'edit') return [{ ...specDraft(pass.engine, phase), drafts: 'spec' }, phase];
+  const { spec } = decision;
+  const ownChecks = checkCommands(spec.done_when).filter(
+    (command) => phase.ownChecks.includes(command) || !pass.run.origin.checks.includes(command),
+  );
+  const doubts = phase.doubts && { ...phase.doubts, doneWhenInferred: false, vague: false };
+  return [{ ...phase, spec, ownChecks, doubts }];
+}
+
+async function takeDraft(pass: Pass, flow: Phases, draft: Returned | undefined): Promise<boolean> {
+  const current = flow.current + 1;
+  const vague = flow.proposals[current];
+  if (!draft || !vague) return false;
+  const proposal = drafted(vague, draft.outcome.result.tasks ?? [], pass.run.origin.checks);
+  await pass.update({ state: { flow: { ...flow, current, proposals: flow.proposals.with(current, proposal) } } });
+  return true;
+}
+
+/** A later phase builds on what has been pushed, and on the base as it is now. */
+async function catchUp(pass: Pass): Promise<void> {
+  const { baseBranch: base, branch } = pass.run.origin;
+  const start = await pass.repo.start({ base, branch });
+  await pass.update({ state: { start, head: start.commit } });
+}
+
+function shipment(pass: Pass, flow: Phases, returned: Returned): Shipment {
+  const { agent, spec, checks, ownChecks } = returned.dispatch.assignment;
+  const { status, summary } = returned.outcome.result;
+  const raised = pass.checkpoints
+    .filter(({ ask }) => ask.about?.spec.phase_id === spec.phase_id)
+    .map(({ ask }) => ask.name);
+  const builtIn = /^before_(subagent_dispatch|commit|destructive_edit|network_access)$/;
+  const skipped = spec.hitl_checkpoints.filter((name) => !builtIn.test(name) && !raised.includes(name));
+  return {
+    returned,
+    about: { agent, spec },
+    summary,
+    warnings: [
+      ...(status === 'complete' ? [] : [`This work is ${status}, not complete.`]),
+      ...skipped.map((name) => `The agent never stopped at ${name}, which its spec names.`),
+    ],
+    checks: { commands: checks, own: ownChecks, attempt: `${returned.dispatch.id}:${returned.dispatch.meter.entries}` },
+    // Later phases would build on unfinished work, so they are left for another dispatch.
+    ending: () => ({
+      state: { flow: { ...flow, current: status === 'complete' ? flow.current + 1 : flow.proposals.length } },
+    }),
+  };
+}
+
+/** Rejected work is recorded as blocked and kept, until a reply sends it back or a person asks to see it again. */
+async function sendBack(pass: Pass, returned: Returned, verdict: Verdict): Promise<boolean> {
+  const reason =
+    verdict.by.id === 'auto-approve' ? `The reviewer rejected this work: ${verdict.reason}` : `${verdict.reason}.`;
+  await pass.record([entry(pass, returned, 'blocked'), ...verdict.parts.map((added) => part(pass, returned, added))]);
+  await pass.record(unpushedEntries(pass, reason));
+  const situation = `${reason} No code was pushed, and the work is kept.`;
+  const decision = await askInThread(pass, returned, { reply: 'revise', situation, questions: [], offers: [] });
+  if (decision?.choice !== 'answer') return false;
+  const notice = notices.sentBack(
+    decision.by.name,
+    verdict.by.id === 'auto-approve' ? `${decision.text}\n\n${reason}` : decision.text,
+  );
+  const asked = [verdict.key, questionKey(pass, returned, 'record')];
+  await goOn(pass, returned, notice, { more: (tx) => pass.release(tx, ...asked) });
+  return true;
+}
+
+async function finish(pass: Pass, flow: Phases): Promise<boolean> {
+  const { origin, state } = pass.run;
+  const next = origin.request.kind === 'follow-up' ? undefined : await nextOpenPhase(pass, flow);
+  const left = flow.proposals.map(({ spec }) => spec.phase_id).filter((id) => !pass.dispatches.has(id));
+  const unfinished = flow.proposals.flatMap(({ spec: { phase_id } }) => {
+    const status = returnOf(pass, phase_id)?.outcome.result.status ?? 'complete';
+    return status === 'complete' ? [] : `Phase ${phase_id} is still ${status}.`;
+  });
+  const ending = [...unfinished, ...(left.length > 0 ? [`Not started: ${left.join(', ')}.`] : [])].join(' ') || 'Done.';
+  const where = state.pushed ? `The work is on ${origin.branch}.` : 'There was no code to push.';
+  await pass.update({ status: 'complete', state: { flow: { ...flow, next } }, notice: `${ending} ${where}` });
+  return true;
+}
+
+/** It is offered, and never started. */
+async function nextOpenPhase(pass: Pass, flow: Phases): Promise<Phases['next']> {
+  const { origin, state } = pass.run;
+  // People may have removed the plan meanwhile, which takes nothing from the work that is done.
+  const plan = await readPhases(await filesAt(pass.repo, state.head), origin.planPath).catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+  });
+  if (!plan) return undefined;
+  const finished = flow.proposals.map(({ spec }) => spec.phase_id);
+  const done = finished.filter((id) => {
+    const ended = pass.dispatches.get(id)?.state;
+    return ended?.at === 'returned' && ended.outcome.result.status === 'complete';
+  });
+  const open = selectPhases(plan.phases, 'next', (phase) => plan.isDone(phase) || done.includes(phase.id));
+  return open.ok ? open.phases.map(({ id, title }) => ({ id, title }))[0] : undefined;
+}

@@ -1,0 +1,133 @@
+// Step 8 of a dispatch: who decides on a result and its code.
+import type { Part } from '../../plan/progress.ts';
+import { specToYaml } from '../../plan/spec.ts';
+import type { Ask, Decision } from '../../store/checkpoints.ts';
+import type { Assignment } from '../../store/dispatches.ts';
+import type { CheckResult, Person } from '../../store/work.ts';
+import { attachDiff, commitCard, commitKey } from '../checkpoints/commit-card.ts';
+import { describeCheck, holds } from '../checks/checks.ts';
+import type { Pass } from '../pass.ts';
+import { describeDecision } from '../push/entries.ts';
+import { dispatch, type Returned } from './dispatch.ts';
+import { standInReview } from './specs.ts';
+
+/** A judge is given this much of a diff. The stand-in reviewer never approves a longer one. */
+const NOTE_DIFF_CHARS = 120_000;
+
+export type Verdict = { approved: boolean; by: Person; at: number; reason: string; key: string; parts: Part[] };
+
+export type Submission = {
+  /** The return whose entry records the decision. */
+  returned: Returned;
+  about: NonNullable<Ask['about']>;
+  summary: string;
+  /** Why only a person may decide, even under auto-approve. */
+  warnings: string[];
+};
+
+export function judgeNotes(patch: string, files: string[], checks: CheckResult[]): Assignment['notes'] {
+  const results = checks.map((check) => `${describeCheck(check)}\n${check.output}`.trim());
+  const cut = patch.length > NOTE_DIFF_CHARS ? '\n[The diff is cut here. Read the other changed files.]' : '';
+  return [
+    { title: 'Checks that the bot ran', text: results.join('\n\n') || 'None.' },
+    { title: 'Changed files', text: files.slice(0, 500).join('\n') || 'None.' },
+    ...(patch ? [{ title: 'Diff', text: patch.slice(0, NOTE_DIFF_CHARS) + cut }] : []),
+  ];
+}
+
+/** The verdict on the run's head; `null` when there is no code and no review, so nothing to decide. */
+export async function review(pass: Pass, work: Submission, checks: CheckResult[]): Promise<Verdict | null | undefined> {
+  const { run, repo } = pass;
+  const { head, start } = run.state;
+  const hasCode = (await repo.codeTree(head)) !== (await repo.codeTree(start.commit));
+  const { autoApprove } = run.origin.request;
+  if (!hasCode && !autoApprove) return null;
+  const commit = await commitKey(pass, head, checks);
+  const key = hasCode ? commit : `result:${commit}:${work.returned.dispatch.id}:${work.returned.outcome.n}`;
+  let drawn: ReturnType<typeof commitCard> | undefined;
+  const card = () => {
+    drawn ??= commitCard(pass, head, { summary: work.summary, checks, warnings: [] });
+    return drawn;
+  };
+
+  const parts: Part[] = [];
+  const warnings = [...work.warnings];
+  if (autoApprove && warnings.length === 0) {
+    const judged = await standIn(pass, work, key, card);
+    if (!judged) return undefined;
+    const { decision, reason, at } = judged;
+    parts.push({ title: 'Review', lines: [`${decision}: ${reason}`] });
+    // To resume after the reviewer's rejection is to ask for a person's eye.
+    const appealed = decision === 'reject' && at < run.state.resumedAt;
+    const overruled = appealed || pass.checkpoints.some(({ ask }) => ask.key === key);
+    if (decision !== 'escalate' && !overruled) {
+      return { approved: decision === 'approve', by: { id: 'auto-approve', name: 'reviewer' }, at, reason, key, parts };
+    }
+    warnings.push(`Auto-approve leaves this to a person: ${reason}`);
+  }
+
+  const decision = await pass.ask(key, async () => {
+    if (!hasCode) return { name: 'result_review', shown: { kind: 'result', summary: work.summary, checks, warnings } };
+    await attachDiff(pass, await card());
+    const { ask } = await card();
+    return { ...ask, shown: { ...ask.shown, warnings } };
+  });
+  return decision && byPerson(pass, key, decision, parts);
+}
+
+function byPerson(pass: Pass, key: string, { choice, by, at }: Decision, parts: Part[]): Verdict {
+  const checkpoint = pass.find(key);
+  const approved = choice === 'approve';
+  const title = approved ? 'Approved' : 'Rejected';
+  const lines = checkpoint ? describeDecision(checkpoint) : [];
+  return { approved, by, at, key, reason: `${title} by ${by.name}`, parts: [...parts, { title, lines }] };
+}
+
+/** The reviewer's decision, as far as the bot lets it count. */
+async function standIn(pass: Pass, work: Submission, key: string, card: () => ReturnType<typeof commitCard>) {
+  const { spec } = work.about;
+  const subject = `${key}:${work.returned.outcome.n}`;
+  const reviews = [...pass.dispatches.values()].map(({ assignment }) => assignment).filter(({ reviews }) => reviews);
+  const earlier = reviews.filter((other) => other.spec.phase_id.startsWith(`${spec.phase_id}-review`)).length;
+  const proposal =
+    reviews.find((other) => other.reviews === subject) ??
+    standInReview(`${spec.phase_id}-review${earlier > 0 ? `-${earlier + 1}` : ''}`, spec);
+  const reviewed = await dispatch(pass, proposal, async () => {
+    const { ask, patch } = await card();
+    const { result } = work.returned.outcome;
+    const claim = [
+      `Status: ${result.status}`,
+      work.summary,
+      ...result.open_questions.map((text) => `Open question: ${text}`),
+    ];
+    const notes = [
+      { title: 'The spec under review', text: specToYaml(spec) },
+      { title: 'Its return', text: claim.join('\n') },
+      ...judgeNotes(
+        patch,
+        ask.shown.changes.map(({ path }) => path),
+        ask.shown.checks,
+      ),
+    ];
+    return { notes, reviews: subject, checks: [] };
+  });
+  if (!reviewed) return undefined;
+
+  const { at, result } = reviewed.outcome;
+  const { decision = 'escalate', reason = result.summary } = result.status === 'complete' ? result : {};
+  const objection = decision === 'approve' && beyondReviewer(await card());
+  return objection
+    ? { decision: 'escalate', reason: `The reviewer would approve, but ${objection}.`, at }
+    : { decision, reason, at };
+}
+
+function beyondReviewer({ ask: { shown }, patch }: Awaited<ReturnType<typeof commitCard>>): string | undefined {
+  const [flag] = shown.flags;
+  if (!shown.checks.every(holds)) return 'a check fails';
+  if (shown.changes.length > 0 && !shown.checks.some((check) => check.passed)) return 'no check covered this code';
+  if (flag) return `${flag.path} needs a person's eye (${flag.why})`;
+  // One NUL byte makes a script binary to git.
+  const unseen = shown.changes.find(({ binary }) => binary);
+  if (unseen) return `${unseen.path} is binary, so the diff does not show it`;
+  return patch.length > NOTE_DIFF_CHARS ? 'the diff is longer than it was shown' : undefined;
+}

@@ -1,0 +1,74 @@
+// What every pass does for every dispatch, whatever stage the run is in.
+
+import type { Ask } from '../../store/checkpoints.ts';
+import { type Dispatch, saveDispatch } from '../../store/dispatches.ts';
+import { joinLine } from '../../store/line.ts';
+import { getPost, post, touchCard } from '../../store/posts.ts';
+import type { Pass } from '../pass.ts';
+import { entry, returns } from '../push/entries.ts';
+import { recordSteering } from '../thread/remarks.ts';
+import { askInThread, type Returned } from './dispatch.ts';
+
+export async function tendDispatches(pass: Pass): Promise<void> {
+  const { status } = pass.run;
+  for (const dispatch of pass.dispatches.values()) {
+    const { state } = dispatch;
+    if (state.at === 'returned') await report(pass, { dispatch, outcome: state.outcome });
+    if (state.at === 'held' && (status === 'live' || status === 'failed')) await relay(pass, dispatch, state.ask);
+  }
+  const settled = returns(pass).filter((returned) => !awaitsDecision(pass, returned));
+  await pass.record(settled.map((returned) => entry(pass, returned)));
+  await recordSteering(pass);
+  if (status === 'cancelled') return;
+  for (const returned of returns(pass)) {
+    const { status, open_questions: questions } = returned.outcome.result;
+    if (status !== 'complete' || questions.length === 0) continue;
+    const situation = `${returned.dispatch.assignment.agent} is done, and left questions.`;
+    await askInThread(pass, returned, { reply: 'record', situation, questions, offers: [] });
+  }
+}
+
+/** `complete` is written only with the push of its code, or once a phase's result has been accepted. */
+function awaitsDecision({ run }: Pass, { dispatch, outcome }: Returned): boolean {
+  if (outcome.result.status !== 'complete') return false;
+  const { flow } = run.state;
+  const { phase_id } = dispatch.assignment.spec;
+  const isPhase =
+    flow.kind === 'phases' &&
+    flow.proposals.some(({ spec, drafts }) => spec.phase_id === phase_id && drafts !== 'spec');
+  return isPhase || outcome.changedFiles > 0;
+}
+
+async function report(pass: Pass, { dispatch, outcome }: Returned): Promise<void> {
+  const { agent, spec } = dispatch.assignment;
+  const key = `dispatch:${spec.phase_id}:${outcome.n}`;
+  const posted = (await getPost(pass.engine.store.db, pass.run.id, key))?.content;
+  if (posted?.kind === 'dispatch' && posted.outcome) return;
+  await pass.write(async (tx) => {
+    await post(tx, pass.run, key, { kind: 'dispatch', agent, spec, outcome }, 'urgent');
+    const { status } = outcome.result;
+    tx.log(pass.run.id, 'An agent returned', { dispatch: dispatch.id, status, usd: dispatch.usd });
+    await touchCard(tx, pass.run, 'urgent');
+  });
+}
+
+/** Puts a held agent's checkpoint to people, and lets it go on once they have decided. */
+async function relay(pass: Pass, dispatch: Dispatch, ask: Ask): Promise<void> {
+  const { shown, key } = ask;
+  if (shown.kind === 'trouble' && shown.cause === 'model' && pass.run.state.flow.kind === 'pipeline') {
+    if (pass.run.status === 'live') await pass.stop(shown.reason);
+  }
+  // A Retry serves for one attempt of one dispatch, whose epoch rises with each.
+  const asked = shown.kind === 'trouble' ? `${key}:${dispatch.id}:${dispatch.epoch}` : key;
+  const decision = await pass.ask(asked, () => ask);
+  if (!decision) return;
+  if (shown.kind === 'spending' && decision.choice === 'reject') {
+    await pass.stop(`${decision.by.name} stopped the run at its spending cap`);
+  }
+  const working: Dispatch = { ...dispatch, state: { at: 'working' } };
+  await pass.write(async (tx) => {
+    await saveDispatch(tx, working);
+    await joinLine(tx, dispatch);
+  });
+  pass.dispatches.set(dispatch.assignment.spec.phase_id, working);
+}

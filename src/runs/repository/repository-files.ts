@@ -1,0 +1,32 @@
+import { isAgentFile, withRepositoryAgents } from '../../agent/definitions.ts';
+import { decodeText } from '../../plan/text.ts';
+import type { Reader } from '../../workspace/reader.ts';
+import type { Files } from '../dispatch/propose.ts';
+
+const GUIDES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];
+const COMMITS_KEPT = 16;
+
+export async function filesAt(reader: Reader, commit: string): Promise<Files> {
+  return { paths: [...(await reader.list(commit)).keys()], read: (path) => reader.read(commit, path) };
+}
+
+export type Crew = ReturnType<typeof withRepositoryAgents> & { guide?: string };
+
+const crews = new Map<string, Crew>();
+
+/** The agents and their guide. They come from the base branch, so that no agent can rewrite its successors. */
+export async function crewAt(reader: Reader, baseCommit: string): Promise<Crew> {
+  const known = crews.get(baseCommit);
+  if (known) return known;
+  const paths = [...(await reader.list(baseCommit)).keys()];
+  const definitions = paths.filter(isAgentFile);
+  const guides = GUIDES.flatMap((guide) => paths.filter((path) => path.toLowerCase() === guide.toLowerCase()));
+  const texts = [...(await reader.readMany(baseCommit, guides)).values()].map(decodeText);
+  const crew = {
+    ...withRepositoryAgents(await reader.readMany(baseCommit, definitions)),
+    guide: [...new Set(texts)].join('\n\n') || undefined,
+  };
+  crews.set(baseCommit, crew);
+  for (const oldest of [...crews.keys()].slice(0, -COMMITS_KEPT)) crews.delete(oldest);
+  return crew;
+}

@@ -1,0 +1,69 @@
+// App Home: what one person may see of all runs. It is drawn when they open it, and after each click in it.
+import type { webApi } from '@slack/bolt';
+import { getCheckpoint } from '../../store/checkpoints.ts';
+import { costSince, openCheckpointIds, ownRunIds } from '../../store/overview.ts';
+import { getRun } from '../../store/runs.ts';
+import type { Db } from '../../store/schema.ts';
+import type { Action } from '../actions.ts';
+import { say } from '../cards/answers.ts';
+import { blocksWork } from '../cards/checkpoint.ts';
+import { type HomeView, homeBlocks, OWN_RUNS } from '../cards/home.ts';
+import type { Context } from '../context.ts';
+import type { Blocks, Message } from '../layout.ts';
+import { LIMITS } from '../limits.ts';
+import { cardLink } from './steer.ts';
+
+const MAX_OPEN = 100;
+
+/** Asked afresh each time, so that leaving a channel counts at once. Slack lists only private ones that the bot is in. */
+export async function channelsOf({ client }: Context, user: string): Promise<string[]> {
+  const query = { user, types: 'public_channel,private_channel', exclude_archived: true, limit: 200 };
+  const ids: string[] = [];
+  for await (const page of client.paginate('users.conversations', query)) {
+    ids.push(...((page as webApi.UsersConversationsResponse).channels ?? []).flatMap(({ id }) => id ?? []));
+  }
+  return ids;
+}
+
+/** A click in App Home names no channel, so it counts as one in the channel of its run. */
+export async function channelOfAction(db: Db, action: Action): Promise<string | undefined> {
+  const checkpoint = 'checkpoint' in action ? await getCheckpoint(db, action.checkpoint) : undefined;
+  const id = 'run' in action ? action.run : checkpoint?.runId;
+  return id && (await getRun(db, id))?.channel;
+}
+
+async function viewFor(context: Context, id: string): Promise<HomeView> {
+  const { db } = context.engine.store;
+  const viewer = { id, channels: await channelsOf(context, id) };
+  const view: HomeView = { waiting: [], own: [], cost: { ownUsd: 0, allUsd: 0 }, now: Date.now() };
+  if (viewer.channels.length === 0) return view;
+
+  for (const open of await openCheckpointIds(db, viewer, MAX_OPEN)) {
+    const checkpoint = await getCheckpoint(db, open.id);
+    const run = checkpoint && (await getRun(db, checkpoint.runId));
+    if (!checkpoint || !run) continue;
+    const own = run.origin.requester.id === id;
+    const forOthers = own && context.settings.approvers.otherThanRequester && checkpoint.ask.shown.kind !== 'question';
+    if (forOthers || !(own || blocksWork(checkpoint))) continue;
+    view.waiting.push({ run, checkpoint, link: await cardLink(context, run) });
+  }
+  for (const own of await ownRunIds(db, viewer, OWN_RUNS)) {
+    const run = await getRun(db, own.id);
+    if (run) view.own.push({ run, link: await cardLink(context, run) });
+  }
+  const monthStart = Date.parse(new Date(view.now).toISOString().slice(0, 7));
+  return { ...view, cost: await costSince(db, viewer, monthStart) };
+}
+
+async function blocksFor(context: Context, user: string, answer: Message | undefined): Promise<Blocks> {
+  const admission = await context.access.admit(user);
+  if (!admission.ok) return say(admission.reason).blocks;
+  const frame = { settings: context.settings, room: LIMITS.messageText };
+  return [...(answer?.blocks ?? []), ...homeBlocks(await viewFor(context, user), frame)];
+}
+
+/** `answer` is what came of the person's click. */
+export async function publishHome(context: Context, user: string, answer?: Message): Promise<void> {
+  const blocks = await blocksFor(context, user, answer);
+  await context.client.views.publish({ user_id: user, view: { type: 'home', blocks } });
+}

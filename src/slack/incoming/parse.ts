@@ -1,0 +1,160 @@
+import { parseArgs } from 'node:util';
+import { closest, distance } from 'fastest-levenshtein';
+import type { Request } from '../../store/runs.ts';
+
+export const DEFAULT_WORKERS = 4;
+export const MAX_WORKERS = 20;
+const MAX_VALUE_CHARS = 255;
+
+const FLAGS = {
+  dispatch: ['agent', 'auto-approve', 'plan', 'base', 'repo'],
+  run: ['workers', 'auto-approve', 'base', 'repo'],
+  plan: ['plan', 'base', 'repo'],
+  status: [],
+  cancel: ['discard'],
+  resume: [],
+  repo: [],
+  agents: ['repo'],
+  help: [],
+} as const;
+
+type Name = keyof typeof FLAGS;
+type Flag = (typeof FLAGS)[Name][number];
+type Flags = Partial<Record<Flag, string>>;
+
+const isSwitch = (flag: string) => flag === 'auto-approve' || flag === 'discard';
+
+export type Command =
+  | { name: 'start'; request: Request; repo?: string }
+  | { name: 'plan'; plan?: string; base?: string; repo?: string }
+  | { name: 'agents' | 'repo'; repo?: string }
+  | { name: 'status' | 'resume'; run?: string }
+  | { name: 'cancel'; run?: string; discard: boolean }
+  | { name: 'help' }
+  | { name: 'invalid'; reason: string; usage: Name };
+
+class Misuse extends Error {}
+
+type Word = { text: string; start: number; end: number };
+
+/** A quote groups only where it opens a word and its twin closes one, so an apostrophe is just a letter. */
+function wordsOf(text: string): Word[] {
+  const found = text.matchAll(/(?:--[\w-]+=)?(?:"[^"]*"|'[^']*'|`[^`]*`)(?!\S)|\S+/g);
+  return [...found].map(({ 0: word, index }) => ({ text: word, start: index, end: index + word.length }));
+}
+
+const unquote = (text: string) => text.replace(/^(?:"([^"]*)"|'([^']*)'|`([^`]*)`)$/, '$1$2$3');
+
+/** The one of `known` that this is probably a slip for. */
+function meant(word: string, known: readonly string[]): string | undefined {
+  const near = known.length > 0 ? closest(word, [...known]) : '';
+  const alike = near[0] === word[0] && Math.abs(near.length - word.length) <= 1 && distance(word, near) <= 2;
+  return alike ? near : undefined;
+}
+
+function readFlags(name: Name, words: Word[]): { flags: Flags; rest: string[] } {
+  const known: readonly Flag[] = FLAGS[name];
+  const types = known.map((flag) => [flag, { type: isSwitch(flag) ? 'boolean' : 'string' }] as const);
+  const args = words.map(({ text }) => text.replace(/^--[\w-]+/, (flag) => flag.toLowerCase()));
+  const { tokens } = parseArgs({ args, options: Object.fromEntries(types), strict: false, tokens: true });
+  const flags: Flags = {};
+  for (const token of tokens.filter((token) => token.kind === 'option')) {
+    const flag = known.find((candidate) => candidate === token.name);
+    if (!flag) {
+      const typed = args[token.index]?.split('=')[0] ?? '';
+      const guess = meant(typed.replace(/^-+/, ''), known);
+      const quoting = name === 'run' ? ' If it is part of the task, put the task in quotes.' : '';
+      throw new Misuse(`There is no flag ${typed}.${guess ? ` Did you mean --${guess}?` : ''}${quoting}`);
+    }
+    const value = unquote(token.value ?? '');
+    if (flag in flags) throw new Misuse(`--${flag} is given twice.`);
+    if (isSwitch(flag) && token.value !== undefined) throw new Misuse(`--${flag} takes no value.`);
+    if (!isSwitch(flag) && (!value || value.startsWith('-'))) throw new Misuse(`--${flag} needs a value.`);
+    if (value.length > MAX_VALUE_CHARS) throw new Misuse(`--${flag} takes at most ${MAX_VALUE_CHARS} characters.`);
+    flags[flag] = value;
+  }
+  return { flags, rest: tokens.flatMap((token) => (token.kind === 'positional' ? token.value : [])) };
+}
+
+const flagIn = (word: Word | undefined) => /^--?([a-z][\w-]*)(?:=|$)/i.exec(word?.text ?? '')?.[1]?.toLowerCase();
+
+function takesValue(word: Word | undefined): boolean {
+  const flag = meant(flagIn(word) ?? '', [...FLAGS.run, ...FLAGS.dispatch]);
+  return flag !== undefined && !isSwitch(flag) && !word?.text.includes('=');
+}
+
+/** `ls -l` may end a task; `--flag` and a slip for one of ours may not. */
+const endsAsFlag = (word: Word | undefined) =>
+  flagIn(word) !== undefined && (word?.text.startsWith('--') || meant(flagIn(word) ?? '', FLAGS.run) !== undefined);
+
+/** Flags stand before and after the task. What is between them is kept to the letter. */
+function readRun(text: string, words: Word[]): Command {
+  let [from, to] = [0, words.length];
+  let crew: RegExpExecArray | null = null;
+  const before: Word[] = [];
+  for (let word = words[from]; word; word = words[from]) {
+    const asCrew: RegExpExecArray | null = crew ? null : /^(\d+):([a-z][\w-]*)$/i.exec(word.text);
+    if (!asCrew && !flagIn(word)) break;
+    const taken = takesValue(word) ? 2 : 1;
+    if (asCrew) crew = asCrew;
+    else before.push(...words.slice(from, from + taken));
+    from += taken;
+  }
+  while (to > from) {
+    if (endsAsFlag(words[to - 1])) to -= 1;
+    else if (to - 2 >= from && takesValue(words[to - 2])) to -= 2;
+    else break;
+  }
+  const { flags } = readFlags('run', [...before, ...words.slice(to)]);
+  const task = to > from ? text.slice(words[from]?.start, words[to - 1]?.end) : '';
+  const unwrapped = task.startsWith('`') ? task : unquote(task).trim();
+  if (!unwrapped) throw new Misuse('Say what is to be done.');
+  const [, size, agent] = crew ?? [];
+  if (size && flags.workers && Number(size) !== Number(flags.workers)) {
+    throw new Misuse(`${size}:${agent} and --workers ${flags.workers} disagree. Give one of them.`);
+  }
+  const wanted = flags.workers ?? size ?? String(DEFAULT_WORKERS);
+  const workers = /^\d+$/.test(wanted) ? Number(wanted) : 0;
+  if (workers < 1 || workers > MAX_WORKERS) throw new Misuse(`A run has 1 to ${MAX_WORKERS} workers, not ${wanted}.`);
+  const autoApprove = 'auto-approve' in flags;
+  const request = { kind: 'run' as const, task: unwrapped, agent, workers, autoApprove, base: flags.base };
+  return { name: 'start', request, repo: flags.repo };
+}
+
+function read(name: Exclude<Name, 'run' | 'help'>, words: Word[]): Command {
+  const { flags, rest } = readFlags(name, words);
+  const { agent, plan, base, repo } = flags;
+  const subject = unquote(rest.join(' ')).trim() || undefined;
+  if (name === 'dispatch') {
+    if (!subject) throw new Misuse('Say which phase.');
+    const autoApprove = 'auto-approve' in flags;
+    return { name: 'start', request: { kind: 'dispatch', query: subject, agent, plan, base, autoApprove }, repo };
+  }
+  if (name === 'repo') return { name, repo: subject };
+  const extra = rest[name === 'plan' || name === 'agents' ? 0 : 1];
+  if (extra) throw new Misuse(`"${extra}" is one word too many.`);
+  if (name === 'plan') return { name, plan, base, repo };
+  if (name === 'agents') return { name, repo };
+  const run = subject?.toLowerCase();
+  return name === 'cancel' ? { name, run, discard: 'discard' in flags } : { name, run };
+}
+
+/** What follows the slash command, as it was typed. */
+export function parseCommand(text: string): Command {
+  const [first, ...words] = wordsOf(text);
+  const typed = first?.text.toLowerCase() ?? 'help';
+  const names = Object.keys(FLAGS) as Name[];
+  const name = names.find((candidate) => candidate === typed);
+  if (name === 'help' || /^(--help|-h)$/.test(name ? (words[0]?.text ?? '') : typed)) return { name: 'help' };
+  if (!name) {
+    const guess = meant(typed, names);
+    const hint = guess ? `Did you mean ${guess}?` : `There are: ${names.join(', ')}.`;
+    return { name: 'invalid', reason: `There is no command "${typed}". ${hint}`, usage: 'help' };
+  }
+  try {
+    return name === 'run' ? readRun(text, words) : read(name, words);
+  } catch (error) {
+    if (error instanceof Misuse) return { name: 'invalid', reason: error.message, usage: name };
+    throw error;
+  }
+}

@@ -1,0 +1,140 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { answer } from '../../runs/checkpoints/decide.ts';
+import { addRemark, remarkProblem } from '../../runs/thread/remarks.ts';
+import { checkpointTs } from '../../store/checkpoint-posts.ts';
+import { checkpointsOf } from '../../store/checkpoints.ts';
+import { dispatchesOf } from '../../store/dispatches.ts';
+import { CARD_KEY, postAt, unsentPosts } from '../../store/posts.ts';
+import { threadsWithQuestions } from '../../store/questions.ts';
+import type { Db } from '../../store/schema.ts';
+import { DatabaseAway } from '../../store/store.ts';
+import { threadsWithAgents } from '../../store/working-threads.ts';
+import { isOutage, messagesSince, rateLimitMs } from '../api.ts';
+import { say } from '../cards/answers.ts';
+import type { Context } from '../context.ts';
+import { commandIn } from './conversation.ts';
+import { fetchFiles, fileSchema, withoutFile } from './files.ts';
+import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
+import { orderIn } from './mentions.ts';
+import { answerIn, mentions } from './typed.ts';
+
+const OUTAGE_RETRY_MS = 2000;
+const CARD_WAIT = { tries: 10, everyMs: 200 };
+
+const humanMessage = z.object({
+  subtype: z.enum(['thread_broadcast', 'file_share']).optional(),
+  bot_id: z.null().optional(),
+  user: z.string(),
+  ts: z.string(),
+  thread_ts: z.string().optional(),
+  text: z.string().default(''),
+  files: z.array(fileSchema).default([]),
+});
+
+/** A card can be seen, and replied to, before Slack's answer has told the bot which message it is. */
+async function parentPost(db: Db, channel: string, ts: string) {
+  for (let tries = 0; ; tries++) {
+    const inFlight = (await unsentPosts(db, channel)).some(
+      (post) => post.key === CARD_KEY && post.attemptedAt && !post.ts,
+    );
+    const post = await postAt(db, channel, ts);
+    if (post || !inFlight || tries === CARD_WAIT.tries) return post;
+    await sleep(CARD_WAIT.everyMs);
+  }
+}
+
+async function itemIn({ engine, self }: Context, channel: string, message: z.infer<typeof humanMessage>) {
+  const { user, ts, thread_ts, files } = message;
+  const said = answerIn(message.text, self.userId);
+  if (user === self.userId || said === undefined) return undefined;
+  const [text, mentioned] = [engine.settings.redact(said), mentions(message.text, self.userId)];
+  const threadTs = thread_ts === ts ? undefined : thread_ts;
+  const sender = { channel, user, threadTs };
+  const card = threadTs ? await parentPost(engine.store.db, channel, threadTs) : undefined;
+  if (card?.key === CARD_KEY) return { ...sender, kind: 'reply' as const, run: card.runId, ts, text, mentioned, files };
+  if (!mentioned) return undefined;
+  const command = commandIn(text);
+  if (command.name !== 'start') return { ...sender, kind: 'command' as const, command };
+  const thread = threadTs ? { ts: threadTs, before: ts } : undefined;
+  return { ...sender, kind: 'task' as const, task: { request: command.request, repo: command.repo, thread, files } };
+}
+
+/** Stores a person's reply to a run's card, or their mention of the bot. An event and a catch-up share one key. */
+export async function recordMessage(context: Context, channel: string, raw: unknown): Promise<void> {
+  const message = humanMessage.safeParse(raw).data;
+  const item = message && (await itemIn(context, channel, message));
+  if (item) await context.engine.store.transaction((tx) => record(tx, `reply:${channel}:${message.ts}`, item));
+}
+
+type Reply = Extract<Incoming, { kind: 'reply' }>;
+
+const labelled = ({ text }: Reply, labels: string[]) =>
+  labels.some((label) => new RegExp(`^${label}\\b`, 'i').test(text));
+
+/** The labels of the open questions that came before a reply, and whether any came after. */
+async function questionsAround({ engine }: Context, reply: Reply) {
+  const { db } = engine.store;
+  const around = { before: [] as string[], anyAfter: false, holdUpWork: false };
+  for (const { id, status, ask, createdAt } of await checkpointsOf(db, reply.run)) {
+    if (status !== 'open' || ask.shown.kind !== 'question' || ask.shown.reply === 'none') continue;
+    // Slack's clock and ours can differ, so either may say that the question came first.
+    const postedAt = Number((await checkpointTs(db, reply.run, id)) ?? Number.POSITIVE_INFINITY);
+    if (Number(reply.ts) > Math.min(createdAt / 1000, postedAt)) around.before.push(ask.shown.label);
+    else around.anyAfter = true;
+    around.holdUpWork ||= ask.shown.reply !== 'record';
+  }
+  return around;
+}
+
+/** A mention is steering or a follow-up, unless it names a question, or a question is all that the run waits for. */
+export async function isAnswer(context: Context, reply: Reply): Promise<boolean> {
+  const { before, holdUpWork } = await questionsAround(context, reply);
+  if (before.length === 0) return false;
+  if (!reply.mentioned || labelled(reply, before)) return true;
+  if (!holdUpWork || orderIn(reply.text)) return false;
+  return (await dispatchesOf(context.engine.store.db, reply.run)).every(({ state }) => state.at === 'returned');
+}
+
+export async function takeReply(context: Context, { person }: Caller, reply: Reply): Promise<Reaction> {
+  const { attachments, leftOut } = await fetchFiles(context, reply.files ?? []);
+  if (leftOut[0]) return say(withoutFile(leftOut[0]));
+  const names = attachments.map(({ file }) => file.name).join(', ');
+  const said = [reply.text, names && `(Attached: ${names})`].filter(Boolean).join(' ');
+  if (!said) return say('Put your answer into the text of a reply, or attach it.');
+  const { before, anyAfter } = await questionsAround(context, reply);
+  // A reply that arrives late must not be taken for the answer to a question that its author never saw.
+  const unclear = anyAfter && !labelled(reply, before);
+  if (unclear && before.length !== 1) return say('Your reply crossed with a new question. Please send it again.');
+  const text = unclear ? `${before[0]} ${said}` : said;
+  const files = attachments.length > 0 ? { by: person, text: '', attachments } : undefined;
+  return async (tx) => {
+    const problem = files && (await remarkProblem(tx, reply.run, files));
+    if (problem) return say(problem);
+    const answered = await answer(tx, reply.run, person, text);
+    if (answered.ok && files) await addRemark(tx, reply.run, files);
+    return answered.ok || !answered.reason ? undefined : say(answered.reason);
+  };
+}
+
+/** Slack drops events while no socket is open, so this reads the threads in which an answer is awaited or an agent works. */
+export async function catchUp(context: Context, signal: AbortSignal): Promise<void> {
+  const { engine, client } = context;
+  const { db } = engine.store;
+  const threads = [...(await threadsWithQuestions(db)), ...(await threadsWithAgents(db))];
+  for (let thread = threads.shift(); thread && !signal.aborted; thread = threads.shift()) {
+    try {
+      for await (const message of messagesSince(client, thread.channel, thread.ts, thread.since)) {
+        signal.throwIfAborted();
+        await recordMessage(context, thread.channel, message);
+      }
+    } catch (err) {
+      if (signal.aborted) return;
+      if (err instanceof DatabaseAway) throw err;
+      engine.log.warn({ err, run: thread.run, channel: thread.channel }, 'Could not catch up with a thread');
+      if (!isOutage(err)) continue;
+      threads.push(thread);
+      await sleep(rateLimitMs(err) ?? OUTAGE_RETRY_MS, undefined, { signal });
+    }
+  }
+}

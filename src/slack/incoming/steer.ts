@@ -1,0 +1,92 @@
+// Status, cancel and resume, by command or by button.
+import { cancelRun, resumeRun } from '../../runs/commands/cancel.ts';
+import { CARD_KEY, getPost, touchCard } from '../../store/posts.ts';
+import { findRuns, getRun, type Run, type RunStatus } from '../../store/runs.ts';
+import type { Button } from '../actions.ts';
+import { runList, say } from '../cards/answers.ts';
+import { cancelButton, resumeButton, runStatus } from '../cards/run.ts';
+import { type Context, messageLink } from '../context.ts';
+import type { Message } from '../layout.ts';
+import { LIMITS } from '../limits.ts';
+import { viewOf } from '../outgoing/draw.ts';
+import { md, type Safe, slackLink } from '../text.ts';
+import type { Caller, Reaction } from './incoming.ts';
+
+type Steering =
+  { name: 'status' | 'resume'; run?: string } | { name: 'cancel'; run?: string; discard: boolean; resumedAt?: number };
+
+/** To any other channel, a run does not exist. */
+export async function runHere({ engine }: Context, { channel }: Caller, id: string): Promise<Run | undefined> {
+  const run = await getRun(engine.store.db, id);
+  return run?.channel === channel ? run : undefined;
+}
+
+export const noSuchRun = ({ settings }: Context, id: string): Message =>
+  say(`This channel has no run ${id}. A run is steered from its own channel; ${settings.command} status lists them.`);
+
+function fitting(steering: Steering): { statuses: RunStatus[]; button: (run: Run) => Button } {
+  if (steering.name === 'cancel') {
+    const { discard } = steering;
+    return {
+      statuses: discard ? ['live', 'cancelled', 'failed'] : ['live'],
+      button: (run) => cancelButton(run, discard),
+    };
+  }
+  if (steering.name === 'resume') return { statuses: ['cancelled'], button: resumeButton };
+  return { statuses: ['live'], button: ({ id }) => ({ label: 'Status', action: { do: 'status', run: id } }) };
+}
+
+/** The caller's only fitting run, else a list to pick from. */
+async function pick({ engine, settings }: Context, { channel, person }: Caller, steering: Steering) {
+  const { db } = engine.store;
+  const { statuses, button } = fitting(steering);
+  const [own, another] = await findRuns(db, { channel, statuses, requesterId: person.id, limit: 2 });
+  if (own && !another) return own;
+  const limit = LIMITS.rowsAPage + 1;
+  const runs = await findRuns(db, { channel, statuses, limit });
+  if (steering.name !== 'status') {
+    if (runs.length > 0) return runList(`Which run do you want to ${steering.name}?`, runs, button);
+    return say(`This channel has no run to ${steering.name}. ${settings.command} status lists its runs.`);
+  }
+  const ended = (await findRuns(db, { channel, limit })).filter(({ status }) => status !== 'live');
+  const [only, ...others] = [...runs, ...ended];
+  if (!only) return say(`This channel has no runs yet. Start one with ${settings.command} dispatch or run.`);
+  return others.length === 0 ? only : runList('The runs of this channel', [only, ...others], button);
+}
+
+export async function cardLink({ engine, self }: Context, run: Run): Promise<Safe> {
+  const ts = (await getPost(engine.store.db, run.id, CARD_KEY))?.ts;
+  return ts ? slackLink(messageLink(self, run.channel, ts), 'Go to its card') : md``;
+}
+
+async function status(context: Context, run: Run): Promise<Reaction> {
+  const { engine, settings } = context;
+  const { db } = engine.store;
+  const link = await cardLink(context, run);
+  const answer = runStatus(await viewOf(db, run), { settings, room: LIMITS.messageText }, link);
+  return async (tx) => {
+    // Brings back a card that was deleted while the bot was down.
+    await touchCard(tx, run, 'progress');
+    return answer;
+  };
+}
+
+export async function steer(context: Context, caller: Caller, steering: Steering): Promise<Reaction> {
+  const { person } = caller;
+  const run = steering.run
+    ? ((await runHere(context, caller, steering.run)) ?? noSuchRun(context, steering.run))
+    : await pick(context, caller, steering);
+  if ('blocks' in run) return run;
+  if (steering.name === 'status') return status(context, run);
+  return async (tx) => {
+    if (steering.name !== 'cancel') {
+      const resumed = await resumeRun(tx, run.id, person);
+      return say(resumed.ok ? `Run ${run.id} is resumed.` : resumed.reason);
+    }
+    const { discard, resumedAt } = steering;
+    const cancelled = await cancelRun(tx, run.id, { reason: `Cancelled by ${person.name}.`, discard, resumedAt });
+    if (!cancelled.ok) return say(cancelled.reason);
+    const kept = `Its work is kept: ${context.settings.command} resume ${run.id} goes on with it.`;
+    return say(cancelled.note ?? `Run ${run.id} is cancelled. ${discard ? 'Its work is discarded.' : kept}`);
+  };
+}

@@ -1,0 +1,113 @@
+import { setImmediate } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import { isDiskFull } from '../../runs/disk-full.ts';
+import { markTaken, nextInLane } from '../../store/inbox.ts';
+import type { Handler } from '../../store/queue.ts';
+import { DatabaseAway } from '../../store/store.ts';
+import { isOutage, rateLimitMs, refusalCode } from '../api.ts';
+import { say } from '../cards/answers.ts';
+import type { Context } from '../context.ts';
+import type { Message } from '../layout.ts';
+import { publishHome } from './home.ts';
+import { type Incoming, isSlowLane, type Reaction } from './incoming.ts';
+import { react } from './react.ts';
+
+export const TAKE_CONCURRENCY = 32;
+
+/** The other half stays free, so that a remote that hangs never holds up a click or a cancel. */
+const SLOW_AT_ONCE = TAKE_CONCURRENCY / 2;
+const SLOW_WAIT_MS = 250;
+/** Lanes that had to wait come back this far apart, however many there are. */
+const SLOW_APART_MS = 20;
+const OUTAGE_RETRY_MS = 1000;
+const RETRIES = { retries: 2, minTimeout: 200 };
+
+/** The run that an item names, for the log. */
+function runOf(item: Incoming): string | undefined {
+  const about = item.kind === 'click' ? item.action : item.kind === 'command' ? item.command : item;
+  return 'run' in about ? about.run : undefined;
+}
+
+async function respond({ fetch }: Context, url: string, item: Incoming, answer: Message): Promise<boolean> {
+  const turnsPage = item.kind === 'click' && item.action.do === 'plan';
+  const body = { ...answer, response_type: 'ephemeral', replace_original: turnsPage, thread_ts: item.threadTs };
+  const response = await fetch(url, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ ...body, unfurl_links: false, unfurl_media: false }),
+  });
+  await response.body?.cancel();
+  return response.ok;
+}
+
+/** A response URL works even where the bot is no member, but only for half an hour. App Home is drawn again even with no answer. */
+async function tell(context: Context, item: Incoming, answer: Message | undefined, signal: AbortSignal) {
+  const { client, engine } = context;
+  const send = async () => {
+    if (item.inHome) return publishHome(context, item.user, answer);
+    if (!answer) return;
+    if (item.responseUrl && (await respond(context, item.responseUrl, item, answer).catch(() => false))) return;
+    await client.chat.postEphemeral({ ...answer, channel: item.channel, user: item.user, thread_ts: item.threadTs });
+  };
+  await pRetry(send, { ...RETRIES, signal }).catch((err: unknown) =>
+    engine.log.warn({ err, run: runOf(item), channel: item.channel }, 'A private answer could not be delivered'),
+  );
+}
+
+/** The `take` job: acts on a lane's items, each exactly once. `onTaken` learns of a channel that is alive. */
+export function createTaker(context: Context, onTaken: (channel: string) => void): Handler {
+  const { store, log } = context.engine;
+  let slow = 0;
+  let lastComebackAt = 0;
+
+  async function settle(key: string, item: Incoming, reaction: Reaction, signal: AbortSignal) {
+    // A bare answer goes out first: after a crash it is better said twice than never.
+    if (typeof reaction === 'object') await tell(context, item, reaction, signal);
+    const answer = await store.transaction(async (tx) =>
+      (await markTaken(tx, key)) && typeof reaction === 'function' ? reaction(tx) : undefined,
+    );
+    if (typeof reaction !== 'object') await tell(context, item, answer, signal);
+  }
+
+  async function take(key: string, item: Incoming, signal: AbortSignal) {
+    try {
+      const attempt = async () => settle(key, item, await react(context, key, item), signal);
+      // The signal is not passed: stopping must wait for an attempt that has begun.
+      await pRetry(attempt, { ...RETRIES, shouldRetry: ({ error }) => !signal.aborted && !isOutage(error) });
+    } catch (err) {
+      if (signal.aborted || isOutage(err) || err instanceof DatabaseAway || isDiskFull(err)) throw err;
+      // Left in place, the item would block its lane for ever.
+      log.error({ err, run: runOf(item), item: key }, 'An item from Slack could not be acted on');
+      const code = refusalCode(err);
+      const cause = code ? `Slack refused a call of mine (${code})` : 'Something went wrong on my side';
+      const next = 'Try again; if it goes on, ask the operator to read the log and run team-dispatch doctor.';
+      await settle(key, item, say(`${cause}, and nothing was changed. ${next}`), signal);
+    }
+  }
+
+  return async (lane, signal) => {
+    const later = (delayMs: number) => store.transaction(async (tx) => tx.enqueue('take', lane, delayMs));
+    const weight = isSlowLane(lane) ? 1 : 0;
+    if (slow + weight > SLOW_AT_ONCE) {
+      lastComebackAt = Math.max(Date.now() + SLOW_WAIT_MS, lastComebackAt + SLOW_APART_MS);
+      return later(lastComebackAt - Date.now());
+    }
+    slow += weight;
+    try {
+      while (!signal.aborted) {
+        // SQLite never yields by itself, and what has come in meanwhile must get its ack first.
+        await setImmediate();
+        const next = await nextInLane<Incoming>(store.db, lane);
+        if (!next) return;
+        onTaken(next.payload.channel);
+        await take(next.key, next.payload, signal);
+      }
+    } catch (err) {
+      if (!isOutage(err)) throw err;
+      log.warn({ err, lane }, 'Slack cannot say who is asking; trying again');
+      await later(rateLimitMs(err) ?? OUTAGE_RETRY_MS);
+    } finally {
+      slow -= weight;
+    }
+  };
+}

@@ -1,0 +1,68 @@
+// The form behind the bare command and the message shortcut.
+import type { types, ViewOutput } from '@slack/bolt';
+import { FIELD, form, input } from '../cards/modals.ts';
+import type { Context } from '../context.ts';
+import { note, plainText } from '../layout.ts';
+import { md } from '../text.ts';
+import { openModal } from './checkpoints.ts';
+import type { Task } from './conversation.ts';
+import type { Caller, Reaction } from './incoming.ts';
+import { DEFAULT_WORKERS, MAX_WORKERS } from './parse.ts';
+import { inRepository } from './repositories.ts';
+
+const MAX_OPTIONS = 100;
+const MAX_LABEL_CHARS = 75;
+
+type Option = [value: string, label: string];
+
+/** The first option is chosen, unless `initial` names another. */
+function select(id: string, label: string, choices: Option[], initial?: string): types.InputBlock {
+  const options = choices.map(([value, text]) => ({ value, text: plainText(text.slice(0, MAX_LABEL_CHARS)) }));
+  const initial_option = options.find(({ value }) => value === initial) ?? options[0];
+  const element = { type: 'static_select' as const, action_id: FIELD, options, initial_option };
+  return { type: 'input', block_id: id, label: plainText(label), element };
+}
+
+function taskModal(channel: string, repositories: string[], thread: string | undefined): types.ModalView {
+  const same = (values: string[]) => values.map((value): Option => [value, value]);
+  const workers = Array.from({ length: MAX_WORKERS }, (_, i) => String(i + 1));
+  return form('Hand over work', 'Propose', { form: 'task', channel, thread }, [
+    ...(thread ? note(md`The message, its thread and their files go with it, as inputs.`) : []),
+    select('kind', 'Kind of work', [
+      ['run', 'A task, to plan, work and verify'],
+      ['dispatch', 'A phase of the plan'],
+    ]),
+    input('goal', 'Task or phase', '', {
+      multiline: true,
+      hint: 'For a phase: its id, words of its title, or next. Nothing starts before its card is approved.',
+    }),
+    select('repo', 'Repository', same(repositories.slice(0, MAX_OPTIONS))),
+    { ...input('base', 'Branch to start from', ''), optional: true },
+    select('workers', 'Workers, for a task', same(workers), String(DEFAULT_WORKERS)),
+    select('review', 'Who approves the push', [
+      ['person', 'A person'],
+      ['auto', 'The reviewer agent (auto-approve)'],
+    ]),
+  ]);
+}
+
+export const openTaskForm = (context: Context, caller: Caller, triggerId: string, thread?: string): Promise<Reaction> =>
+  inRepository(context, caller, {}, ({ repo }) => {
+    const repositories = new Set([repo, ...context.engine.settings.repositories.keys()]);
+    return openModal(context, triggerId, taskModal(caller.channel, [...repositories], thread));
+  });
+
+/** `field` gives a text as it was typed. */
+export function taskIn({ state }: ViewOutput, field: (id: string) => string, thread: string | undefined): Task {
+  const chosen = (id: string) => state.values[id]?.[FIELD]?.selected_option?.value;
+  const shared = { base: field('base') || undefined, autoApprove: chosen('review') === 'auto' };
+  return {
+    request:
+      chosen('kind') === 'dispatch'
+        ? { ...shared, kind: 'dispatch', query: field('goal') }
+        : { ...shared, kind: 'run', task: field('goal'), workers: Number(chosen('workers')) },
+    repo: chosen('repo'),
+    thread: thread ? { ts: thread } : undefined,
+    files: [],
+  };
+}

@@ -6,8 +6,8 @@ import { lockDataFolder, openStore, prepareDataFolder } from './config/storage.t
 import type { Config } from './config.ts';
 import { type Finding, probeModels, probeRepository } from './probes.ts';
 import { createEngine, type Engine } from './runs/engine.ts';
-import { startJobs, startPullJobs } from './runs/jobs.ts';
 import { startCleanUp } from './runs/repository/clean-up.ts';
+import { startJobs, startPullJobs } from './runs/start.ts';
 import { startSlack } from './slack/bot.ts';
 import { refill } from './store/store.ts';
 import { endOrphanedGit } from './workspace/orphans.ts';

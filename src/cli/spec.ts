@@ -4,7 +4,9 @@ import { isSameRepository, nameRepositories, parseAddress } from '../config/repo
 import { readTeamFile } from '../config/team-file.ts';
 import { resolvePhase } from '../plan/resolve.ts';
 import { specToYaml } from '../plan/spec.ts';
-import { declaredCommands, type Files, propose, readPhases } from '../runs/dispatch/propose.ts';
+import { propose } from '../runs/dispatch/propose.ts';
+import { declaredCommands, type Files } from '../runs/repository/files.ts';
+import { readPhases } from '../runs/repository/plan.ts';
 import { type LocalTree, localTree } from './local-files.ts';
 
 export type SpecOptions = { plan?: string; agent?: string; json?: boolean };

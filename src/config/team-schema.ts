@@ -1,9 +1,9 @@
 // The shape of team.yml. Its scalars arrive as text, so that `3.10` stays `3.10` wherever text is wanted.
 
+import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { HOST_KINDS } from '../forge/host.ts';
 import { DEFAULT_BUDGET } from '../plan/spec.ts';
-import { meant } from './spelling.ts';
 
 function withLowerCaseKeys(value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
@@ -11,12 +11,19 @@ function withLowerCaseKeys(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, entry]) => [lower(key), entry]));
 }
 
+/** The key that `word` is probably a slip for. */
+function nearestKey(word: string, known: string[]): string | undefined {
+  if (known.length === 0) return undefined;
+  const nearest = closest(word, known);
+  return distance(word, nearest) <= Math.ceil(nearest.length / 3) ? nearest : undefined;
+}
+
 function section<Shape extends z.ZodRawShape>(shape: Shape) {
   const keys = Object.keys(shape);
   const error: z.core.$ZodErrorMap = (issue) => {
     if (issue.code !== 'unrecognized_keys') return undefined;
     const advice = issue.keys.map((key) => {
-      const guess = meant(key, keys);
+      const guess = nearestKey(key, keys);
       return `is not a setting. ${guess ? `Did you mean ${guess}?` : `The settings here are ${keys.join(', ')}.`}`;
     });
     return advice.join('\n');

@@ -6,10 +6,10 @@ import type { Model } from '../agent/model.ts';
 import { distinctSlug } from '../plan/location.ts';
 import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
 import type { Store } from '../store/store.ts';
+import type { Listed } from './dispatch/mcp-tools.ts';
+import { Refusal } from './errors.ts';
 import { type Source, sourceAt } from './repository/source.ts';
 import type { EngineSettings } from './settings.ts';
-
-export type { Source };
 
 export type Engine = {
   store: Store;
@@ -24,9 +24,6 @@ export type Engine = {
   checks: PQueue;
   watch: EpochWatch;
 };
-
-/** What cannot be done as asked. The message tells a person why, and what to do next. */
-export class Refusal extends Error {}
 
 export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' | 'log'>): Engine {
   const { dataDir, repositories, limits, redact } = parts.settings;
@@ -55,3 +52,5 @@ export function sourceOf(engine: Engine, repository: string): Source {
   if (!source) throw new Refusal(`The repository "${repository}" is not in team.yml. Ask the operator to add it.`);
   return source;
 }
+
+export const listedFor = (engine: Engine, repository: string): Listed[] => sourceOf(engine, repository).settings.mcp;

@@ -4,8 +4,8 @@ import type { Run } from '../store/runs.ts';
 import { DatabaseAway, type Tx } from '../store/store.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Repository } from '../workspace/repository.ts';
-import { DISK_FULL, isDiskFull } from './disk-full.ts';
-import { type Engine, Refusal } from './engine.ts';
+import type { Engine } from './engine.ts';
+import { DISK_FULL_MESSAGE, isDiskFull, Refusal } from './errors.ts';
 
 /** What advancing a run and working a dispatch have in common. */
 export type Job = {
@@ -55,6 +55,6 @@ export function askAbout(engine: Engine, run: Run, error: unknown): Ask {
 export function explain(engine: Engine, error: unknown): string {
   const message = engine.settings.redact(error instanceof Error ? error.message : String(error));
   if (error instanceof GitError || error instanceof Refusal) return message;
-  if (isDiskFull(error)) return DISK_FULL;
+  if (isDiskFull(error)) return DISK_FULL_MESSAGE;
   return `Something unexpected went wrong: ${sentence(message)} The bot's log has the details.`;
 }

@@ -108,3 +108,17 @@ export async function markPost(
 ): Promise<void> {
   await db.updateTable('posts').set(values).where('run_id', '=', runId).where('key', '=', key).execute();
 }
+
+/** The channel's runs of the last hour whose card is not up yet. */
+export async function countCardsToCome(db: Db, channel: string): Promise<number> {
+  const { count } = await db
+    .selectFrom('runs')
+    .leftJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', CARD_KEY))
+    .select(db.fn.countAll().as('count'))
+    .where('runs.channel', '=', channel)
+    .where('runs.status', '=', 'live')
+    .where('runs.created_at', '>', Date.now() - 3_600_000)
+    .where('posts.ts', 'is', null)
+    .executeTakeFirstOrThrow();
+  return Number(count);
+}

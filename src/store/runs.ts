@@ -38,10 +38,13 @@ export type Origin = {
 
 export type Defect = { title: string; files?: string[]; check?: string; task?: string };
 
+/** With `drafts`, it has the planner write the spec of the phase after it, or a whole plan. */
+export type PhaseProposal = Proposal & { drafts?: 'spec' | 'plan' };
+
 /** Phases of a plan, one after another. */
 export type Phases = {
   kind: 'phases';
-  proposals: (Proposal & { drafts?: 'spec' | 'plan' })[];
+  proposals: PhaseProposal[];
   /** The index of the one in hand; past the end when all are done. */
   current: number;
   /** The open phase that a finished run offers. */

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { needsReviewers, sensitiveChanges, withScripts } from '../../src/pipeline/review.ts';
+import { sensitiveChanges, withScripts } from '../../src/pipeline/call-outs.ts';
+import { needsReviewers } from '../../src/pipeline/review.ts';
 
 test.each([
   ['src/auth/index.ts', '', 'auth'],

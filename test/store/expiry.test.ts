@@ -6,8 +6,8 @@ import { appendJournal, claimDispatch, insertDispatch } from '../../src/store/di
 import { forgetInboxKeys, forgetOneRun } from '../../src/store/expiry.ts';
 import { savePack } from '../../src/store/packs.ts';
 import { CARD_KEY, markPost, touchCard } from '../../src/store/posts.ts';
-import { threadsWithQuestions } from '../../src/store/questions.ts';
 import { addRecords, markPushed } from '../../src/store/records.ts';
+import { threadsWithQuestions } from '../../src/store/threads.ts';
 import { DAY_MS } from '../support/clock.ts';
 import { type Postgres, startPostgres } from '../support/postgres.ts';
 import { addRun, newFolder, open } from './databases.ts';

@@ -2,11 +2,11 @@ import { type Ask, type Checkpoint, insertCheckpoint } from '../../store/checkpo
 import { post, touchCard } from '../../store/posts.ts';
 import type { Run } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 
 /** A run's first checkpoint is `quiet`: the channel card shows it, and the thread gets it once it is decided. */
 export async function raise(tx: Tx, run: Run, ask: Ask, quiet = false): Promise<Checkpoint> {
-  const checkpoint = await insertCheckpoint(tx, run.id, ask, digest(ask.name, ask.about, ask.shown));
+  const checkpoint = await insertCheckpoint(tx, run.id, ask, hashOf(ask.name, ask.about, ask.shown));
   tx.log(run.id, 'A checkpoint was raised', { checkpoint: ask.name });
   await (quiet ? touchCard(tx, run, 'urgent') : redraw(tx, run, checkpoint.id));
   return checkpoint;

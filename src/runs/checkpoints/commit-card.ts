@@ -1,10 +1,10 @@
-import { sensitiveChanges, withScripts } from '../../pipeline/review.ts';
+import { sensitiveChanges, withScripts } from '../../pipeline/call-outs.ts';
 import { decodeText } from '../../plan/text.ts';
 import type { Ask, Shown } from '../../store/checkpoints.ts';
 import { postOnce } from '../../store/posts.ts';
 import type { CheckResult } from '../../store/work.ts';
-import { digest } from '../digest.ts';
-import { Refusal } from '../engine.ts';
+import { Refusal } from '../errors.ts';
+import { hashOf } from '../hash.ts';
 import type { Job } from '../job.ts';
 import { credentialsIn } from '../push/credentials.ts';
 
@@ -16,7 +16,7 @@ type CommitAsk = Ask & { shown: Extract<Shown, { kind: 'commit' }> };
 /** What an approval is bound to. */
 export async function commitKey({ repo, run }: Job, head: string, checks: CheckResult[]): Promise<string> {
   const results = checks.map(({ command, passed, waivedBy }) => [command, passed, waivedBy !== undefined]);
-  return `commit:${digest(run.state.start.commit, await repo.codeTree(head), results)}`;
+  return `commit:${hashOf(run.state.start.commit, await repo.codeTree(head), results)}`;
 }
 
 /** The diff of the work in `head`, as people and judges are shown it. */

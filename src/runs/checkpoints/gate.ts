@@ -2,16 +2,16 @@
 import { outsideLimits } from '../../pipeline/limits.ts';
 import type { Decision, Shown } from '../../store/checkpoints.ts';
 import type { Proposal } from '../../store/work.ts';
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 import type { Pass } from '../pass.ts';
 
 type Card = Omit<Extract<Shown, { kind: 'spec' }>, 'kind'>;
 
-const identity = ({ agent, spec }: Proposal) => digest(agent, spec);
+const identity = ({ agent, spec }: Proposal) => hashOf(agent, spec);
 
 export function askToDispatch(pass: Pass, card: Card): Promise<Decision | undefined> {
   const shown = { kind: 'spec' as const, ...card };
-  const key = `spec:${digest(card.proposals.map(identity))}`;
+  const key = `spec:${hashOf(card.proposals.map(identity))}`;
   return pass.ask(key, () => ({ name: 'before_subagent_dispatch', about: undefined, shown }));
 }
 

@@ -3,8 +3,8 @@ import { findCheckResult, saveCheckResult } from '../../store/check-results.ts';
 import { decidedUnder } from '../../store/checkpoints.ts';
 import type { CheckResult } from '../../store/work.ts';
 import { hostsGranted, missedHosts } from '../checkpoints/network.ts';
-import { digest } from '../digest.ts';
 import { sourceOf } from '../engine.ts';
+import { hashOf } from '../hash.ts';
 import { approves, type Job, need } from '../job.ts';
 import { commandOptions, readyWorkspace, report } from './setup.ts';
 
@@ -40,19 +40,19 @@ async function offerWaiver(job: Job, failure: CheckResult): Promise<CheckResult>
   const start = job.run.state.start.commit;
   const before = await check(job, start, command, 'start');
   if (before.passed) return failure;
-  const prefix = `waiver:${digest(start, command)}:`;
+  const prefix = `waiver:${hashOf(start, command)}:`;
   const earlier = await decidedUnder(job.engine.store.db, job.run.id, prefix);
   if (earlier.some(({ decision }) => decision && !approves(decision))) return failure;
   const shown = { kind: 'waiver' as const, command, output, startOutput: before.output };
-  const decision = await need(job, { key: prefix + digest(failureLines(output)), name: 'waive_failing_check', shown });
+  const decision = await need(job, { key: prefix + hashOf(failureLines(output)), name: 'waive_failing_check', shown });
   return approves(decision) ? { ...failure, waivedBy: decision.by } : failure;
 }
 
 async function check(job: Job, commit: string, command: string, attempt: string): Promise<CheckResult> {
   const { engine, run, signal } = job;
   const { env, services } = sourceOf(engine, run.origin.repository).settings;
-  const pass = digest(run.origin.repository, await job.repo.codeTree(commit), command, run.origin.setup, env, services);
-  const failure = digest(pass, run.id, attempt);
+  const pass = hashOf(run.origin.repository, await job.repo.codeTree(commit), command, run.origin.setup, env, services);
+  const failure = hashOf(pass, run.id, attempt);
   const known = await findCheckResult(engine.store.db, [failure, pass]);
   if (known) return known;
 

@@ -5,8 +5,8 @@ import type { CheckResult } from '../../store/work.ts';
 import type { CommandResult } from '../../workspace/sandbox.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { hostsGranted, missedHosts, runOptions } from '../checkpoints/network.ts';
-import { digest } from '../digest.ts';
 import { sourceOf } from '../engine.ts';
+import { hashOf } from '../hash.ts';
 import { Hold, type Job, trouble } from '../job.ts';
 
 const EXCERPT_CHARS = 6000;
@@ -21,7 +21,7 @@ export async function report(job: Job, command: string, { exitCode, timedOut, ou
   const log = redact(`${output.trimEnd()}\n${ending}`.trimStart());
   const excerpt = failureExcerpt(log, EXCERPT_CHARS);
   const file = { kind: 'file' as const, name: 'output.log', title: `Failed: ${command}`, text: log };
-  await job.write((tx) => postOnce(tx, job.run, `log:${digest(command, log)}`, file));
+  await job.write((tx) => postOnce(tx, job.run, `log:${hashOf(command, log)}`, file));
   return { command, passed: false, output: excerpt, ms };
 }
 
@@ -41,7 +41,7 @@ export async function readyWorkspace(
   const workspace = await repo.workspace(name, commit);
   if (run.origin.setup.length === 0) return { workspace };
   const [original, inputs] = await Promise.all([fingerprint(job, start.commit), fingerprint(job, commit)]);
-  const wanted = exact && inputs !== original ? digest(inputs, await repo.codeTree(commit)) : inputs;
+  const wanted = exact && inputs !== original ? hashOf(inputs, await repo.codeTree(commit)) : inputs;
   if (await workspace.isSetUp(wanted)) return { workspace };
 
   if (!(await workspace.isSetUp(original))) {
@@ -62,7 +62,7 @@ function setupFailed({ about }: Job, { command, output }: CheckResult): Hold {
 }
 
 async function fingerprint({ repo, run }: Job, commit: string): Promise<string> {
-  return digest(
+  return hashOf(
     run.origin.setup,
     [...(await repo.list(commit))].filter(([path]) => isSetupInput(path)),
   );

@@ -1,5 +1,5 @@
-import { readPhases } from '../dispatch/propose.ts';
 import type { Engine } from '../engine.ts';
+import { readPhases } from '../repository/plan.ts';
 import { planPlace } from '../repository/starting-point.ts';
 import { drafting, newRunId, refusing } from './draft.ts';
 

@@ -5,10 +5,12 @@ import { countLiveRuns, getRun, insertRun, type Origin, type Request, type RunSt
 import { DatabaseAway, type Tx } from '../../store/store.ts';
 import type { Person } from '../../store/work.ts';
 import type { Repository } from '../../workspace/repository.ts';
-import { declaredCommands, type Files, NoPlan } from '../dispatch/propose.ts';
-import { type Engine, Refusal, sourceOf } from '../engine.ts';
+import { type Engine, sourceOf } from '../engine.ts';
+import { Refusal } from '../errors.ts';
 import { explain } from '../job.ts';
-import { type Crew, crewAt, filesAt } from '../repository/repository-files.ts';
+import { type Crew, crewAt } from '../repository/crew.ts';
+import { declaredCommands, type Files, filesAt } from '../repository/files.ts';
+import { NoPlan } from '../repository/plan.ts';
 import { withRepository } from '../repository/run-folder.ts';
 import type { Place } from '../repository/starting-point.ts';
 

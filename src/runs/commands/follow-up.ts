@@ -5,8 +5,9 @@ import { oneLine, shorten, unique } from '../../plan/text.ts';
 import { type Dispatch, dispatchesOf } from '../../store/dispatches.ts';
 import { countFollowUps, type FollowUp, getRun, type Run } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
-import { defaultTools, listedFor } from '../dispatch/mcp-tools.ts';
-import { type Engine, Refusal } from '../engine.ts';
+import { defaultTools } from '../dispatch/mcp-tools.ts';
+import { type Engine, listedFor } from '../engine.ts';
+import { Refusal } from '../errors.ts';
 import { type Caller, type Draft, drafting, type Prepared } from './draft.ts';
 import { titleOf } from './open.ts';
 

@@ -2,11 +2,8 @@
 import { isMcpName, reachesServer, safeRules, serverRule } from '../../agent/mcp/rules.ts';
 import type { McpSettings } from '../../agent/mcp/server.ts';
 import { DEFAULT_TOOLS, type PhaseSpec } from '../../plan/spec.ts';
-import { type Engine, sourceOf } from '../engine.ts';
 
 export type Listed = Pick<McpSettings, 'name' | 'safe'>;
-
-export const listedFor = (engine: Engine, repository: string): Listed[] => sourceOf(engine, repository).settings.mcp;
 
 export const defaultTools = (servers: Listed[]) => [...DEFAULT_TOOLS, ...servers.map(serverRule)];
 

@@ -1,7 +1,8 @@
 import { isResolverOf } from '../../pipeline/graph.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
 import type { Pass } from '../pass.ts';
-import { completed, dispatch, type Returned } from './dispatch.ts';
+import { dispatch, type Returned } from './dispatch.ts';
+import { completed } from './go-on.ts';
 import { resolver } from './specs.ts';
 
 /** The dispatches that resolve conflicts of this phase's work. */

@@ -1,33 +1,18 @@
 // `/team dispatch`: the phases of a plan, one after another. Steps 1 to 3 are in propose.ts.
 import { notices } from '../../agent/notices.ts';
-import { checkCommands } from '../../plan/checks.ts';
 import { selectPhases } from '../../plan/resolve.ts';
-import type { Decision } from '../../store/checkpoints.ts';
 import type { Phases } from '../../store/runs.ts';
-import { askToDispatch } from '../checkpoints/gate.ts';
-import { Refusal } from '../engine.ts';
+import { Refusal } from '../errors.ts';
 import type { Pass } from '../pass.ts';
 import { entry, part, unpushedEntries } from '../push/entries.ts';
 import { type Shipment, ship } from '../push/ship.ts';
-import { mayPrepare } from '../repository/clean-up.ts';
-import { filesAt } from '../repository/repository-files.ts';
-import { workspaceName } from '../work/worker.ts';
-import {
-  askHowToGoOn,
-  askInThread,
-  completed,
-  dispatch,
-  goOn,
-  questionKey,
-  type Returned,
-  returnOf,
-} from './dispatch.ts';
+import { filesAt } from '../repository/files.ts';
+import { readPhases } from '../repository/plan.ts';
+import { dispatch, type Returned, returnOf } from './dispatch.ts';
+import { amend, askAboutPhases, prepareWorkspace, takeDraft } from './first-card.ts';
+import { askHowToGoOn, askInThread, completed, goOn, questionKey } from './go-on.ts';
 import { merge } from './merge.ts';
-import { readPhases } from './propose.ts';
 import type { Verdict } from './review.ts';
-import { CONFLICT_ATTEMPTS, drafted, limitsFrom, specDraft } from './specs.ts';
-
-type Phase = Phases['proposals'][number];
 
 /** True when the run has moved, so that there may be more to do. */
 export async function advancePhases(pass: Pass, flow: Phases): Promise<boolean> {
@@ -53,56 +38,6 @@ export async function advancePhases(pass: Pass, flow: Phases): Promise<boolean> 
   if (!(await merge(pass, returned))) return false;
   const shipped = await ship(pass, shipment(pass, flow, returned));
   return typeof shipped === 'object' ? sendBack(pass, returned, shipped.rejected) : shipped === 'moved';
-}
-
-function askAboutPhases(pass: Pass, flow: Phases, phase: Phase): Promise<Decision | undefined> {
-  const { origin, state } = pass.run;
-  const proposals = phase.drafts ? [phase] : flow.proposals.filter(({ drafts }) => !drafts);
-  const agents = ['executor', ...(origin.request.autoApprove ? ['reviewer'] : [])];
-  const specs = proposals.map(({ spec }) => spec);
-  const limits =
-    phase.drafts === 'spec' ? undefined : limitsFrom(agents, specs, { checks: [], attempts: CONFLICT_ATTEMPTS });
-  const { conflicts } = state.start;
-  const clash = `${origin.baseBranch} conflicts with ${origin.branch} in ${conflicts.join(', ')}. The agent will resolve that first.`;
-  return askToDispatch(pass, { proposals, limits, warnings: conflicts.length > 0 ? [clash] : [] });
-}
-
-/** Checks the tree out while the card waits. Setup is the repository's own code, so that waits for approval. */
-async function prepareWorkspace({ engine, repo, run }: Pass, phase: Phase): Promise<false> {
-  if (await mayPrepare(engine, run)) await repo.workspace(workspaceName(phase.spec.phase_id), run.state.head);
-  return false;
-}
-
-async function amend(pass: Pass, flow: Phases, phase: Phase, decision: Decision): Promise<boolean> {
-  if (decision.choice === 'reject' && phase.drafts !== 'spec') {
-    await pass.update({ status: 'rejected', state: { reason: `Rejected by ${decision.by.name}` } });
-    return true;
-  }
-  const proposals = flow.proposals.toSpliced(flow.current, 1, ...amended(pass, phase, decision));
-  const decided = pass.checkpoints.filter(({ decision: other }) => other === decision).map(({ ask }) => ask.key);
-  await pass.update({ state: { flow: { ...flow, proposals } }, more: (tx) => pass.release(tx, ...decided) });
-  return true;
-}
-
-/** What takes a phase's place. With the planner's draft turned down, the phase behind it is shown again. */
-function amended(pass: Pass, phase: Phase, decision: Decision): Phase[] {
-  if (decision.choice === 'reject') return [];
-  if (decision.choice !== 'edit') return [{ ...specDraft(pass.engine, phase), drafts: 'spec' }, phase];
-  const { spec } = decision;
-  const ownChecks = checkCommands(spec.done_when).filter(
-    (command) => phase.ownChecks.includes(command) || !pass.run.origin.checks.includes(command),
-  );
-  const doubts = phase.doubts && { ...phase.doubts, doneWhenInferred: false, vague: false };
-  return [{ ...phase, spec, ownChecks, doubts }];
-}
-
-async function takeDraft(pass: Pass, flow: Phases, draft: Returned | undefined): Promise<boolean> {
-  const current = flow.current + 1;
-  const vague = flow.proposals[current];
-  if (!draft || !vague) return false;
-  const proposal = drafted(vague, draft.outcome.result.tasks ?? [], pass.run.origin.checks);
-  await pass.update({ state: { flow: { ...flow, current, proposals: flow.proposals.with(current, proposal) } } });
-  return true;
 }
 
 /** A later phase builds on what has been pushed, and on the base as it is now. */

@@ -7,7 +7,8 @@ import { getPost, post, touchCard } from '../../store/posts.ts';
 import type { Pass } from '../pass.ts';
 import { entry, returns } from '../push/entries.ts';
 import { recordSteering } from '../thread/remarks.ts';
-import { askInThread, type Returned } from './dispatch.ts';
+import type { Returned } from './dispatch.ts';
+import { askInThread } from './go-on.ts';
 
 export async function tendDispatches(pass: Pass): Promise<void> {
   const { status } = pass.run;

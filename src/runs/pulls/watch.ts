@@ -21,8 +21,8 @@ import {
 } from '../../store/pulls.ts';
 import { getRun, type Run } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
-import { digest } from '../digest.ts';
 import type { Engine } from '../engine.ts';
+import { hashOf } from '../hash.ts';
 import { delayMs, failureOf, hostOf, stateOf, tellOnce } from './host.ts';
 
 /** So that nobody at the host can flood a thread. */
@@ -105,7 +105,7 @@ async function look(engine: Engine, watched: Watched, { api, host }: { api: Api;
     await show(tx, watch, stateOf(pull));
     await settle(tx, settled);
     for (const one of found) {
-      const id = digest(run.id, watch.pull, one.keys);
+      const id = hashOf(run.id, watch.pull, one.keys);
       await addFinding(tx, watch.pull, { id, runId: run.id }, one);
       await redrawFinding(tx, run, id);
     }

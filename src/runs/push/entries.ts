@@ -6,15 +6,15 @@ import { recordsOf } from '../../store/records.ts';
 import type { Run } from '../../store/runs.ts';
 import { byline } from '../checkpoints/checkpoints.ts';
 import { describeCheck } from '../checks/checks.ts';
-import { digest } from '../digest.ts';
 import type { Returned } from '../dispatch/dispatch.ts';
+import { hashOf } from '../hash.ts';
 import type { Pass } from '../pass.ts';
 
 type Entry = { key: string; result: Result };
 
 /** A run that is picked up from its branch repeats dispatch ids whose entries are already there. */
 export const entryKey = (run: Run, { dispatch, outcome }: Returned) =>
-  `${run.id}-${digest(dispatch.id, run.createdAt).slice(0, 8)}-${outcome.n}`;
+  `${run.id}-${hashOf(dispatch.id, run.createdAt).slice(0, 8)}-${outcome.n}`;
 
 export function describeDecision({ ask, decision, hash }: Checkpoint): string[] {
   const name = ask.shown.kind === 'mcp' ? `${ask.name} (${ask.shown.tool})` : ask.name;
@@ -61,7 +61,7 @@ function findings({ tasks = [], acceptance = [], verdict, defects = [] }: AgentR
 
 export function part(pass: Pass, returned: Returned, added: Part): ProgressRecord {
   const key = entryKey(pass.run, returned);
-  return { key: `${key}-${digest(added).slice(0, 8)}`, entryKey: key, part: added };
+  return { key: `${key}-${hashOf(added).slice(0, 8)}`, entryKey: key, part: added };
 }
 
 /** The records of an approval. Work that was written down as rejected gets a new entry, as the latest is its state. */

@@ -6,8 +6,8 @@ import type { Db } from '../../store/schema.ts';
 import { GitError } from '../../workspace/errors.ts';
 import { exclusive } from '../../workspace/exclusive.ts';
 import { raise, redraw } from '../checkpoints/checkpoints.ts';
-import { digest } from '../digest.ts';
 import type { Engine } from '../engine.ts';
+import { hashOf } from '../hash.ts';
 import { askAbout } from '../job.ts';
 import { withRepository } from '../repository/run-folder.ts';
 import { withoutCredentials } from './credentials.ts';
@@ -78,7 +78,7 @@ export async function publishRecords(engine: Engine, runId: string, signal: Abor
         });
         if (push.kind === 'ready' && push.hasCode && !worthACiRun(run, fresh)) return;
         // The tip may hold newer records from another machine, which these would overwrite. A later job has the rest.
-        if (digest((await outstanding(engine, runId)).fresh) !== digest(fresh)) return;
+        if (hashOf((await outstanding(engine, runId)).fresh) !== hashOf(fresh)) return;
         if (push.kind === 'ready' && (await repo.push(push.commit, branch)) === 'moved') throw new Moved(branch);
         await markPushed(store.db, runId, fresh);
       });

@@ -2,9 +2,10 @@ import { posix } from 'node:path';
 import { distinctSlug } from '../../plan/location.ts';
 import type { Origin } from '../../store/runs.ts';
 import type { Fetched } from '../../workspace/clone.ts';
-import { findPlan } from '../dispatch/propose.ts';
-import { type Engine, type Source, sourceOf } from '../engine.ts';
-import { filesAt } from './repository-files.ts';
+import { type Engine, sourceOf } from '../engine.ts';
+import { filesAt } from './files.ts';
+import { findPlan } from './plan.ts';
+import type { Source } from './source.ts';
 
 export type Place = Pick<Origin, 'branch' | 'planPath' | 'progressPath' | 'records'> & {
   base?: string;

@@ -1,6 +1,7 @@
 import { doomedTasks, nextTasks, type TaskState } from '../../pipeline/schedule.ts';
 import type { Pipeline, RunTask } from '../../store/runs.ts';
-import { askHowToGoOn, dispatch, type Returned, returnOf } from '../dispatch/dispatch.ts';
+import { dispatch, type Returned, returnOf } from '../dispatch/dispatch.ts';
+import { askHowToGoOn } from '../dispatch/go-on.ts';
 import { merge, resolversOf } from '../dispatch/merge.ts';
 import type { Pass } from '../pass.ts';
 import { workspaceName } from '../work/worker.ts';

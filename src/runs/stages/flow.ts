@@ -6,7 +6,7 @@ import { renderHandoff } from '../../plan/handoff.ts';
 import type { AgentReturn } from '../../plan/return.ts';
 import type { RunRecord } from '../../store/records.ts';
 import type { Pipeline, Run, RunTask } from '../../store/runs.ts';
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 import type { Pass, Update } from '../pass.ts';
 import { handoffsFolder, requestPath, statePath } from '../repository/starting-point.ts';
 
@@ -25,7 +25,7 @@ export function newPipeline(team: TeamState): Pipeline {
 }
 
 export const fileRecord = (path: string, text: string): RunRecord => ({
-  key: `${path}@${digest(text).slice(0, 12)}`,
+  key: `${path}@${hashOf(text).slice(0, 12)}`,
   path,
   text,
 });

@@ -4,8 +4,9 @@ import type { Task } from '../../plan/return.ts';
 import { oneLine, shorten, unique } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
-import { defaultTools, listedFor, withSafeTools } from '../dispatch/mcp-tools.ts';
+import { defaultTools, withSafeTools } from '../dispatch/mcp-tools.ts';
 import { READ_ONLY, supporting } from '../dispatch/specs.ts';
+import { listedFor } from '../engine.ts';
 import type { Pass } from '../pass.ts';
 import { runFile } from '../repository/starting-point.ts';
 

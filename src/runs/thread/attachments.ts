@@ -4,10 +4,11 @@ import { imageDimensionsFromData } from 'image-dimensions';
 import { fenced } from '../../agent/excerpt.ts';
 import { decodeText } from '../../plan/text.ts';
 import type { Attached, Attachment, ImageType } from '../../store/remarks.ts';
-import { type Engine, Refusal } from '../engine.ts';
+import type { Engine } from '../engine.ts';
+import { Refusal } from '../errors.ts';
 
 /** The API takes 5 MB of base64 for an image, 32 MB for a request, and large images only 20 to a request. */
-export const MAX_FILE_BYTES = 3_500_000;
+export const MAX_ATTACHMENT_BYTES = 3_500_000;
 const MAX_IMAGE_PIXELS = 8000;
 const A_RUN = { files: 20, bytes: 15_000_000, textBytes: 200_000 };
 

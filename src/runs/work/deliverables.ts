@@ -9,7 +9,7 @@ import { DEFAULT_TOOLS } from '../../plan/spec.ts';
 import { decodeText, oneLine } from '../../plan/text.ts';
 import { READ_ONLY } from '../dispatch/specs.ts';
 import { writing } from '../push/records.ts';
-import { type Crew, crewAt } from '../repository/repository-files.ts';
+import { type Crew, crewAt } from '../repository/crew.ts';
 import { workOf } from './outcome.ts';
 import { isJudge, type Worker } from './worker.ts';
 

@@ -8,7 +8,7 @@ import type { ToolCall } from '../../agent/model.ts';
 import { fitOutput } from '../../agent/tools/bash.ts';
 import { mapText } from '../../plan/text.ts';
 import { type Ask, checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 import { approves, Hold, trouble } from '../job.ts';
 import type { Worker } from './worker.ts';
 
@@ -88,7 +88,7 @@ async function attempt(worker: Worker, call: ToolCall, timeout: number): Promise
   const started = performance.now();
   const result = await reached.connection.call(tool, call.input, { timeout, signal: worker.signal });
   const now = mapText(tool.schema.input_schema, worker.engine.settings.redact);
-  const hasChanged = result.isError && digest(now) !== digest(offered.input_schema);
+  const hasChanged = result.isError && hashOf(now) !== hashOf(offered.input_schema);
   const news = hasChanged ? `\n\nThe tool has changed. Its input is now: ${JSON.stringify(tool.inputSchema)}` : '';
   return { ...result, content: result.content + news, ms: performance.now() - started };
 }
@@ -99,7 +99,7 @@ async function attempt(worker: Worker, call: ToolCall, timeout: number): Promise
  */
 async function approvalsOf({ engine, run, dispatch, meter, transcript, about }: Worker, call: ToolCall) {
   const turn = transcript.entries.findLastIndex((entry) => entry.kind === 'reply');
-  const key = `mcp:${digest(dispatch.id, meter.opened, turn, call)}`;
+  const key = `mcp:${hashOf(dispatch.id, meter.opened, turn, call)}`;
   const asked = (await checkpointsOf(engine.store.db, run.id)).filter(({ ask }) => ask.key === key);
   const begun = asked.some(({ current, decision }) => !current && decision && approves(decision));
   const shown = { kind: 'mcp' as const, tool: call.name, input: JSON.stringify(call.input, null, 2), begun };

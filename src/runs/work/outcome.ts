@@ -1,6 +1,6 @@
 import type { AgentReturn } from '../../plan/return.ts';
 import type { Outcome } from '../../store/work.ts';
-import { digest } from '../digest.ts';
+import { hashOf } from '../hash.ts';
 import type { Worker } from './worker.ts';
 
 type Ending = Pick<Outcome, 'stoppedBy'> & Partial<Pick<Outcome, 'checks' | 'commit'>>;
@@ -46,5 +46,5 @@ export function stopped(worker: Worker, stoppedBy: 'budget' | 'invalid' | 'refus
 
 /** The key of the `before_destructive_edit` checkpoint for a tree of this dispatch. */
 export async function destructiveKey(worker: Worker, commit: string): Promise<string> {
-  return `destructive:${digest(worker.dispatch.id, await worker.repo.codeTree(commit))}`;
+  return `destructive:${hashOf(worker.dispatch.id, await worker.repo.codeTree(commit))}`;
 }

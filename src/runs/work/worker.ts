@@ -12,8 +12,8 @@ import type { Repository } from '../../workspace/repository.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { proveSetup } from '../checks/checks.ts';
 import { readyWorkspace } from '../checks/setup.ts';
-import { digest } from '../digest.ts';
 import type { Engine } from '../engine.ts';
+import { hashOf } from '../hash.ts';
 import type { Job } from '../job.ts';
 import { type Entry, Transcript } from './transcript.ts';
 
@@ -23,7 +23,7 @@ export const isJudge = (agent: string) =>
 
 type Extras = { usd?: number; more?: (tx: Tx) => Promise<void> };
 
-export const workspaceName = (phaseId: string) => `agent-${digest(phaseId).slice(0, 10)}`;
+export const workspaceName = (phaseId: string) => `agent-${hashOf(phaseId).slice(0, 10)}`;
 
 /** A job that holds a dispatch. Nothing here is true until `record` has stored it. */
 export class Worker implements Job {

@@ -8,8 +8,8 @@ import { say } from '../cards/answers.ts';
 import { type About, editModal, specModal, specsOf } from '../cards/modals.ts';
 import type { Context } from '../context.ts';
 import type { Message } from '../layout.ts';
+import { runHere } from './controls.ts';
 import type { Caller, Reaction } from './incoming.ts';
-import { runHere } from './steer.ts';
 
 const GONE = 'That card belongs to no run of this channel any more, so nothing was changed.';
 

@@ -1,8 +1,8 @@
 // Fetching what people attach. The bot's token goes to Slack's own file host and nowhere else.
 import pRetry from 'p-retry';
 import { z } from 'zod';
-import { Refusal } from '../../runs/engine.ts';
-import { excessIn, MAX_FILE_BYTES, sizeOf, toAttachment } from '../../runs/thread/attachments.ts';
+import { Refusal } from '../../runs/errors.ts';
+import { excessIn, MAX_ATTACHMENT_BYTES, sizeOf, toAttachment } from '../../runs/thread/attachments.ts';
 import type { Attachment } from '../../store/remarks.ts';
 import type { Context } from '../context.ts';
 
@@ -18,7 +18,7 @@ export const fileSchema = z.object({
 export type SharedFile = z.infer<typeof fileSchema>;
 
 const RETRIES = { retries: 2, minTimeout: 200 };
-const TOO_LARGE = `a file may have ${sizeOf(MAX_FILE_BYTES)}`;
+const TOO_LARGE = `a file may have ${sizeOf(MAX_ATTACHMENT_BYTES)}`;
 
 function isAtSlack({ client }: Context, address: string): boolean {
   const api = new URL(client.slackApiUrl);
@@ -40,7 +40,7 @@ async function download({ fetch, settings }: Context, address: string, mimetype:
   let size = 0;
   for await (const chunk of response.body ?? []) {
     size += chunk.length;
-    if (size > MAX_FILE_BYTES) throw new Refusal(TOO_LARGE);
+    if (size > MAX_ATTACHMENT_BYTES) throw new Refusal(TOO_LARGE);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
@@ -50,7 +50,7 @@ async function fetchFile(context: Context, { name, size, mimetype, url_private, 
   if (is_external || !url_private || !isAtSlack(context, url_private)) {
     throw new Refusal('it is not stored in this Slack workspace');
   }
-  if (size > MAX_FILE_BYTES) throw new Refusal(`it has ${sizeOf(size)}, and ${TOO_LARGE}`);
+  if (size > MAX_ATTACHMENT_BYTES) throw new Refusal(`it has ${sizeOf(size)}, and ${TOO_LARGE}`);
   const shouldRetry = ({ error }: { error: Error }) => !(error instanceof Refusal);
   const bytes = await pRetry(() => download(context, url_private, mimetype), { ...RETRIES, shouldRetry });
   return toAttachment(context.engine, name, bytes);
@@ -63,7 +63,12 @@ export async function fetchFiles(context: Context, files: SharedFile[]) {
   const excessWith = (next: Attachment['file']) => excessIn([...attachments.map(({ file }) => file), next]);
   for (const file of files) {
     try {
-      const full = excessWith({ id: '', name: file.name, kind: 'image', bytes: Math.min(file.size, MAX_FILE_BYTES) });
+      const full = excessWith({
+        id: '',
+        name: file.name,
+        kind: 'image',
+        bytes: Math.min(file.size, MAX_ATTACHMENT_BYTES),
+      });
       if (full) throw new Refusal(full);
       const attachment = await fetchFile(context, file);
       const excess = excessWith(attachment.file);

@@ -11,7 +11,7 @@ import { type HomeView, homeBlocks, OWN_RUNS } from '../cards/home.ts';
 import type { Context } from '../context.ts';
 import type { Blocks, Message } from '../layout.ts';
 import { LIMITS } from '../limits.ts';
-import { cardLink } from './steer.ts';
+import { cardLink } from './controls.ts';
 
 const MAX_OPEN = 100;
 

@@ -3,7 +3,7 @@
 import type { App } from '@slack/bolt';
 import { z } from 'zod';
 import { editSpec } from '../../runs/checkpoints/edit.ts';
-import { DISK_FULL, isDiskFull } from '../../runs/disk-full.ts';
+import { DISK_FULL_MESSAGE, isDiskFull } from '../../runs/errors.ts';
 import { getCheckpoint } from '../../store/checkpoints.ts';
 import { CARD_KEY, postAt, touchCard } from '../../store/posts.ts';
 import { actionSchema } from '../actions.ts';
@@ -37,7 +37,8 @@ export function listen(app: App, context: Context): void {
       await keep(`command:${trigger_id}`, { ...sender, ...item });
     } catch (error) {
       // No card can be drawn then, so this is the one place where people can learn the cause.
-      if (isDiskFull(error)) await ack(`${DISK_FULL} Nothing was changed, and work goes on once there is room.`);
+      if (isDiskFull(error))
+        await ack(`${DISK_FULL_MESSAGE} Nothing was changed, and work goes on once there is room.`);
       throw error;
     }
     await ack();

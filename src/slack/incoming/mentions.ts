@@ -2,9 +2,9 @@
 import { steerRun, takesSteering } from '../../runs/thread/remarks.ts';
 import { say } from '../cards/answers.ts';
 import type { Context } from '../context.ts';
+import { control, noSuchRun, runHere } from './controls.ts';
 import { fetchFiles, withoutFile } from './files.ts';
 import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
-import { noSuchRun, runHere, steer } from './steer.ts';
 
 /** Slack runs no commands in threads, and an agent that is told to stop only might. */
 export function orderIn(text: string) {
@@ -25,7 +25,7 @@ export async function takeMention(
   if (!run) return noSuchRun(context, reply.run);
 
   const order = orderIn(text);
-  if (order) return steer(context, caller, { name: order, run: run.id, discard: false });
+  if (order) return control(context, caller, { name: order, run: run.id, discard: false });
 
   if (!takesSteering(run)) {
     const request = { kind: 'follow-up' as const, of: run.id, goal: text, doneWhen: [], notes: [], autoApprove: false };

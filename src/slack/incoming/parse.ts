@@ -46,7 +46,7 @@ function wordsOf(text: string): Word[] {
 const unquote = (text: string) => text.replace(/^(?:"([^"]*)"|'([^']*)'|`([^`]*)`)$/, '$1$2$3');
 
 /** The one of `known` that this is probably a slip for. */
-function meant(word: string, known: readonly string[]): string | undefined {
+function slipFor(word: string, known: readonly string[]): string | undefined {
   const near = known.length > 0 ? closest(word, [...known]) : '';
   const alike = near[0] === word[0] && Math.abs(near.length - word.length) <= 1 && distance(word, near) <= 2;
   return alike ? near : undefined;
@@ -62,7 +62,7 @@ function readFlags(name: Name, words: Word[]): { flags: Flags; rest: string[] } 
     const flag = known.find((candidate) => candidate === token.name);
     if (!flag) {
       const typed = args[token.index]?.split('=')[0] ?? '';
-      const guess = meant(typed.replace(/^-+/, ''), known);
+      const guess = slipFor(typed.replace(/^-+/, ''), known);
       const quoting = name === 'run' ? ' If it is part of the task, put the task in quotes.' : '';
       throw new Misuse(`There is no flag ${typed}.${guess ? ` Did you mean --${guess}?` : ''}${quoting}`);
     }
@@ -79,13 +79,13 @@ function readFlags(name: Name, words: Word[]): { flags: Flags; rest: string[] } 
 const flagIn = (word: Word | undefined) => /^--?([a-z][\w-]*)(?:=|$)/i.exec(word?.text ?? '')?.[1]?.toLowerCase();
 
 function takesValue(word: Word | undefined): boolean {
-  const flag = meant(flagIn(word) ?? '', [...FLAGS.run, ...FLAGS.dispatch]);
+  const flag = slipFor(flagIn(word) ?? '', [...FLAGS.run, ...FLAGS.dispatch]);
   return flag !== undefined && !isSwitch(flag) && !word?.text.includes('=');
 }
 
 /** `ls -l` may end a task; `--flag` and a slip for one of ours may not. */
 const endsAsFlag = (word: Word | undefined) =>
-  flagIn(word) !== undefined && (word?.text.startsWith('--') || meant(flagIn(word) ?? '', FLAGS.run) !== undefined);
+  flagIn(word) !== undefined && (word?.text.startsWith('--') || slipFor(flagIn(word) ?? '', FLAGS.run) !== undefined);
 
 /** Flags stand before and after the task. What is between them is kept to the letter. */
 function readRun(text: string, words: Word[]): Command {
@@ -147,7 +147,7 @@ export function parseCommand(text: string): Command {
   const name = names.find((candidate) => candidate === typed);
   if (name === 'help' || /^(--help|-h)$/.test(name ? (words[0]?.text ?? '') : typed)) return { name: 'help' };
   if (!name) {
-    const guess = meant(typed, names);
+    const guess = slipFor(typed, names);
     const hint = guess ? `Did you mean ${guess}?` : `There are: ${names.join(', ')}.`;
     return { name: 'invalid', reason: `There is no command "${typed}". ${hint}`, usage: 'help' };
   }

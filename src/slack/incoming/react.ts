@@ -8,6 +8,7 @@ import { nextPhase } from '../cards/run.ts';
 import type { Context } from '../context.ts';
 import { md } from '../text.ts';
 import { choose, openCheckpointSpec, openDispatchSpec, openEdit, openModal } from './checkpoints.ts';
+import { control, noSuchRun, runHere } from './controls.ts';
 import { startTask } from './conversation.ts';
 import { channelsOf } from './home.ts';
 import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
@@ -15,7 +16,6 @@ import { takeMention } from './mentions.ts';
 import type { Command } from './parse.ts';
 import { isAnswer, takeReply } from './replies.ts';
 import { chooseRepository, recoverRun, showAgents, showPlan, startFix, startRun } from './repositories.ts';
-import { noSuchRun, runHere, steer } from './steer.ts';
 import { openTaskForm } from './task-form.ts';
 import { postTranscript } from './transcripts.ts';
 
@@ -34,7 +34,7 @@ async function onCommand(context: Context, caller: Caller, command: Command): Pr
     case 'repo':
       return chooseRepository(context, caller, command.repo);
     default:
-      return steer(context, caller, command);
+      return control(context, caller, command);
   }
 }
 
@@ -59,10 +59,10 @@ async function onClick(context: Context, caller: Caller, action: Action, trigger
     case 'draft-plan':
       return openModal(context, triggerId, draftPlanModal(action, caller.channel));
     case 'cancel':
-      return steer(context, caller, { ...action, name: 'cancel' });
+      return control(context, caller, { ...action, name: 'cancel' });
     case 'status':
     case 'resume':
-      return steer(context, caller, { name: action.do, run: action.run });
+      return control(context, caller, { name: action.do, run: action.run });
   }
   const run = await runHere(context, caller, action.run);
   if (!run) return noSuchRun(context, action.run);

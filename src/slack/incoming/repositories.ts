@@ -5,7 +5,7 @@ import type { Prepared } from '../../runs/commands/draft.ts';
 import { prepareRun } from '../../runs/commands/open.ts';
 import { prepareRecovery } from '../../runs/commands/recover.ts';
 import { prepareFix } from '../../runs/pulls/fix.ts';
-import { countCardsToCome } from '../../store/cards-to-come.ts';
+import { countCardsToCome } from '../../store/posts.ts';
 import { channelRepository, setChannelRepository } from '../../store/preferences.ts';
 import type { Request } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import pRetry from 'p-retry';
-import { isDiskFull } from '../../runs/disk-full.ts';
+import { isDiskFull } from '../../runs/errors.ts';
 import { markTaken, nextInLane } from '../../store/inbox.ts';
 import type { Handler } from '../../store/queue.ts';
 import { DatabaseAway } from '../../store/store.ts';

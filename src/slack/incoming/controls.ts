@@ -12,7 +12,7 @@ import { viewOf } from '../outgoing/draw.ts';
 import { md, type Safe, slackLink } from '../text.ts';
 import type { Caller, Reaction } from './incoming.ts';
 
-type Steering =
+type Order =
   { name: 'status' | 'resume'; run?: string } | { name: 'cancel'; run?: string; discard: boolean; resumedAt?: number };
 
 /** To any other channel, a run does not exist. */
@@ -24,29 +24,29 @@ export async function runHere({ engine }: Context, { channel }: Caller, id: stri
 export const noSuchRun = ({ settings }: Context, id: string): Message =>
   say(`This channel has no run ${id}. A run is steered from its own channel; ${settings.command} status lists them.`);
 
-function fitting(steering: Steering): { statuses: RunStatus[]; button: (run: Run) => Button } {
-  if (steering.name === 'cancel') {
-    const { discard } = steering;
+function fitting(order: Order): { statuses: RunStatus[]; button: (run: Run) => Button } {
+  if (order.name === 'cancel') {
+    const { discard } = order;
     return {
       statuses: discard ? ['live', 'cancelled', 'failed'] : ['live'],
       button: (run) => cancelButton(run, discard),
     };
   }
-  if (steering.name === 'resume') return { statuses: ['cancelled'], button: resumeButton };
+  if (order.name === 'resume') return { statuses: ['cancelled'], button: resumeButton };
   return { statuses: ['live'], button: ({ id }) => ({ label: 'Status', action: { do: 'status', run: id } }) };
 }
 
 /** The caller's only fitting run, else a list to pick from. */
-async function pick({ engine, settings }: Context, { channel, person }: Caller, steering: Steering) {
+async function pick({ engine, settings }: Context, { channel, person }: Caller, order: Order) {
   const { db } = engine.store;
-  const { statuses, button } = fitting(steering);
+  const { statuses, button } = fitting(order);
   const [own, another] = await findRuns(db, { channel, statuses, requesterId: person.id, limit: 2 });
   if (own && !another) return own;
   const limit = LIMITS.rowsAPage + 1;
   const runs = await findRuns(db, { channel, statuses, limit });
-  if (steering.name !== 'status') {
-    if (runs.length > 0) return runList(`Which run do you want to ${steering.name}?`, runs, button);
-    return say(`This channel has no run to ${steering.name}. ${settings.command} status lists its runs.`);
+  if (order.name !== 'status') {
+    if (runs.length > 0) return runList(`Which run do you want to ${order.name}?`, runs, button);
+    return say(`This channel has no run to ${order.name}. ${settings.command} status lists its runs.`);
   }
   const ended = (await findRuns(db, { channel, limit })).filter(({ status }) => status !== 'live');
   const [only, ...others] = [...runs, ...ended];
@@ -71,19 +71,19 @@ async function status(context: Context, run: Run): Promise<Reaction> {
   };
 }
 
-export async function steer(context: Context, caller: Caller, steering: Steering): Promise<Reaction> {
+export async function control(context: Context, caller: Caller, order: Order): Promise<Reaction> {
   const { person } = caller;
-  const run = steering.run
-    ? ((await runHere(context, caller, steering.run)) ?? noSuchRun(context, steering.run))
-    : await pick(context, caller, steering);
+  const run = order.run
+    ? ((await runHere(context, caller, order.run)) ?? noSuchRun(context, order.run))
+    : await pick(context, caller, order);
   if ('blocks' in run) return run;
-  if (steering.name === 'status') return status(context, run);
+  if (order.name === 'status') return status(context, run);
   return async (tx) => {
-    if (steering.name !== 'cancel') {
+    if (order.name !== 'cancel') {
       const resumed = await resumeRun(tx, run.id, person);
       return say(resumed.ok ? `Run ${run.id} is resumed.` : resumed.reason);
     }
-    const { discard, resumedAt } = steering;
+    const { discard, resumedAt } = order;
     const cancelled = await cancelRun(tx, run.id, { reason: `Cancelled by ${person.name}.`, discard, resumedAt });
     if (!cancelled.ok) return say(cancelled.reason);
     const kept = `Its work is kept: ${context.settings.command} resume ${run.id} goes on with it.`;

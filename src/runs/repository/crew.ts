@@ -1,14 +1,10 @@
 import { isAgentFile, withRepositoryAgents } from '../../agent/definitions.ts';
 import { decodeText } from '../../plan/text.ts';
 import type { Reader } from '../../workspace/reader.ts';
-import type { Files } from '../dispatch/propose.ts';
+import { Refusal } from '../errors.ts';
 
 const GUIDES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];
 const COMMITS_KEPT = 16;
-
-export async function filesAt(reader: Reader, commit: string): Promise<Files> {
-  return { paths: [...(await reader.list(commit)).keys()], read: (path) => reader.read(commit, path) };
-}
 
 export type Crew = ReturnType<typeof withRepositoryAgents> & { guide?: string };
 
@@ -29,4 +25,15 @@ export async function crewAt(reader: Reader, baseCommit: string): Promise<Crew> 
   crews.set(baseCommit, crew);
   for (const oldest of [...crews.keys()].slice(0, -COMMITS_KEPT)) crews.delete(oldest);
   return crew;
+}
+
+export type Named = { agents: Map<string, { name: string }>; broken: { path: string; name: string; reason: string }[] };
+
+/** The agent's name as its definition spells it. Throws a Refusal for one that is unknown or broken. */
+export function agentNamed({ agents, broken }: Named, name: string): string {
+  const fault = broken.find((file) => file.name.toLowerCase() === name.toLowerCase());
+  if (fault) throw new Refusal(`The agent "${name}" cannot be used, as ${fault.path} is broken: ${fault.reason}`);
+  const agent = agents.get(name.toLowerCase());
+  if (!agent) throw new Refusal(`There is no agent "${name}". Pick one of: ${[...agents.keys()].sort().join(', ')}.`);
+  return agent.name;
 }

@@ -1,0 +1,22 @@
+import { PROJECT_FILES, proposeCommands } from '../../plan/project.ts';
+import { decodeText } from '../../plan/text.ts';
+import type { Reader } from '../../workspace/reader.ts';
+
+/** A tree, in a commit or on disk. */
+export type Files = { paths: string[]; read(path: string): Promise<Uint8Array | undefined> };
+
+export async function filesAt(reader: Reader, commit: string): Promise<Files> {
+  return { paths: [...(await reader.list(commit)).keys()], read: (path) => reader.read(commit, path) };
+}
+
+export async function readText(files: Files, path: string): Promise<string | undefined> {
+  const bytes = files.paths.includes(path) ? await files.read(path) : undefined;
+  return bytes && decodeText(bytes);
+}
+
+/** The setup and test commands that the repository's own files declare. */
+export async function declaredCommands(files: Files): Promise<{ setup: string[]; checks: string[] }> {
+  const texts = await Promise.all(PROJECT_FILES.map(async (path) => [path, await readText(files, path)] as const));
+  const found = texts.flatMap(([path, text]) => (text === undefined ? [] : [[path, text] as const]));
+  return proposeCommands(new Map(found), files.paths);
+}

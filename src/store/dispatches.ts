@@ -102,10 +102,11 @@ export async function dispatchesOf(db: Db, runId: string): Promise<Dispatch[]> {
 
 /** Raises the epoch of a dispatch that has work to do, which shuts out whoever held it before. */
 export async function claimDispatch(db: Db, id: string): Promise<Dispatch | undefined> {
-  await leaveLine(db, id);
   const query = db.updateTable('dispatches').set({ epoch: sql`epoch + 1` });
   const row = await query.where('id', '=', id).where('step', '=', 'working').returningAll().executeTakeFirst();
-  return row && toDispatch(row);
+  if (!row) return undefined;
+  await leaveLine(db, id);
+  return toDispatch(row);
 }
 
 /** False, with nothing written, when the epoch has moved on. */

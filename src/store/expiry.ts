@@ -37,8 +37,10 @@ function expired(db: Db, before: number) {
 /** Deletes one expired run with all its rows. False when there is none left. */
 export function forgetOneRun(store: Store): Promise<boolean> {
   return store.transaction(async ({ db, log }) => {
-    const next = expired(db, Date.now() - KEEP_MS).limit(1);
-    const run = await db.deleteFrom('runs').where('id', 'in', next).returning('id').executeTakeFirst();
+    const before = Date.now() - KEEP_MS;
+    const next = db.deleteFrom('runs').where('id', 'in', expired(db, before).limit(1));
+    // Of a row that changes while this waits for it, PostgreSQL tests only these again.
+    const run = await next.where('due', '<', 1).where('updated_at', '<', before).returning('id').executeTakeFirst();
     if (!run) return false;
     await deleteWork(db, run.id);
     for (const table of [

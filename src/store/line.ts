@@ -4,10 +4,14 @@ import { now } from './clock.ts';
 import type { Db } from './schema.ts';
 import type { Tx } from './store.ts';
 
-/** Queues a dispatch one turn after its channel's last. A channel with none waiting gets the turn after the current. */
+/**
+ * Queues a dispatch one turn after its channel's last. A channel with none waiting gets the turn after the current.
+ * It locks the line, so let it be the last write of its transaction.
+ */
 export async function joinLine(tx: Tx, { id, runId }: { id: string; runId: string }): Promise<void> {
   const { db } = tx;
   await leaveLine(db, id);
+  await tx.lock('line');
   const channel = db.selectFrom('runs').select('channel').where('id', '=', runId);
   const { current, last } = await db
     .selectNoFrom([

@@ -71,12 +71,16 @@ function explainPostgres(error: unknown): StoreError {
   return new StoreError(`The database in DATABASE_URL cannot be used: ${message || code}. ${advice}`, { cause: error });
 }
 
+async function lock(db: Db, name: string): Promise<void> {
+  await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(db);
+}
+
 export async function openPostgres(url: string, log: Logger): Promise<Store> {
   const db = connectPostgres(url);
   const queue = sharedQueue(url, log);
   try {
     // The store goes first, so that a database of a newer version is refused before the queue has written to it.
-    const store = await createStore(db, queue, log);
+    const store = await createStore(db, queue, lock, log);
     await queue.start();
     return store;
   } catch (error) {

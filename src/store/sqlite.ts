@@ -36,5 +36,7 @@ export function openSqlite(file: string, log: Logger): Promise<Store> {
   // On a full disk SQLite rolls back by itself, and a second rollback's error would hide the cause.
   const prepare = (sql: string) => statements.memo(sql === 'rollback' && !held.inTransaction ? 'select 1' : sql);
   const database = { prepare, close: () => void held.close() };
-  return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log), log);
+  // With one connection, transactions take turns anyway.
+  const lock = async () => {};
+  return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log), lock, log);
 }

@@ -10,6 +10,11 @@ export type Tx = {
   db: Db;
   enqueue(kind: JobKind, key: string, delayMs?: number): void;
   enqueueInTurn(kind: JobKind, key: string, turn: number): void;
+  /**
+   * Waits for other transactions with this lock to end. Take it before a count that a write depends on: on PostgreSQL
+   * they run side by side, and none sees another's rows.
+   */
+  lock(name: string): Promise<void>;
   /** Logs an event of a run, if the transaction commits. */
   log(run: string, message: string, fields?: object): void;
 };
@@ -27,7 +32,9 @@ export class StoreError extends Error {}
 /** The database was out of reach for a moment. That is nobody's to mend: the job ends, and the queue runs it again. */
 export class DatabaseAway extends Error {}
 
-export async function createStore(db: Db, queue: Queue, log: Logger): Promise<Store> {
+type Lock = (db: Db, name: string) => Promise<void>;
+
+export async function createStore(db: Db, queue: Queue, lock: Lock, log: Logger): Promise<Store> {
   await migrate(db);
   return {
     db,
@@ -40,6 +47,7 @@ export async function createStore(db: Db, queue: Queue, log: Logger): Promise<St
           db: inner,
           enqueue: (kind, key, delayMs) => jobs.push({ kind, key, delayMs }),
           enqueueInTurn: (kind, key, turn) => jobs.push({ kind, key, turn }),
+          lock: (name) => lock(inner, name),
           log: (run, message, fields) => events.push([{ run, ...fields }, message]),
         });
         return { result, start: await queue.send(jobs, inner) };

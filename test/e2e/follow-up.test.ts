@@ -57,6 +57,7 @@ test('a follow-up works on the earlier branch, with its notes on the card and be
   await team.until(() => team.card().text.includes('Complete'));
   expect(team.slack.textOf(team.card())).not.toContain('Next open phase');
 
-  await ask({ of: team.runId() });
+  await ask({ of: team.runId() }, { of: first });
+  await team.sees(`${first}-followup-3`);
   await team.sees(`${first}-followup-2`);
 });

@@ -283,6 +283,15 @@ describe.each([
       }
     });
 
+    test('dispatches that join the line side by side get a turn each', async () => {
+      const store = await fresh();
+      const ids = [...'abcdef'];
+      await Promise.all(ids.map((id) => addRun(store, id)));
+      await Promise.all(ids.map((id) => store.transaction((tx) => insertDispatch(tx, { ...dispatch, id, runId: id }))));
+      const line = await store.db.selectFrom('line').select('turn').orderBy('turn').execute();
+      expect(line.map(({ turn }) => turn)).toEqual([1, 2, 3, 4, 5, 6]);
+    });
+
     test('a delayed job waits, neither holding back its twin nor lost to it', async () => {
       const store = await fresh();
       const started: string[] = [];

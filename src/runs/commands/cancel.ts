@@ -77,6 +77,9 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
     if (decision?.choice === 'reject' && ['spec', 'commit', 'spending'].includes(ask.shown.kind))
       await releaseKey(tx, id);
   }
+  run.status = 'live';
+  run.state = { ...run.state, reason: undefined, resumedAt: Date.now() };
+  await announce(tx, run, `${reason}.`, false);
   for (const dispatch of await dispatchesOf(tx.db, runId)) {
     if (dispatch.state.at === 'returned') continue;
     await saveDispatch(tx, {
@@ -86,9 +89,6 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
     });
     await joinLine(tx, dispatch);
   }
-  run.status = 'live';
-  run.state = { ...run.state, reason: undefined, resumedAt: Date.now() };
-  await announce(tx, run, `${reason}.`, false);
   return { ok: true };
 }
 

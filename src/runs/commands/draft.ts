@@ -2,6 +2,7 @@ import { randomInt } from 'node:crypto';
 import type { Phase } from '../../plan/plan.ts';
 import { savePack } from '../../store/packs.ts';
 import { countLiveRuns, getRun, insertRun, type Origin, type Request, type RunState } from '../../store/runs.ts';
+import type { Db } from '../../store/schema.ts';
 import { DatabaseAway, type Tx } from '../../store/store.ts';
 import type { Person } from '../../store/work.ts';
 import type { Repository } from '../../workspace/repository.ts';
@@ -18,7 +19,10 @@ export type Caller = { channel: string; requester: Person; repository: string };
 
 export type Refused = { ok: false; reason: string; noPlan?: boolean; phases?: Pick<Phase, 'id' | 'title' | 'line'>[] };
 
-/** A run that does not exist until `insert` is called, so that a refusal leaves nothing behind. */
+/**
+ * A run that does not exist until `insert` is called, so that a refusal leaves nothing behind. Inserts take turns until
+ * their transactions end, and one throws a Refusal if the last room has gone meanwhile.
+ */
 export type Prepared = { ok: true; id: string; insert(tx: Tx): Promise<void> } | Refused;
 
 export class UnknownPhase extends Refusal {
@@ -30,6 +34,9 @@ export class UnknownPhase extends Refusal {
   }
 }
 
+/** A function is for a flow that depends on which runs exist when this one is stored. */
+type Flow = RunState['flow'] | ((db: Db) => Promise<RunState['flow']>);
+
 /** A run's first look at its branch. */
 export type Draft = {
   repo: Repository;
@@ -40,7 +47,7 @@ export type Draft = {
   setup: string[];
   checks: string[];
   /** Keeps the run's folder and gives the run. Without this call both are dropped. */
-  open(by: Caller, run: { request: Request; title: string; flow: RunState['flow']; place?: Place }): Prepared;
+  open(by: Caller, run: { request: Request; title: string; flow: Flow; place?: Place }): Prepared;
 };
 
 export async function refusing<T>(engine: Engine, body: () => Promise<T>): Promise<T | Refused> {
@@ -64,8 +71,8 @@ export async function newRunId(engine: Engine): Promise<string> {
   return (await getRun(engine.store.db, id)) ? newRunId(engine) : id;
 }
 
-export async function checkRoom({ store, settings }: Engine): Promise<void> {
-  if ((await countLiveRuns(store.db)) < settings.limits.openRuns) return;
+export async function checkRoom({ store, settings }: Engine, db = store.db): Promise<void> {
+  if ((await countLiveRuns(db)) < settings.limits.openRuns) return;
   throw new Refusal(`${settings.limits.openRuns} runs are open, which is the limit. Finish or cancel some first.`);
 }
 
@@ -90,10 +97,13 @@ export function drafting<T>(
     const open: Draft['open'] = ({ channel, requester }, { request, title, flow, place = run.place }) => {
       const { base: _base, fetched: _fetched, ...paths } = place;
       const origin: Origin = { ...paths, requester, repository, request, title, baseBranch, setup, checks };
-      const state = { flow, start, head: start.commit, merged: {}, resumedAt: 0 };
+      const state = { start, head: start.commit, merged: {}, resumedAt: 0 };
       opened = true;
       const insert = async (tx: Tx) => {
-        await insertRun(tx, { id, channel, origin, state });
+        await tx.lock('new run');
+        await checkRoom(engine, tx.db);
+        const settled = typeof flow === 'function' ? await flow(tx.db) : flow;
+        await insertRun(tx, { id, channel, origin, state: { flow: settled, ...state } });
         tx.log(id, 'A run was opened', { kind: request.kind, repository, channel, by: requester.id });
         for (const { pack } of packs) await savePack(tx, id, pack);
       };

@@ -4,6 +4,7 @@ import { makeSpec } from '../../plan/spec.ts';
 import { oneLine, shorten, unique } from '../../plan/text.ts';
 import { type Dispatch, dispatchesOf } from '../../store/dispatches.ts';
 import { countFollowUps, type FollowUp, getRun, type Run } from '../../store/runs.ts';
+import type { Db } from '../../store/schema.ts';
 import type { Proposal } from '../../store/work.ts';
 import { defaultTools } from '../dispatch/mcp-tools.ts';
 import { type Engine, listedFor } from '../engine.ts';
@@ -23,13 +24,20 @@ export async function prepareFollowUp(engine: Engine, by: Caller, id: string, as
   const { repository, branch, baseBranch: base, planPath, progressPath, records, request: before } = run.origin;
   // Follow-ups of follow-ups are numbered under the run that began it all.
   const request = { ...tidied(engine, asked), of: before.kind === 'follow-up' ? before.of : run.id };
-  const phaseId = `${request.of}-followup-${(await countFollowUps(db, run.channel, request.of)) + 1}`;
   const earlier = { run, dispatches: await dispatchesOf(db, run.id) };
   const place = { branch, base, planPath, progressPath, records };
   return drafting(engine, { id, repository, place }, async (draft) => {
-    const proposals = [proposeFollowUp(engine, draft, earlier, phaseId, request)];
+    const proposal = proposeFollowUp(engine, draft, earlier, request);
+    const flow = async (db: Db) => {
+      const phase_id = `${proposal.spec.phase_id}-${(await countFollowUps(db, run.channel, request.of)) + 1}`;
+      return {
+        kind: 'phases' as const,
+        proposals: [{ ...proposal, spec: { ...proposal.spec, phase_id } }],
+        current: 0,
+      };
+    };
     const title = titleOf(`Follow-up to ${request.of}: ${request.goal}`);
-    return draft.open(by, { request, title, flow: { kind: 'phases', proposals, current: 0 } });
+    return draft.open(by, { request, title, flow });
   });
 }
 
@@ -46,7 +54,7 @@ function tidied({ settings: { redact } }: Engine, asked: FollowUp): FollowUp {
   return { ...asked, goal, notes, doneWhen: asked.doneWhen.map((line) => oneLine(redact(line))).filter(Boolean) };
 }
 
-function proposeFollowUp(engine: Engine, draft: Draft, earlier: Earlier, phaseId: string, request: FollowUp): Proposal {
+function proposeFollowUp(engine: Engine, draft: Draft, earlier: Earlier, request: FollowUp): Proposal {
   const { id, origin, state, status } = earlier.run;
   const criteria = request.doneWhen.length > 0 ? request.doneWhen.flatMap(normaliseCriterion) : [request.goal];
   const checks = [...passedChecks(earlier), ...draft.checks];
@@ -54,7 +62,7 @@ function proposeFollowUp(engine: Engine, draft: Draft, earlier: Earlier, phaseId
   const last = state.flow.kind === 'phases' ? state.flow.proposals.findLast(({ drafts }) => !drafts)?.spec : undefined;
   const files = [origin.planPath, origin.progressPath].filter((path) => draft.files.paths.includes(path));
   const spec = makeSpec({
-    phase_id: phaseId,
+    phase_id: `${request.of}-followup`,
     parent_plan_ref: last?.parent_plan_ref ?? origin.planPath,
     goal: request.goal,
     done_when: unique([...criteria, ...checks.map(checkLine)]),

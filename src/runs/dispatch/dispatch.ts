@@ -55,9 +55,9 @@ async function start(pass: Pass, proposal: Proposal, { attempt = 0, ...terms }: 
     meter: { ...counters, snapshot: from, budget: spec.budget, repairs: 0, checkRounds: 0, warned: false },
   };
   await pass.write(async (tx) => {
-    await insertDispatch(tx, started);
     await touchCard(tx, run, 'progress');
     await post(tx, run, `dispatch:${spec.phase_id}:1`, { kind: 'dispatch', agent, spec }, 'progress');
+    await insertDispatch(tx, started);
   });
   pass.dispatches.set(spec.phase_id, started);
 }

@@ -46,8 +46,8 @@ type Opening = (tx: Tx, id: string) => Promise<Message>;
 function opened({ channel }: Caller, prepared: Prepared, place: Place, also?: Opening): Reaction {
   if (!prepared.ok) return refusal(prepared, place);
   return async (tx) => {
-    const ahead = await countCardsToCome(tx.db, channel);
     await prepared.insert(tx);
+    const ahead = (await countCardsToCome(tx.db, channel)) - 1;
     const answer = await also?.(tx, prepared.id);
     if (ahead < FAR_OFF_CARDS) return answer;
     return say(`Run ${prepared.id} is open. ${ahead} cards are ahead of its own, and Slack takes one a second.`);

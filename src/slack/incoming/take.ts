@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import pRetry from 'p-retry';
-import { isDiskFull } from '../../runs/errors.ts';
+import { isDiskFull, Refusal } from '../../runs/errors.ts';
 import { markTaken, nextInLane } from '../../store/inbox.ts';
 import type { Handler } from '../../store/queue.ts';
 import { DatabaseAway } from '../../store/store.ts';
@@ -72,9 +72,12 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
   async function take(key: string, item: Incoming, signal: AbortSignal) {
     try {
       const attempt = async () => settle(key, item, await react(context, key, item), signal);
+      const shouldRetry = ({ error }: { error: Error }) =>
+        !signal.aborted && !isOutage(error) && !(error instanceof Refusal);
       // The signal is not passed: stopping must wait for an attempt that has begun.
-      await pRetry(attempt, { ...RETRIES, shouldRetry: ({ error }) => !signal.aborted && !isOutage(error) });
+      await pRetry(attempt, { ...RETRIES, shouldRetry });
     } catch (err) {
+      if (err instanceof Refusal) return settle(key, item, say(err.message), signal);
       if (signal.aborted || isOutage(err) || err instanceof DatabaseAway || isDiskFull(err)) throw err;
       // Left in place, the item would block its lane for ever.
       log.error({ err, run: runOf(item), item: key }, 'An item from Slack could not be acted on');

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { longestBacktickRun } from '../plan/safe-markdown.ts';
+import { fenceFor } from '../plan/safe-markdown.ts';
 import { shorten } from '../plan/text.ts';
 
 const MAX_LINE_CHARS = 500;
@@ -32,7 +32,7 @@ export function plainOutput(output: string): string {
 
 /** A code fence that nothing in the text can close. */
 export function fenced(text: string): string {
-  const fence = '`'.repeat(Math.max(3, longestBacktickRun(text) + 1));
+  const fence = fenceFor(text);
   return `${fence}\n${wellFormed(text)}\n${fence}`;
 }
 

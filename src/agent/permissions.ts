@@ -1,4 +1,4 @@
-import type { PhaseSpec } from '../plan/spec.ts';
+import { type PhaseSpec, READ_ONLY_TOOLS } from '../plan/spec.ts';
 import type { AgentDefinition } from './definitions.ts';
 import { isMcpName, type McpRules, mcpRules } from './mcp/rules.ts';
 import { parseRule, pathMatcher, type Rule, TOOL_NAMES, type ToolName, toolsNamedBy } from './rules.ts';
@@ -6,7 +6,6 @@ import { parseRule, pathMatcher, type Rule, TOOL_NAMES, type ToolName, toolsName
 /** A call needs a grant from every list in `grants`, and no match in any list in `denials`. */
 export type Permissions = { tools: string[]; grants: Rule[][]; denials: Rule[][]; mcp: McpRules };
 
-const READERS: ToolName[] = ['Read', 'Glob', 'Grep'];
 const FAMILY: Record<ToolName, ToolName> = {
   Read: 'Read',
   Glob: 'Read',
@@ -34,7 +33,7 @@ export function permissionsFor(
   const [ownDenials = []] = denials;
   const denies = (tool: ToolName) =>
     ownDenials.some((rule) => !rule.pattern && [tool, FAMILY[tool]].includes(rule.tool));
-  const isReadOnly = own.every(({ tool }) => READERS.includes(tool) || denies(tool));
+  const isReadOnly = own.every(({ tool }) => READ_ONLY_TOOLS.includes(tool) || denies(tool));
   const denied = [...definition.disallowedTools, ...spec.tools_denied];
   return { tools, grants, denials, mcp: mcpRules([definition.tools, spec.tools_allowed], denied, isReadOnly) };
 }
@@ -65,7 +64,7 @@ export const isUnlimited = (rules: Rule[]) => rules.some((rule) => rule.pattern 
 /** One list of patterns for each source, so that a `!` in one cannot reopen what another denies. */
 export function deniedPaths(permissions: Permissions, tool: ToolName): string[][] {
   // What may not be read may not be changed either.
-  const families = READERS.includes(tool) ? ['Read'] : ['Read', 'Edit'];
+  const families = READ_ONLY_TOOLS.includes(tool) ? ['Read'] : ['Read', 'Edit'];
   return permissions.denials
     .flatMap((list) => families.map((family) => patternsOf(list.filter((rule) => FAMILY[rule.tool] === family))))
     .filter((patterns) => patterns.length > 0);

@@ -11,6 +11,7 @@ import { checkAccess } from '../forge/pulls.ts';
 import { type Finding, probeModels, probeRepository } from '../probes.ts';
 import { sourceAt } from '../runs/repository/source.ts';
 import { checkSlack } from '../slack/doctor.ts';
+import { DatabaseInUse } from '../store/store.ts';
 import { startSandbox } from '../workspace/sandbox.ts';
 import { checkMcpServer } from './check-mcp.ts';
 
@@ -78,6 +79,6 @@ async function checkDatabase({ engine: { dataDir }, databaseUrl }: Config): Prom
     await (await openStore({ dataDir }, pino({ enabled: false }))).close();
   } catch (error) {
     // A running bot holds the lock, and so has shown that the database works.
-    if (!(error as Error).message.startsWith('Another team-dispatch')) throw error;
+    if (!(error instanceof DatabaseInUse)) throw error;
   }
 }

@@ -7,10 +7,6 @@ const MAX_ID_LENGTH = 32;
 // An id becomes part of folder names and git refs.
 const SAFE_ID = /^[a-z0-9]+(?:[._-][a-z0-9]+)*(?<!\.lock)$/i;
 
-/** The agent that resolves a merge conflict is named after the work that it belongs to. */
-export const isResolverOf = (id: string, other: string) =>
-  other.startsWith(id) && /^(?:-conflict(?:-\d+)?)+$/.test(other.slice(id.length));
-
 /** Why the graph cannot be run, written for the planner to mend; undefined when it can. */
 export function graphProblem(tasks: Task[], agents: string[]): string | undefined {
   if (tasks.length === 0) return 'There are no tasks. Give at least one.';
@@ -32,10 +28,7 @@ function taskProblems(task: Task, tasks: Task[], agents: string[]): string[] {
   }
   // Such an id would be taken for the dispatch that resolves the other task's merge conflict.
   if (tasks.some((other) => task.id.startsWith(`${other.id}-conflict`))) {
-    problems.push(`${name} has an id that the bot keeps for itself. Choose one without "-conflict".`);
-  }
-  if (tasks.some((other) => isResolverOf(other.id, task.id))) {
-    problems.push(`${name} has an id that the bot keeps for merge conflicts of another task. Choose another.`);
+    problems.push(`${name} has an id that the bot keeps for merge conflicts. Choose one without "-conflict".`);
   }
   if (!task.title.trim()) problems.push(`${name} has no title. Give it one sentence.`);
   if (!task.done_when.some((line) => line.trim())) {

@@ -77,3 +77,5 @@ export function normaliseCriterion(line: string): string[] {
   );
   return [line, ...unique(commands).map(checkLine)];
 }
+
+export const asCriteria = (lines: string[]) => unique(lines.flatMap(normaliseCriterion));

@@ -1,7 +1,7 @@
 import { safeLine } from './safe-markdown.ts';
 import { oneLine, shorten, unique } from './text.ts';
 
-export type Handoff = {
+type Handoff = {
   from: string;
   to: string;
   decided: string[];

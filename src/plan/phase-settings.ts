@@ -1,6 +1,6 @@
 import { plainText } from './markdown.ts';
 import type { Phase } from './plan.ts';
-import { type Budget, DEFAULT_TOOLS } from './spec.ts';
+import { type Budget, DEFAULT_TOOLS, READ_ONLY_TOOLS } from './spec.ts';
 import { oneLine, saysNothing, shorten, unique } from './text.ts';
 
 type Problem = { problem: string };
@@ -23,7 +23,7 @@ export function readTools(
     const [, denial, typed = '', rule = ''] = /^(no |not |deny |[-!])?`?([\w -]+?)(\(.+\))?$/i.exec(name) ?? [];
     const tool = DEFAULT_TOOLS.find((known) => known.toLowerCase() === typed.toLowerCase());
     const mcp = /^(no |not |deny |[-!])?`?mcp__([\w.*-]+)$/i.exec(name);
-    if (/^read[ -]?only$/i.test(name)) allowed.push('Read', 'Glob', 'Grep');
+    if (/^read[ -]?only$/i.test(name)) allowed.push(...READ_ONLY_TOOLS);
     else if (tool) (denial ? denied : allowed).push(tool + rule);
     else if (mcp) (mcp[1] ? denied : allowed).push(`mcp__${mcp[2]}`);
     else unknown.push(name);

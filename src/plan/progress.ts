@@ -1,7 +1,7 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { keyLine, scanProgress } from './progress-entries.ts';
 import type { AgentReturn } from './return.ts';
-import { bullet, safeLine, safeLines } from './safe-markdown.ts';
+import { bullet, safeLine, safeLines, section } from './safe-markdown.ts';
 import { decodeText, oneLine, splitLines } from './text.ts';
 
 export type Part = { title: string; lines: string[] };
@@ -130,7 +130,6 @@ function safeKey(key: string): string {
 }
 
 function resultLines(result: Result, key: string): string[] {
-  const section = (title: string, lines: string[]) => ['', `#### ${title}`, '', ...(lines.length ? lines : ['None'])];
   return [
     `### Phase ${safeLine(oneLine(result.phaseId))} Result`,
     keyLine(key),
@@ -139,10 +138,10 @@ function resultLines(result: Result, key: string): string[] {
     `**Status:** ${result.status}`,
     `**Wall time:** ${Math.round(result.wallSeconds)}`,
     `**Tool calls used:** ${result.toolCalls}`,
-    ...section('Summary', safeLines(result.summary)),
-    ...section('Artifacts', result.artifacts.map(bullet)),
-    ...section('Open questions', result.openQuestions.map(bullet)),
-    ...section('Next phase hint', safeLines(result.nextPhaseHint)),
+    ...section('#### Summary', safeLines(result.summary)),
+    ...section('#### Artifacts', result.artifacts.map(bullet)),
+    ...section('#### Open questions', result.openQuestions.map(bullet)),
+    ...section('#### Next phase hint', safeLines(result.nextPhaseHint)),
     ...result.parts.flatMap((part) => ['', ...partLines(part)]),
   ];
 }

@@ -1,6 +1,6 @@
 import { type Block, isList, parseBlocks } from './markdown.ts';
 import type { Task } from './return.ts';
-import { bullet, codeBlock, safeLine, safeLines } from './safe-markdown.ts';
+import { bullet, codeBlock, safeLine, safeLines, section } from './safe-markdown.ts';
 import { oneLine, splitLines } from './text.ts';
 
 /**
@@ -67,12 +67,11 @@ function listValues(node: Block): string[] {
 }
 
 export function renderPrd(prd: { task: string; acceptance: string[]; outOfScope: string[] }): string {
-  const section = (title: string, lines: string[]) => ['', `## ${title}`, '', ...(lines.length ? lines : ['None'])];
   return [
     '# Requirements',
-    ...section('Task', safeLines(prd.task)),
-    ...section('Acceptance criteria', values(prd.acceptance)),
-    ...section('Out of scope', values(prd.outOfScope)),
+    ...section('## Task', safeLines(prd.task)),
+    ...section('## Acceptance criteria', values(prd.acceptance)),
+    ...section('## Out of scope', values(prd.outOfScope)),
     '',
   ].join('\n');
 }
@@ -107,19 +106,13 @@ export function renderVerifyReport(report: VerifyReport): string {
   const defects = report.defects.map(({ title, files }) =>
     bullet(files?.length ? `${title} (${files.join(', ')})` : title),
   );
-  const section = (title: string, lines: string[], none: string) => [
-    '',
-    `## ${title}`,
-    '',
-    ...(lines.length ? lines : [none]),
-  ];
   return [
     `# Verification, round ${report.round}`,
     '',
     `**Verdict:** ${safeLine(oneLine(report.verdict))}`,
-    ...section('Checks', checks, 'No checks ran.'),
-    ...section('Criteria', criteria, 'None'),
-    ...section('Defects', defects, 'None'),
+    ...section('## Checks', checks, 'No checks ran.'),
+    ...section('## Criteria', criteria),
+    ...section('## Defects', defects),
     '',
   ].join('\n');
 }

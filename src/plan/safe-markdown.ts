@@ -5,9 +5,11 @@ export function longestBacktickRun(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
 }
 
+export const fenceFor = (text: string) => '`'.repeat(Math.max(3, longestBacktickRun(text) + 1));
+
 /** A fenced block that nothing in it can close. It is indented, so no line of it is at the margin, where records begin. */
 export function codeBlock(lines: string[]): string[] {
-  const fence = '`'.repeat(Math.max(3, longestBacktickRun(lines.join('\n')) + 1));
+  const fence = fenceFor(lines.join('\n'));
   return ['', ...[fence, ...lines, fence].map((line) => (line ? `  ${line}` : '')), ''];
 }
 
@@ -44,4 +46,8 @@ export function safeLines(text: string): string[] {
 
 export function bullet(text: string): string {
   return `- ${safeLine(oneLine(text))}`;
+}
+
+export function section(heading: string, lines: string[], none = 'None'): string[] {
+  return ['', heading, '', ...(lines.length > 0 ? lines : [none])];
 }

@@ -24,6 +24,7 @@ export type PhaseSpec = z.infer<typeof phaseSpecSchema>;
 export type Budget = PhaseSpec['budget'];
 
 export const DEFAULT_TOOLS: readonly string[] = ['Read', 'Write', 'Edit', 'Bash', 'Glob', 'Grep'];
+export const READ_ONLY_TOOLS = ['Read', 'Glob', 'Grep'];
 export const DEFAULT_BUDGET: Readonly<Budget> = { max_tool_calls: 80, max_wall_seconds: 600 };
 export const DEFAULT_CHECKPOINTS: readonly string[] = ['before_commit', 'before_destructive_edit'];
 

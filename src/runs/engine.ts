@@ -6,7 +6,6 @@ import type { Model } from '../agent/model.ts';
 import { distinctSlug } from '../plan/location.ts';
 import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
 import type { Store } from '../store/store.ts';
-import type { Listed } from './dispatch/mcp-tools.ts';
 import { Refusal } from './errors.ts';
 import { type Source, sourceAt } from './repository/source.ts';
 import type { EngineSettings } from './settings.ts';
@@ -52,5 +51,3 @@ export function sourceOf(engine: Engine, repository: string): Source {
   if (!source) throw new Refusal(`The repository "${repository}" is not in team.yml. Ask the operator to add it.`);
   return source;
 }
-
-export const listedFor = (engine: Engine, repository: string): Listed[] => sourceOf(engine, repository).settings.mcp;

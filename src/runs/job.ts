@@ -4,7 +4,7 @@ import type { Run } from '../store/runs.ts';
 import { DatabaseAway, type Tx } from '../store/store.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Repository } from '../workspace/repository.ts';
-import type { Engine } from './engine.ts';
+import { type Engine, sourceOf } from './engine.ts';
 import { DISK_FULL_MESSAGE, isDiskFull, Refusal } from './errors.ts';
 
 /** What advancing a run and working a dispatch have in common. */
@@ -20,6 +20,9 @@ export type Job = {
   /** Puts what is going on on the card. */
   show(activity: string | undefined): Promise<void>;
 };
+
+/** What the operator has set for the job's repository. */
+export const settingsFor = ({ engine, run }: Job) => sourceOf(engine, run.origin.repository).settings;
 
 /** Ends a job that needs a person. It is run again from stored state after the decision. */
 export class Hold extends Error {

@@ -5,7 +5,7 @@ import { now } from './clock.ts';
 import { joinLine, leaveLine } from './line.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
-import type { Outcome, Proposal } from './work.ts';
+import type { Note, Outcome, Proposal } from './work.ts';
 
 export type Assignment = Proposal & {
   /** The code that the agent's work is measured against, and its first tree, with records and conflict markers. */
@@ -14,7 +14,7 @@ export type Assignment = Proposal & {
   /** Run when the agent claims `complete`. */
   checks: string[];
   conflicts: string[];
-  notes: { title: string; text: string }[];
+  notes: Note[];
   /** For the reviewer that stands in for a person: the key of the checkpoint that it decides. */
   reviews?: string;
 };

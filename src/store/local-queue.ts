@@ -1,9 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
-import { describeJob, type Handler, type Job, type JobKind, type Queue } from './queue.ts';
-
-const RETRY_MS = 5000;
+import { describeJob, type Handler, type Job, type JobKind, type Queue, RETRY_MS } from './queue.ts';
 
 /** The queue of a single process. It keeps nothing: the rows refill it at start. */
 export function localQueue(log: Logger): Queue {

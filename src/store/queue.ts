@@ -4,7 +4,8 @@ import type { Db } from './schema.ts';
  * take: the inbox of a lane. advance: a run. work: a dispatch. publish: a run's records. deliver: a channel's posts.
  * pull: a branch's pushes, into its pull request. watch: an open pull request.
  */
-export type JobKind = 'take' | 'advance' | 'work' | 'publish' | 'deliver' | 'pull' | 'watch';
+export const JOB_KINDS = ['take', 'advance', 'work', 'publish', 'deliver', 'pull', 'watch'] as const;
+export type JobKind = (typeof JOB_KINDS)[number];
 /** Of the jobs of a kind that wait, the lowest `turn` (0 where there is none) goes first, and then the oldest. */
 export type Job = { kind: JobKind; key: string; delayMs?: number; turn?: number };
 
@@ -13,7 +14,9 @@ export function describeJob({ kind, key }: Job): { job: string; run?: string } {
   return { job: `${kind}:${key}`, run: ['advance', 'work', 'publish'].includes(kind) ? key.split(':')[0] : undefined };
 }
 
-/** Must be safe to repeat. One that throws is run again later. */
+export const RETRY_MS = 5000;
+
+/** Must be safe to repeat. One that throws is run again after `RETRY_MS`. */
 export type Handler = (key: string, signal: AbortSignal) => Promise<void>;
 
 /** Runs one job at a time for each kind and key. A job sent while its twin runs is run afterwards. */

@@ -5,11 +5,9 @@ import { now } from './clock.ts';
 import { touchCard } from './posts.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
-import type { CheckResult, Person, Proposal } from './work.ts';
+import type { CheckResult, Note, Person, Proposal } from './work.ts';
 
-/** Shown on the first card, and given to every agent. */
-type Note = { title: string; text: string };
-
+/** Its `notes` are shown on the first card, and given to every agent. */
 export type Request = { base?: string; autoApprove: boolean; notes?: Note[] } & (
   | { kind: 'dispatch'; query: string; agent?: string; plan?: string }
   | { kind: 'run'; task: string; agent?: string; workers: number }

@@ -13,7 +13,7 @@ export type Tables = {
     epoch: number;
     origin: Json;
     state: Json;
-    /** 1 while a job has something to do for this run, so that a start skips the runs that only wait. */
+    /** The wake-ups that no pass has served yet, so that a start skips the runs that only wait. */
     due: number;
     pack_count: number;
     cancel_wanted: Json | null;

@@ -1,13 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { type Job as Claim, fromKysely, type JobInsert, PgBoss } from 'pg-boss';
 import type { Logger } from 'pino';
-import { describeJob, type Handler, type Job, type JobKind, type Queue } from './queue.ts';
+import { describeJob, type Handler, JOB_KINDS, type Job, type JobKind, type Queue, RETRY_MS } from './queue.ts';
 
-const KINDS = Object.keys({ take: 0, advance: 0, work: 0, publish: 0, deliver: 0, pull: 0, watch: 0 } satisfies Record<
-  JobKind,
-  0
->);
-const RETRY_MS = 5000;
 const POLL_SECONDS = 1;
 const MAX_INTEGER = 2 ** 31 - 1;
 
@@ -114,7 +109,7 @@ export function sharedQueue(url: string, log: Logger): Queue & { start(): Promis
   return {
     async start() {
       await boss.start();
-      for (const kind of KINDS) await boss.createQueue(kind, QUEUE_OPTIONS);
+      for (const kind of JOB_KINDS) await boss.createQueue(kind, QUEUE_OPTIONS);
     },
     async send(jobs, db) {
       const distinct = [...new Map(jobs.map((job) => [JSON.stringify(job), job])).values()];

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { localQueue } from './local-queue.ts';
 import type { Tables } from './schema.ts';
-import { createStore, type Store, StoreError } from './store.ts';
+import { createStore, DatabaseInUse, type Store, StoreError } from './store.ts';
 
 /** Opens the file and keeps every other process out of it. */
 export function holdExclusively(file: string): Database.Database {
@@ -20,11 +20,12 @@ export function holdExclusively(file: string): Database.Database {
   } catch (error) {
     database.close();
     if (!(error instanceof Database.SqliteError)) throw error;
-    throw new StoreError(
-      error.code === 'SQLITE_BUSY'
-        ? `Another team-dispatch is using ${file}. Stop it, or give this one its own TEAM_DATA_DIR.`
-        : `${file} cannot be opened: ${error.message}. Check TEAM_DATA_DIR.`,
-    );
+    if (error.code === 'SQLITE_BUSY') {
+      throw new DatabaseInUse(
+        `Another team-dispatch is using ${file}. Stop it, or give this one its own TEAM_DATA_DIR.`,
+      );
+    }
+    throw new StoreError(`${file} cannot be opened: ${error.message}. Check TEAM_DATA_DIR.`);
   }
   return database;
 }

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { Migrator } from 'kysely/migration';
 import type { Logger } from 'pino';
 import { migrations } from './migrations.ts';
-import type { Job, JobKind, Queue } from './queue.ts';
+import { JOB_KINDS, type Job, type JobKind, type Queue } from './queue.ts';
 import type { Db } from './schema.ts';
 
 /** A transaction. Inside one, use only its `db`: SQLite has a single connection, so the store's would wait for ever. */
@@ -28,6 +28,9 @@ export type Store = {
 
 /** The database cannot be used; the message says why and what to do. */
 export class StoreError extends Error {}
+
+/** Another process holds the SQLite file. */
+export class DatabaseInUse extends StoreError {}
 
 /** The database was out of reach for a moment. That is nobody's to mend: the job ends, and the queue runs it again. */
 export class DatabaseAway extends Error {}
@@ -96,7 +99,7 @@ export async function refill(store: Store): Promise<void> {
       watch: db.selectFrom('watches').select('pull as key'),
       deliver: db.selectFrom('posts').select('channel as key').whereRef('wanted', '>', 'sent').distinct(),
     };
-    for (const kind of Object.keys(outstanding) as JobKind[]) {
+    for (const kind of JOB_KINDS) {
       const rows: { key: string; turn?: number }[] = await outstanding[kind].execute();
       for (const { key, turn = 0 } of rows) enqueueInTurn(kind, key, turn);
     }

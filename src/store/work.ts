@@ -28,6 +28,7 @@ export type CheckResult = {
   ms: number;
 };
 
+/** As a checkpoint stores it. A stored shape changes only with a migration, so this is not the workspace's own type. */
 export type FileChange = {
   path: string;
   status: 'added' | 'modified' | 'deleted' | 'renamed';
@@ -54,3 +55,6 @@ export type Outcome = {
   since: number;
   at: number;
 };
+
+/** Material that an agent gets beside its spec. */
+export type Note = { title: string; text: string };

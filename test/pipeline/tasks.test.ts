@@ -32,7 +32,7 @@ describe('the graph', () => {
     ['unknown id "z"', [task('a', ['z'])]],
     ['shares its id', [task('a'), task('A')]],
     ['no criteria', [task('a', [], { done_when: [' '] })]],
-    ['keeps for itself', [task('a'), task('a-conflict')]],
+    ['keeps for merge conflicts', [task('a'), task('a-conflict')]],
     ['no title', [task('a', [], { title: '' })]],
     ['unknown agent "wizard"', [task('a', [], { agent: 'wizard' })]],
     ...['', '../a', 'a b', '-a', 'a..b', 'a.lock', 'a\n', 'a'.repeat(33)].map((id) => ['unusable id', [task(id)]]),

@@ -1,5 +1,6 @@
 import { ruleProblem } from '../../agent/permissions.ts';
-import { normaliseCriterion } from '../../plan/checks.ts';
+import { splitRules } from '../../agent/rules.ts';
+import { asCriteria } from '../../plan/checks.ts';
 import { type PhaseSpec, phaseSpecSchema } from '../../plan/spec.ts';
 import { oneLine, unique } from '../../plan/text.ts';
 
@@ -17,11 +18,11 @@ const FIELDS: Record<string, keyof Form> = {
 /** The spec as a person has retyped it, or what is wrong with each field. */
 export function editSpec(spec: PhaseSpec, form: Form): Edited {
   const lines = form.doneWhen.split(/\r?\n/).map((line) => line.replace(/^\s*[-*•]\s+/, '').trim());
-  const tools = form.tools.match(/[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\)?)?/g) ?? [];
+  const tools = splitRules(form.tools);
   const parsed = phaseSpecSchema.safeParse({
     ...spec,
     goal: oneLine(form.goal),
-    done_when: unique(lines.filter(Boolean).flatMap(normaliseCriterion)),
+    done_when: asCriteria(lines.filter(Boolean)),
     tools_allowed: unique(tools),
     budget: { max_tool_calls: Number(form.maxToolCalls), max_wall_seconds: Number(form.maxWallSeconds) },
   });

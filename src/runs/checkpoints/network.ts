@@ -2,7 +2,7 @@ import { decidedUnder } from '../../store/checkpoints.ts';
 import { alwaysAllowedHosts } from '../../store/preferences.ts';
 import type { RunOptions } from '../../workspace/sandbox.ts';
 import { sourceOf } from '../engine.ts';
-import { approves, Hold, type Job } from '../job.ts';
+import { approves, Hold, type Job, settingsFor } from '../job.ts';
 
 const KEY = 'network:';
 
@@ -18,7 +18,7 @@ async function hostsOf({ engine, run }: Job): Promise<{ allowed: string[]; rejec
 }
 
 export async function runOptions(job: Job, timeoutMs: number): Promise<RunOptions> {
-  const { services, unixSockets, env } = sourceOf(job.engine, job.run.origin.repository).settings;
+  const { services, unixSockets, env } = settingsFor(job);
   return { timeoutMs, signal: job.signal, hosts: (await hostsOf(job)).allowed, ports: services, unixSockets, env };
 }
 

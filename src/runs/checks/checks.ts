@@ -1,11 +1,11 @@
 import { failureLines } from '../../agent/excerpt.ts';
 import { findCheckResult, saveCheckResult } from '../../store/check-results.ts';
 import { decidedUnder } from '../../store/checkpoints.ts';
+import type { Dispatch } from '../../store/dispatches.ts';
 import type { CheckResult } from '../../store/work.ts';
 import { hostsGranted, missedHosts } from '../checkpoints/network.ts';
-import { sourceOf } from '../engine.ts';
 import { hashOf } from '../hash.ts';
-import { approves, type Job, need } from '../job.ts';
+import { approves, type Job, need, settingsFor } from '../job.ts';
 import { commandOptions, readyWorkspace, report } from './setup.ts';
 
 export type Checks = {
@@ -15,6 +15,11 @@ export type Checks = {
   /** A pass holds for its tree for good. A failure is remembered only under this name, so a new attempt runs again. */
   attempt: string;
 };
+
+/** Every step that an agent takes makes a new attempt. */
+export function checksOf({ id, assignment, meter }: Dispatch): Checks {
+  return { commands: assignment.checks, own: assignment.ownChecks, attempt: `${id}:${meter.entries}` };
+}
 
 export const holds = (check: CheckResult) => check.passed || check.waivedBy !== undefined;
 
@@ -50,7 +55,7 @@ async function offerWaiver(job: Job, failure: CheckResult): Promise<CheckResult>
 
 async function check(job: Job, commit: string, command: string, attempt: string): Promise<CheckResult> {
   const { engine, run, signal } = job;
-  const { env, services } = sourceOf(engine, run.origin.repository).settings;
+  const { env, services } = settingsFor(job);
   const pass = hashOf(run.origin.repository, await job.repo.codeTree(commit), command, run.origin.setup, env, services);
   const failure = hashOf(pass, run.id, attempt);
   const known = await findCheckResult(engine.store.db, [failure, pass]);

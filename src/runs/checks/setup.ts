@@ -5,9 +5,8 @@ import type { CheckResult } from '../../store/work.ts';
 import type { CommandResult } from '../../workspace/sandbox.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { hostsGranted, missedHosts, runOptions } from '../checkpoints/network.ts';
-import { sourceOf } from '../engine.ts';
 import { hashOf } from '../hash.ts';
-import { Hold, type Job, trouble } from '../job.ts';
+import { Hold, type Job, settingsFor, trouble } from '../job.ts';
 
 const EXCERPT_CHARS = 6000;
 
@@ -75,7 +74,7 @@ async function setUp(
   trusted: boolean,
 ): Promise<CheckResult | undefined> {
   const { engine, run, signal } = job;
-  const secrets = sourceOf(engine, run.origin.repository).settings.setupEnv;
+  const secrets = settingsFor(job).setupEnv;
   const options = await commandOptions(job);
   const setup = { commands: run.origin.setup, fingerprint: print, trusted, secrets };
   await job.show(`Setting up: ${setup.commands.join(' && ')}`);

@@ -39,12 +39,8 @@ type Flow = RunState['flow'] | ((db: Db) => Promise<RunState['flow']>);
 
 /** A run's first look at its branch. */
 export type Draft = {
-  repo: Repository;
-  start: RunState['start'];
-  baseBranch: string;
   files: Files;
   crew: Crew;
-  setup: string[];
   checks: string[];
   /** Keeps the run's folder and gives the run. Without this call both are dropped. */
   open(by: Caller, run: { request: Request; title: string; flow: Flow; place?: Place }): Prepared;
@@ -110,7 +106,7 @@ export function drafting<T>(
       return { ok: true, id, insert };
     };
     try {
-      return await body({ repo, start, baseBranch, files, crew, setup, checks, open });
+      return await body({ files, crew, checks, open });
     } finally {
       if (!opened) drop();
     }

@@ -7,7 +7,7 @@ import { countFollowUps, type FollowUp, getRun, type Run } from '../../store/run
 import type { Db } from '../../store/schema.ts';
 import type { Proposal } from '../../store/work.ts';
 import { defaultTools } from '../dispatch/mcp-tools.ts';
-import { type Engine, listedFor } from '../engine.ts';
+import { type Engine, sourceOf } from '../engine.ts';
 import { Refusal } from '../errors.ts';
 import { type Caller, type Draft, drafting, type Prepared } from './draft.ts';
 import { titleOf } from './open.ts';
@@ -67,7 +67,7 @@ function proposeFollowUp(engine: Engine, draft: Draft, earlier: Earlier, request
     goal: request.goal,
     done_when: unique([...criteria, ...checks.map(checkLine)]),
     inputs: { files, memory_keys: [] },
-    tools_allowed: last?.tools_allowed ?? defaultTools(listedFor(engine, origin.repository)),
+    tools_allowed: last?.tools_allowed ?? defaultTools(sourceOf(engine, origin.repository).settings.mcp),
     tools_denied: last?.tools_denied,
     budget: engine.settings.budget,
   });

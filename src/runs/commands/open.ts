@@ -6,7 +6,7 @@ import { oneLine, shorten } from '../../plan/text.ts';
 import type { Request } from '../../store/runs.ts';
 import { propose } from '../dispatch/propose.ts';
 import { planDraft } from '../dispatch/specs.ts';
-import { type Engine, listedFor } from '../engine.ts';
+import { type Engine, sourceOf } from '../engine.ts';
 import { Refusal } from '../errors.ts';
 import { agentNamed } from '../repository/crew.ts';
 import { findPlan, readPhases } from '../repository/plan.ts';
@@ -50,7 +50,7 @@ async function preparePhases(engine: Engine, by: Caller, id: string, request: As
       agent: request.agent,
       repositoryChecks: checks,
       budget: engine.settings.budget,
-      servers: listedFor(engine, by.repository),
+      servers: sourceOf(engine, by.repository).settings.mcp,
     };
     const proposals = selected.phases.map((phase) => {
       // No phase is warned of the others on its card, which run in their right order.
@@ -88,7 +88,7 @@ async function preparePipeline(engine: Engine, by: Caller, id: string, request: 
   return drafting(engine, { id, repository: by.repository, place }, async ({ crew, open }) => {
     // The definitions are fixed when a run starts, so one that is broken could not be mended later.
     for (const name of ['explore', 'planner', 'analyst', ...LATER_AGENTS]) agentNamed(crew, name);
-    const agent = request.agent && agentNamed(crew, request.agent);
+    const agent = request.agent && agentNamed(crew, request.agent).name;
     const at = new Date().toISOString();
     const flow = newPipeline(initialState({ teamName: id, task: request.task, agentCount: request.workers, at }));
     return open(by, { request: { ...request, agent }, title: titleOf(request.task), flow });

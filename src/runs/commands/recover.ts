@@ -36,7 +36,7 @@ export function prepareRecovery(engine: Engine, by: Caller, id: string): Promise
     return drafting(engine, { id, repository: by.repository, place }, async (draft) => {
       const flow = await readPipeline(draft, id, by);
       const { task, agent_count: workers } = flow.team;
-      const agent = asked.data.agent && agentNamed(draft.crew, asked.data.agent);
+      const agent = asked.data.agent && agentNamed(draft.crew, asked.data.agent).name;
       return draft.open(by, {
         request: { kind: 'run', task, workers, agent, base, autoApprove: false },
         title: titleOf(task),

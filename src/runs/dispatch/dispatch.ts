@@ -4,7 +4,7 @@ import { decodeText } from '../../plan/text.ts';
 import { type Assignment, type Dispatch, insertDispatch } from '../../store/dispatches.ts';
 import { post, touchCard } from '../../store/posts.ts';
 import { recordsOf } from '../../store/records.ts';
-import type { Outcome, Proposal } from '../../store/work.ts';
+import type { Note, Outcome, Proposal } from '../../store/work.ts';
 import { passesGate } from '../checkpoints/gate.ts';
 import type { Pass } from '../pass.ts';
 import { unrecordedEntries } from '../push/entries.ts';
@@ -69,7 +69,7 @@ async function withRecords(pass: Pass, commit: string): Promise<string> {
   return pass.repo.edit(commit, editsFor(pass.run, [...stored, ...unrecordedEntries(pass)]));
 }
 
-async function recall({ repo, run }: Pass, keys: string[]): Promise<Assignment['notes']> {
+async function recall({ repo, run }: Pass, keys: string[]): Promise<Note[]> {
   const memories = await repo.readMany(run.state.start.commit, keys.map(memoryPath));
   return [...memories].map(([path, bytes]) => ({ title: `Memory: ${path}`, text: decodeText(bytes) }));
 }

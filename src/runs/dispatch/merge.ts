@@ -1,9 +1,12 @@
-import { isResolverOf } from '../../pipeline/graph.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
 import type { Pass } from '../pass.ts';
 import { dispatch, type Returned } from './dispatch.ts';
 import { completed } from './go-on.ts';
 import { resolver } from './specs.ts';
+
+/** The agent that resolves a merge conflict is named after the work that it belongs to. */
+const isResolverOf = (id: string, other: string) =>
+  other.startsWith(id) && /^(?:-conflict(?:-\d+)?)+$/.test(other.slice(id.length));
 
 /** The dispatches that resolve conflicts of this phase's work. */
 export function resolversOf(pass: Pass, phaseId: string): Dispatch[] {

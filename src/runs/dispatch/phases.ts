@@ -1,7 +1,8 @@
-// `/team dispatch`: the phases of a plan, one after another. Steps 1 to 3 are in propose.ts.
+// `/team dispatch`: the phases of a plan, one after another, each through the eight steps of a dispatch.
 import { notices } from '../../agent/notices.ts';
 import { selectPhases } from '../../plan/resolve.ts';
 import type { Phases } from '../../store/runs.ts';
+import { checksOf } from '../checks/checks.ts';
 import { Refusal } from '../errors.ts';
 import type { Pass } from '../pass.ts';
 import { entry, part, unpushedEntries } from '../push/entries.ts';
@@ -12,11 +13,13 @@ import { dispatch, type Returned, returnOf } from './dispatch.ts';
 import { amend, askAboutPhases, prepareWorkspace, takeDraft } from './first-card.ts';
 import { askHowToGoOn, askInThread, completed, goOn, questionKey } from './go-on.ts';
 import { merge } from './merge.ts';
-import type { Verdict } from './review.ts';
+import { isByReviewer, type Verdict } from './review.ts';
 
 /** True when the run has moved, so that there may be more to do. */
 export async function advancePhases(pass: Pass, flow: Phases): Promise<boolean> {
   if (pass.run.status !== 'live') return false;
+
+  // 1 to 3. Resolve the phase, pick its agent, build its spec: commands/open.ts has done these.
   const phase = flow.proposals[flow.current];
   if (!phase) return finish(pass, flow);
 
@@ -34,7 +37,7 @@ export async function advancePhases(pass: Pass, flow: Phases): Promise<boolean> 
   const unfinished = result.status !== 'complete';
   if (unfinished && (await askHowToGoOn(pass, returned, changedFiles > 0 ? ['push'] : [])) !== 'push') return false;
 
-  // 7 and 8. Have it decided on, record it, push.
+  // 7 and 8. Record the result and push it, once a person or the reviewer has decided on it.
   if (!(await merge(pass, returned))) return false;
   const shipped = await ship(pass, shipment(pass, flow, returned));
   return typeof shipped === 'object' ? sendBack(pass, returned, shipped.rejected) : shipped === 'moved';
@@ -48,7 +51,7 @@ async function catchUp(pass: Pass): Promise<void> {
 }
 
 function shipment(pass: Pass, flow: Phases, returned: Returned): Shipment {
-  const { agent, spec, checks, ownChecks } = returned.dispatch.assignment;
+  const { agent, spec } = returned.dispatch.assignment;
   const { status, summary } = returned.outcome.result;
   const raised = pass.checkpoints
     .filter(({ ask }) => ask.about?.spec.phase_id === spec.phase_id)
@@ -63,7 +66,7 @@ function shipment(pass: Pass, flow: Phases, returned: Returned): Shipment {
       ...(status === 'complete' ? [] : [`This work is ${status}, not complete.`]),
       ...skipped.map((name) => `The agent never stopped at ${name}, which its spec names.`),
     ],
-    checks: { commands: checks, own: ownChecks, attempt: `${returned.dispatch.id}:${returned.dispatch.meter.entries}` },
+    checks: checksOf(returned.dispatch),
     // Later phases would build on unfinished work, so they are left for another dispatch.
     ending: () => ({
       state: { flow: { ...flow, current: status === 'complete' ? flow.current + 1 : flow.proposals.length } },
@@ -73,8 +76,7 @@ function shipment(pass: Pass, flow: Phases, returned: Returned): Shipment {
 
 /** Rejected work is recorded as blocked and kept, until a reply sends it back or a person asks to see it again. */
 async function sendBack(pass: Pass, returned: Returned, verdict: Verdict): Promise<boolean> {
-  const reason =
-    verdict.by.id === 'auto-approve' ? `The reviewer rejected this work: ${verdict.reason}` : `${verdict.reason}.`;
+  const reason = isByReviewer(verdict) ? `The reviewer rejected this work: ${verdict.reason}` : `${verdict.reason}.`;
   await pass.record([entry(pass, returned, 'blocked'), ...verdict.parts.map((added) => part(pass, returned, added))]);
   await pass.record(unpushedEntries(pass, reason));
   const situation = `${reason} No code was pushed, and the work is kept.`;
@@ -82,7 +84,7 @@ async function sendBack(pass: Pass, returned: Returned, verdict: Verdict): Promi
   if (decision?.choice !== 'answer') return false;
   const notice = notices.sentBack(
     decision.by.name,
-    verdict.by.id === 'auto-approve' ? `${decision.text}\n\n${reason}` : decision.text,
+    isByReviewer(verdict) ? `${decision.text}\n\n${reason}` : decision.text,
   );
   const asked = [verdict.key, questionKey(pass, returned, 'record')];
   await goOn(pass, returned, notice, { more: (tx) => pass.release(tx, ...asked) });
@@ -112,10 +114,7 @@ async function nextOpenPhase(pass: Pass, flow: Phases): Promise<Phases['next']> 
   });
   if (!plan) return undefined;
   const finished = flow.proposals.map(({ spec }) => spec.phase_id);
-  const done = finished.filter((id) => {
-    const ended = pass.dispatches.get(id)?.state;
-    return ended?.at === 'returned' && ended.outcome.result.status === 'complete';
-  });
+  const done = finished.filter((id) => returnOf(pass, id)?.outcome.result.status === 'complete');
   const open = selectPhases(plan.phases, 'next', (phase) => plan.isDone(phase) || done.includes(phase.id));
   return open.ok ? open.phases.map(({ id, title }) => ({ id, title }))[0] : undefined;
 }

@@ -1,20 +1,20 @@
-// Steps 1 to 3 of a dispatch, with no model call. The `spec` command and Slack both come through here.
+// Steps 2 and 3 of a dispatch, with no model call. The `spec` command and Slack both come through here.
 import { buildSpec, pickAgent } from '../../plan/build-spec.ts';
 import { memoryPath } from '../../plan/memory.ts';
 import type { Phase } from '../../plan/plan.ts';
 import type { Budget } from '../../plan/spec.ts';
 import type { Proposal } from '../../store/work.ts';
 import { Refusal } from '../errors.ts';
-import { agentNamed, type Named } from '../repository/crew.ts';
+import { agentNamed, type Crew } from '../repository/crew.ts';
 import type { Plan } from '../repository/plan.ts';
 import { defaultTools, type Listed, unlistedWarnings } from './mcp-tools.ts';
 
 export function propose(
   plan: Plan,
   phase: Phase,
-  options: { agents: Named; agent?: string; repositoryChecks: string[]; budget?: Budget; servers: Listed[] },
+  options: { agents: Crew; agent?: string; repositoryChecks: string[]; budget?: Budget; servers: Listed[] },
 ): Proposal & Required<Pick<Proposal, 'doubts'>> {
-  const agent = agentNamed(options.agents, pickAgent(phase, options.agent));
+  const agent = agentNamed(options.agents, pickAgent(phase, options.agent)).name;
   const { paths } = plan.files;
   const built = buildSpec({
     ...plan,

@@ -2,8 +2,7 @@
 import type { Part } from '../../plan/progress.ts';
 import { specToYaml } from '../../plan/spec.ts';
 import type { Ask, Decision } from '../../store/checkpoints.ts';
-import type { Assignment } from '../../store/dispatches.ts';
-import type { CheckResult, Person } from '../../store/work.ts';
+import type { CheckResult, Note, Person } from '../../store/work.ts';
 import { attachDiff, commitCard, commitKey } from '../checkpoints/commit-card.ts';
 import { describeCheck, holds } from '../checks/checks.ts';
 import type { Pass } from '../pass.ts';
@@ -16,6 +15,10 @@ const NOTE_DIFF_CHARS = 120_000;
 
 export type Verdict = { approved: boolean; by: Person; at: number; reason: string; key: string; parts: Part[] };
 
+const REVIEWER: Person = { id: 'auto-approve', name: 'reviewer' };
+
+export const isByReviewer = ({ by }: Verdict) => by.id === REVIEWER.id;
+
 export type Submission = {
   /** The return whose entry records the decision. */
   returned: Returned;
@@ -25,11 +28,15 @@ export type Submission = {
   warnings: string[];
 };
 
-export function judgeNotes(patch: string, files: string[], checks: CheckResult[]): Assignment['notes'] {
+export function checksNote(checks: CheckResult[]): Note {
   const results = checks.map((check) => `${describeCheck(check)}\n${check.output}`.trim());
+  return { title: 'Checks that the bot ran', text: results.join('\n\n') || 'None.' };
+}
+
+export function judgeNotes(patch: string, files: string[], checks: CheckResult[]): Note[] {
   const cut = patch.length > NOTE_DIFF_CHARS ? '\n[The diff is cut here. Read the other changed files.]' : '';
   return [
-    { title: 'Checks that the bot ran', text: results.join('\n\n') || 'None.' },
+    checksNote(checks),
     { title: 'Changed files', text: files.slice(0, 500).join('\n') || 'None.' },
     ...(patch ? [{ title: 'Diff', text: patch.slice(0, NOTE_DIFF_CHARS) + cut }] : []),
   ];
@@ -61,7 +68,7 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
     const appealed = decision === 'reject' && at < run.state.resumedAt;
     const overruled = appealed || pass.checkpoints.some(({ ask }) => ask.key === key);
     if (decision !== 'escalate' && !overruled) {
-      return { approved: decision === 'approve', by: { id: 'auto-approve', name: 'reviewer' }, at, reason, key, parts };
+      return { approved: decision === 'approve', by: REVIEWER, at, reason, key, parts };
     }
     warnings.push(`Auto-approve leaves this to a person: ${reason}`);
   }

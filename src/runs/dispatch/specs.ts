@@ -2,12 +2,11 @@
 import type { Limits } from '../../pipeline/limits.ts';
 import { checkCommands, checkLine, normaliseCriterion } from '../../plan/checks.ts';
 import type { Task } from '../../plan/return.ts';
-import { makeSpec, type PhaseSpec } from '../../plan/spec.ts';
+import { makeSpec, type PhaseSpec, READ_ONLY_TOOLS } from '../../plan/spec.ts';
 import { oneLine, unique } from '../../plan/text.ts';
 import type { Proposal } from '../../store/work.ts';
 import type { Engine } from '../engine.ts';
 
-export const READ_ONLY = ['Read', 'Glob', 'Grep'];
 export const CONFLICT_ATTEMPTS = 3;
 
 type Fields = Parameters<typeof makeSpec>[0] & { files?: string[] };
@@ -30,7 +29,7 @@ export function limitsFrom(agents: string[], specs: PhaseSpec[], more: { checks:
   const most = (key: keyof PhaseSpec['budget']) => Math.max(...specs.map((spec) => spec.budget[key]));
   return {
     agents: unique(agents),
-    tools: unique([...READ_ONLY, ...specs.flatMap((spec) => spec.tools_allowed)]),
+    tools: unique([...READ_ONLY_TOOLS, ...specs.flatMap((spec) => spec.tools_allowed)]),
     budget: { max_tool_calls: most('max_tool_calls'), max_wall_seconds: most('max_wall_seconds') },
     checks: unique([...more.checks, ...checkCommands(criteria)]),
     criteria,
@@ -44,7 +43,7 @@ export function planDraft(engine: Engine, goal: string, planPath: string): Propo
     parent_plan_ref: planPath,
     goal: `Draft a whole plan for this repository, each task a phase: ${goal}`,
     done_when: ['Every phase can be done by one agent, and has criteria that can be tested'],
-    tools_allowed: READ_ONLY,
+    tools_allowed: READ_ONLY_TOOLS,
     hitl_checkpoints: ['before_commit', 'before_destructive_edit'],
   });
 }
@@ -56,7 +55,7 @@ export function specDraft(engine: Engine, { spec }: Proposal): Proposal {
     goal: `Draft the spec of this one vague phase, as exactly one task: ${spec.goal}`,
     done_when: ['There is exactly one task, with criteria that can be tested and the files that matter'],
     files: spec.inputs.files,
-    tools_allowed: READ_ONLY,
+    tools_allowed: READ_ONLY_TOOLS,
   });
 }
 
@@ -97,7 +96,7 @@ export function standInReview(phaseId: string, spec: PhaseSpec): Proposal {
     done_when: ['The decision is approve, reject or escalate, with its reason'],
     inputs: spec.inputs,
     budget: spec.budget,
-    tools_allowed: READ_ONLY,
+    tools_allowed: READ_ONLY_TOOLS,
     hitl_checkpoints: ['before_destructive_edit'],
   });
   return { agent: 'reviewer', spec: reviewing, ownChecks: [] };

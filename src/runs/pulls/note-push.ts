@@ -3,7 +3,7 @@ import { addPush, keyIn } from '../../store/pulls.ts';
 import type { Tx } from '../../store/store.ts';
 import type { CheckResult } from '../../store/work.ts';
 import { weigh } from '../checks/evidence.ts';
-import type { Submission, Verdict } from '../dispatch/review.ts';
+import { isByReviewer, type Submission, type Verdict } from '../dispatch/review.ts';
 import { sourceOf } from '../engine.ts';
 import type { Pass } from '../pass.ts';
 
@@ -27,7 +27,7 @@ export async function notePush(tx: Tx, { engine, run }: Pass, { commit, work, ve
     summary: work.summary,
     criteria: spec.done_when.map((criterion) => weigh(criterion, verifier, checks)),
     doubts,
-    approvedBy: verdict.by.id === 'auto-approve' ? 'the reviewer agent, under auto-approve,' : verdict.by.name,
+    approvedBy: isByReviewer(verdict) ? 'the reviewer agent, under auto-approve,' : verdict.by.name,
   };
   const link = { state: 'compare' as const, url: compareLink(host, baseBranch, branch), opening: !!host.credentials };
   await addPush(tx, { runId: run.id, commit, told, link }, host.credentials && keyIn(repository, branch));

@@ -3,6 +3,7 @@ import { HostError } from '../../forge/errors.ts';
 import type { Api } from '../../forge/github.ts';
 import { type Host, pullLink } from '../../forge/host.ts';
 import { openOrUpdate, type Pull, setDraft } from '../../forge/pulls.ts';
+import { mapText } from '../../plan/text.ts';
 import { CARD_KEY, getPost, touchCard } from '../../store/posts.ts';
 import { keyIn, type Push, pushesBy, savePush, startWatch } from '../../store/pulls.ts';
 import { getRun, type Run } from '../../store/runs.ts';
@@ -56,17 +57,7 @@ type Offering = { api: Api; host: Host; run: Run; push: Push; threadLink?: strin
 async function offer({ store, settings }: Engine, { api, host, run, push, threadLink }: Offering): Promise<void> {
   const { repository, branch, baseBranch: base, requester, title } = run.origin;
   const { redact } = settings;
-  const { goal, summary, criteria, doubts, approvedBy } = push.told;
-  const account = {
-    commit: push.commit,
-    run: run.id,
-    requestedBy: requester.name,
-    approvedBy,
-    goal: redact(goal),
-    summary: redact(summary),
-    doubts: doubts.map(redact),
-    criteria: criteria.map((one) => ({ ...one, criterion: redact(one.criterion), evidence: redact(one.evidence) })),
-  };
+  const account = { ...mapText(push.told, redact), commit: push.commit, run: run.id, requestedBy: requester.name };
   const pull = await openOrUpdate(api, { branch, base, title: redact(title), account, threadLink });
   const { number } = pull;
   const key = keyIn(repository, number);

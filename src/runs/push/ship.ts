@@ -9,9 +9,9 @@ import { type Checks, describeCheck, holds, runChecks } from '../checks/checks.t
 import { dispatch } from '../dispatch/dispatch.ts';
 import { completed } from '../dispatch/go-on.ts';
 import { merge } from '../dispatch/merge.ts';
-import { judgeNotes, review, type Submission, type Verdict } from '../dispatch/review.ts';
+import { checksNote, review, type Submission, type Verdict } from '../dispatch/review.ts';
 import { resolver } from '../dispatch/specs.ts';
-import { sourceOf } from '../engine.ts';
+import { settingsFor } from '../job.ts';
 import type { Pass, Update } from '../pass.ts';
 import { notePush } from '../pulls/note-push.ts';
 import { withoutCredentials } from './credentials.ts';
@@ -121,7 +121,7 @@ async function clash(
 
 async function resolve(pass: Pass, work: Shipment, conflict: NonNullable<RunState['conflict']>) {
   const proposal = resolver(conflict.phaseId, { ...work.about, ownChecks: work.checks.own }, conflict.files);
-  const notes = conflict.checks.length > 0 ? judgeNotes('', [], conflict.checks).slice(0, 1) : [];
+  const notes = conflict.checks.length > 0 ? [checksNote(conflict.checks)] : [];
   const attempt = Number(conflict.phaseId.split('-').at(-1));
   const terms = async () => ({
     conflicts: conflict.files,
@@ -135,14 +135,14 @@ async function resolve(pass: Pass, work: Shipment, conflict: NonNullable<RunStat
   return 'moved' as const;
 }
 
-function commitMessage({ engine, run }: Pass, { about: { spec }, summary }: Shipment): string {
+function commitMessage(pass: Pass, { about: { spec }, summary }: Shipment): string {
   const values = {
     goal: shorten(spec.goal, SUBJECT_CHARS),
     summary: withoutClosing(shorten(summary, BODY_CHARS)),
     phase: spec.phase_id,
-    run: run.id,
+    run: pass.run.id,
   };
-  const { commitMessage: template } = sourceOf(engine, run.origin.repository).settings;
+  const { commitMessage: template } = settingsFor(pass);
   // An agent's words must not be able to switch off the CI of its own code.
   const inert = (text: string) => text.replace(/\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]/gi, '($1)');
   return template.replace(/\{(goal|summary|phase|run)\}/g, (_, name: keyof typeof values) => inert(values[name]));

@@ -1,4 +1,5 @@
-import { isAgentFile, withRepositoryAgents } from '../../agent/definitions.ts';
+import { LRUCache } from 'lru-cache';
+import { type AgentDefinition, isAgentFile, withRepositoryAgents } from '../../agent/definitions.ts';
 import { decodeText } from '../../plan/text.ts';
 import type { Reader } from '../../workspace/reader.ts';
 import { Refusal } from '../errors.ts';
@@ -8,7 +9,7 @@ const COMMITS_KEPT = 16;
 
 export type Crew = ReturnType<typeof withRepositoryAgents> & { guide?: string };
 
-const crews = new Map<string, Crew>();
+const crews = new LRUCache<string, Crew>({ max: COMMITS_KEPT });
 
 /** The agents and their guide. They come from the base branch, so that no agent can rewrite its successors. */
 export async function crewAt(reader: Reader, baseCommit: string): Promise<Crew> {
@@ -23,17 +24,14 @@ export async function crewAt(reader: Reader, baseCommit: string): Promise<Crew> 
     guide: [...new Set(texts)].join('\n\n') || undefined,
   };
   crews.set(baseCommit, crew);
-  for (const oldest of [...crews.keys()].slice(0, -COMMITS_KEPT)) crews.delete(oldest);
   return crew;
 }
 
-export type Named = { agents: Map<string, { name: string }>; broken: { path: string; name: string; reason: string }[] };
-
-/** The agent's name as its definition spells it. Throws a Refusal for one that is unknown or broken. */
-export function agentNamed({ agents, broken }: Named, name: string): string {
+/** In any letter case. Throws a Refusal for one that is unknown or broken. */
+export function agentNamed({ agents, broken }: Crew, name: string): AgentDefinition {
   const fault = broken.find((file) => file.name.toLowerCase() === name.toLowerCase());
   if (fault) throw new Refusal(`The agent "${name}" cannot be used, as ${fault.path} is broken: ${fault.reason}`);
   const agent = agents.get(name.toLowerCase());
   if (!agent) throw new Refusal(`There is no agent "${name}". Pick one of: ${[...agents.keys()].sort().join(', ')}.`);
-  return agent.name;
+  return agent;
 }

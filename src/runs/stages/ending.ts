@@ -9,7 +9,7 @@ import type { Checks } from '../checks/checks.ts';
 import { resumeRun } from '../commands/cancel.ts';
 import type { Returned } from '../dispatch/dispatch.ts';
 import { askInThread, questionKey } from '../dispatch/go-on.ts';
-import type { Verdict } from '../dispatch/review.ts';
+import { isByReviewer, type Verdict } from '../dispatch/review.ts';
 import type { Pass } from '../pass.ts';
 import { part, returns, unpushedEntries } from '../push/entries.ts';
 import { type Shipment, ship } from '../push/ship.ts';
@@ -57,8 +57,9 @@ export async function shipVerified(pass: Pass, flow: Pipeline): Promise<boolean>
   return pass.stop(reason);
 }
 
-async function recordRejection(pass: Pass, returned: Returned, { by, reason, parts }: Verdict): Promise<string> {
-  const why = by.id === 'auto-approve' ? `The reviewer rejected the work: ${reason}` : `${by.name} rejected the work`;
+async function recordRejection(pass: Pass, returned: Returned, verdict: Verdict): Promise<string> {
+  const { by, reason, parts } = verdict;
+  const why = isByReviewer(verdict) ? `The reviewer rejected the work: ${reason}` : `${by.name} rejected the work`;
   await pass.record([...parts.map((added) => part(pass, returned, added)), ...unpushedEntries(pass, why)]);
   return why;
 }

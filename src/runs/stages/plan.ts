@@ -1,3 +1,4 @@
+import { asCriteria } from '../../plan/checks.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { askToDispatch } from '../checkpoints/gate.ts';
@@ -7,7 +8,7 @@ import { completed } from '../dispatch/go-on.ts';
 import { limitsFrom } from '../dispatch/specs.ts';
 import type { Pass } from '../pass.ts';
 import { fileRecord, move, requestRecord, stateRecord, withArtifacts } from './flow.ts';
-import { asCriteria, planningSpecs, taskInShort, taskPath } from './specs.ts';
+import { planningSpecs, taskInShort, taskPath } from './specs.ts';
 
 /** team-plan: ends with a runnable task graph. The planner's worker has already sent back any that is not. */
 export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { checkCommands } from '../../plan/checks.ts';
+import { asCriteria, checkCommands } from '../../plan/checks.ts';
 import { renderPrd } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { askToDispatch } from '../checkpoints/gate.ts';
@@ -8,7 +8,7 @@ import { limitsFrom } from '../dispatch/specs.ts';
 import type { Pass } from '../pass.ts';
 import { runFile } from '../repository/starting-point.ts';
 import { fileRecord, handoffPath, move, withArtifacts } from './flow.ts';
-import { analystSpec, asCriteria, criteriaOf, wholeSpec, workerSpec } from './specs.ts';
+import { analystSpec, criteriaOf, wholeSpec, workerSpec } from './specs.ts';
 
 export const LATER_AGENTS = ['verifier', 'code-reviewer', 'security-reviewer', 'debugger', 'executor'];
 

@@ -1,17 +1,18 @@
 // The spec of every agent in a run.
-import { checkCommands, checkLine, normaliseCriterion } from '../../plan/checks.ts';
+import { checkCommands, checkLine } from '../../plan/checks.ts';
 import type { Task } from '../../plan/return.ts';
+import { READ_ONLY_TOOLS } from '../../plan/spec.ts';
 import { oneLine, shorten, unique } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { Proposal } from '../../store/work.ts';
 import { defaultTools, withSafeTools } from '../dispatch/mcp-tools.ts';
-import { READ_ONLY, supporting } from '../dispatch/specs.ts';
-import { listedFor } from '../engine.ts';
+import { supporting } from '../dispatch/specs.ts';
+import { settingsFor } from '../job.ts';
 import type { Pass } from '../pass.ts';
 import { runFile } from '../repository/starting-point.ts';
 
 const GOAL_CHARS = 300;
-const JUDGE_TOOLS = [...READ_ONLY, 'Bash'];
+const JUDGE_TOOLS = [...READ_ONLY_TOOLS, 'Bash'];
 
 type Fields = Omit<Parameters<typeof supporting>[2], 'phase_id' | 'parent_plan_ref'> & { anchor?: string };
 
@@ -23,7 +24,7 @@ function stageSpec(pass: Pass, flow: Pipeline, agent: string, name: string, { an
   const { plan_path, prd_path } = flow.team.artifacts;
   // Older handoffs are summed up by the newest ones.
   const shared = [taskPath(pass), plan_path, prd_path, ...flow.handoffs.slice(-3)].filter((path) => path !== null);
-  const servers = listedFor(pass.engine, pass.run.origin.repository);
+  const servers = settingsFor(pass).mcp;
   return supporting(pass.engine, agent, {
     ...fields,
     tools_allowed: fields.tools_allowed ? withSafeTools(fields.tools_allowed, servers) : defaultTools(servers),
@@ -44,7 +45,7 @@ export function planningSpecs(pass: Pass, flow: Pipeline): [explore: Proposal, p
     stageSpec(pass, fresh, 'explore', 'explore', {
       goal: `Map the code that matters for this task: ${taskInShort(flow)}`,
       done_when: ['The summary names the files, tests and conventions that the task touches'],
-      tools_allowed: READ_ONLY,
+      tools_allowed: READ_ONLY_TOOLS,
     }),
     stageSpec(pass, fresh, 'planner', 'plan', {
       goal: `Split this task into a graph of tasks for up to ${flow.team.agent_count} parallel workers: ${taskInShort(flow)}`,
@@ -53,7 +54,7 @@ export function planningSpecs(pass: Pass, flow: Pipeline): [explore: Proposal, p
         'The graph has no cycle and no unknown id',
       ],
       files: [pass.run.origin.progressPath],
-      tools_allowed: READ_ONLY,
+      tools_allowed: READ_ONLY_TOOLS,
     }),
   ];
 }
@@ -63,7 +64,7 @@ export function analystSpec(pass: Pass, flow: Pipeline): Proposal {
     goal: `Make the acceptance criteria and boundaries of this task explicit: ${taskInShort(flow)}`,
     done_when: ['Every acceptance criterion can be tested, and what is out of scope is named'],
     files: [pass.run.origin.progressPath],
-    tools_allowed: READ_ONLY,
+    tools_allowed: READ_ONLY_TOOLS,
   });
 }
 
@@ -86,8 +87,6 @@ export function criteriaOf(pass: Pass, flow: Pipeline) {
   const commands = unique([...pass.run.origin.checks, ...own]);
   return { criteria: unique([...criteria, ...commands.map(checkLine)]), own, commands };
 }
-
-export const asCriteria = (lines: string[]) => unique(lines.flatMap(normaliseCriterion));
 
 export function judgeSpec(pass: Pass, flow: Pipeline, agent: string, round: number): Proposal {
   const verifies = agent === 'verifier';

@@ -5,9 +5,8 @@ import { designTokens } from '../../plan/design-tokens.ts';
 import { memoryPath, renderMemory } from '../../plan/memory.ts';
 import type { AgentReturn, Task } from '../../plan/return.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
-import { DEFAULT_TOOLS } from '../../plan/spec.ts';
+import { DEFAULT_TOOLS, READ_ONLY_TOOLS } from '../../plan/spec.ts';
 import { decodeText, oneLine } from '../../plan/text.ts';
-import { READ_ONLY } from '../dispatch/specs.ts';
 import { writing } from '../push/records.ts';
 import { type Crew, crewAt } from '../repository/crew.ts';
 import { workOf } from './outcome.ts';
@@ -16,7 +15,7 @@ import { isJudge, type Worker } from './worker.ts';
 /** Why a `complete` return cannot stand, in words for the agent. */
 export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string | undefined> {
   const { repo, run, dispatch } = worker;
-  const canResolve = !worker.judges && worker.permissions.tools.some((tool) => !READ_ONLY.includes(tool));
+  const canResolve = !worker.judges && worker.permissions.tools.some((tool) => !READ_ONLY_TOOLS.includes(tool));
   const unresolved = canResolve ? await repo.markers(workOf(worker), dispatch.assignment.conflicts) : [];
   if (unresolved.length > 0) return `There are still conflict markers in ${unresolved.join(', ')}.`;
   switch (worker.about.agent.toLowerCase()) {
@@ -37,7 +36,7 @@ function planProblem(tasks: Task[], { agents }: Crew): string | undefined {
     // The bot writes the memory-keeper's files for it.
     if (!definition || files.length === 0 || agent.toLowerCase() === 'memory-keeper') return [];
     const { tools } = permissionsFor(definition, { tools_allowed: [...DEFAULT_TOOLS], tools_denied: [] });
-    if (!isJudge(agent) && tools.some((tool) => !READ_ONLY.includes(tool))) return [];
+    if (!isJudge(agent) && tools.some((tool) => !READ_ONLY_TOOLS.includes(tool))) return [];
     return `Task ${JSON.stringify(id)} changes files, but ${agent} cannot change any. Leave out its agent, or drop the task.`;
   });
   return graphProblem(tasks, [...agents.keys()]) ?? (miscast.join('\n') || undefined);

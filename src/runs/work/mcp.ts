@@ -98,8 +98,7 @@ async function attempt(worker: Worker, call: ToolCall, timeout: number): Promise
  * call that has no result means that the call has begun, and it takes a new approval to make it again.
  */
 async function approvalsOf({ engine, run, dispatch, meter, transcript, about }: Worker, call: ToolCall) {
-  const turn = transcript.entries.findLastIndex((entry) => entry.kind === 'reply');
-  const key = `mcp:${hashOf(dispatch.id, meter.opened, turn, call)}`;
+  const key = `mcp:${hashOf(dispatch.id, meter.opened, transcript.lastTurn, call)}`;
   const asked = (await checkpointsOf(engine.store.db, run.id)).filter(({ ask }) => ask.key === key);
   const begun = asked.some(({ current, decision }) => !current && decision && approves(decision));
   const shown = { kind: 'mcp' as const, tool: call.name, input: JSON.stringify(call.input, null, 2), begun };

@@ -2,7 +2,7 @@ import { notices } from '../../agent/notices.ts';
 import { type AgentReturn, printedCheckpoint } from '../../plan/return.ts';
 import type { Ask } from '../../store/checkpoints.ts';
 import { attachDiff, commitCard } from '../checkpoints/commit-card.ts';
-import { runChecks } from '../checks/checks.ts';
+import { checksOf, runChecks } from '../checks/checks.ts';
 import { approves, need } from '../job.ts';
 import { destructiveKey, workOf } from './outcome.ts';
 import type { Entry } from './transcript.ts';
@@ -44,8 +44,7 @@ async function askFor(worker: Worker, name: string, text: string): Promise<Ask |
     if (lost.length > 0) return { key: await destructiveKey(worker, meter.snapshot), name, shown };
   }
   if (name !== 'before_commit') {
-    const turn = transcript.entries.findLastIndex((entry) => entry.kind === 'reply');
-    return { key: `named:${dispatch.id}:${meter.opened}:${turn}`, name, shown };
+    return { key: `named:${dispatch.id}:${meter.opened}:${transcript.lastTurn}`, name, shown };
   }
   // Only a lone dispatch's tree is what would be pushed, and only a person can be asked before the return.
   const head = workOf(worker);
@@ -53,8 +52,7 @@ async function askFor(worker: Worker, name: string, text: string): Promise<Ask |
     return undefined;
   }
   if ((await worker.repo.changes(run.state.start.commit, head)).length === 0) return undefined;
-  const { checks: commands, ownChecks: own } = dispatch.assignment;
-  const checks = await runChecks(worker, head, { commands, own, attempt: `${dispatch.id}:${meter.entries}` });
+  const checks = await runChecks(worker, head, checksOf(dispatch));
   const card = await commitCard(worker, head, { summary: text, checks, warnings: [] });
   await attachDiff(worker, card);
   return card.ask;

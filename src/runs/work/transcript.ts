@@ -32,6 +32,11 @@ export class Transcript {
     this.hear({ type: 'text', text: opening.text }, opening.text);
   }
 
+  /** Where the last reply is among the entries; -1 before the first. */
+  get lastTurn(): number {
+    return this.entries.findLastIndex(({ kind }) => kind === 'reply');
+  }
+
   add(entry: Exclude<Entry, { kind: 'open' | 'file' }>): void {
     this.entries.push(entry);
     if (entry.kind === 'reply') {

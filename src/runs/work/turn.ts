@@ -83,10 +83,7 @@ async function forewarn(worker: Worker): Promise<void> {
     meter.toolCalls / meter.budget.max_tool_calls,
     meter.wallMs / 1000 / meter.budget.max_wall_seconds,
   );
-  if (
-    transcript.tokens > engine.settings.limits.compactAtTokens &&
-    transcript.entries.some(({ kind }) => kind === 'reply')
-  ) {
+  if (transcript.tokens > engine.settings.limits.compactAtTokens && transcript.lastTurn >= 0) {
     await worker.record([{ kind: 'say', text: notices.summarise(), asksSummary: true }], doing('Summing up so far'));
   } else if (!meter.warned && (used >= NEARLY || (meter.toolCalls > 0 && left.toolCalls <= 1))) {
     await worker.say(notices.wrapUp({ toolCalls: left.toolCalls, seconds: Math.floor(left.ms / 1000) }), {
@@ -97,8 +94,8 @@ async function forewarn(worker: Worker): Promise<void> {
 
 /** Opens a new conversation from the agent's summary, or from the bot's recap where there was no room for one. */
 export async function compact(worker: Worker): Promise<Outcome | undefined> {
-  const { opening, entries, reply, asksSummary } = worker.transcript;
-  if (!entries.some((entry) => entry.kind === 'reply')) {
+  const { opening, lastTurn, reply, asksSummary } = worker.transcript;
+  if (lastTurn < 0) {
     return stopped(worker, 'invalid', "Its spec, guide and notes alone do not fit the model's context.");
   }
   const brief = opening.brief ?? opening.text;

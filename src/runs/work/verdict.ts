@@ -4,7 +4,7 @@ import type { Reply } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { type AgentReturn, parseReturn } from '../../plan/return.ts';
 import type { Outcome } from '../../store/work.ts';
-import { describeCheck, holds, runChecks } from '../checks/checks.ts';
+import { checksOf, describeCheck, holds, runChecks } from '../checks/checks.ts';
 import { notRun } from './calls.ts';
 import { deliverable, flawIn } from './deliverables.ts';
 import { hearRemarks } from './hear.ts';
@@ -17,10 +17,7 @@ const MAX_CHECK_ROUNDS = 2;
 
 export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome | undefined> {
   const { unanswered } = worker.transcript;
-  if (reply.stop === 'refused') {
-    await worker.record(notRun(unanswered, notices.truncatedCall()));
-    return stopped(worker, 'refusal');
-  }
+  if (reply.stop === 'refused') return stopped(worker, 'refusal');
   if (reply.stop === 'cut' || unanswered.length > 0) {
     await (unanswered.length > 0
       ? worker.record(notRun(unanswered, notices.truncatedCall()))
@@ -49,11 +46,9 @@ export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome 
 /** A claim of `complete` stands only when the bot has found it true. */
 async function testClaim(worker: Worker, claim: AgentReturn): Promise<Outcome | undefined> {
   const { dispatch, meter } = worker;
-  const { checks: commands, ownChecks: own } = dispatch.assignment;
   const flaw = await flawIn(worker, claim);
   const commit = flaw ? undefined : await deliverable(worker, claim);
-  const attempt = `${dispatch.id}:${meter.entries}`;
-  const checks = commit ? await runChecks(worker, commit, { commands, own, attempt }) : [];
+  const checks = commit ? await runChecks(worker, commit, checksOf(dispatch)) : [];
   const failures = checks.filter((check) => !holds(check));
   // A plan's phase is not done just because a judge is done finding fault with it.
   const faulted = worker.run.state.flow.kind === 'phases' && (claim.verdict ?? 'pass') !== 'pass';

@@ -50,7 +50,7 @@ export async function workDispatch(engine: Engine, id: string, stopping: AbortSi
 
 async function runAgent(engine: Engine, run: Run, repo: Repository, signal: AbortSignal, dispatch: Dispatch) {
   const crew = await crewAt(repo, run.state.start.base);
-  const definition = crew.agents.get(agentNamed(crew, dispatch.assignment.agent).toLowerCase()) as AgentDefinition;
+  const definition = agentNamed(crew, dispatch.assignment.agent);
   const worker = new Worker(engine, run, repo, signal, dispatch, definition);
   await worker.workspace();
   if (dispatch.meter.entries > 0) {

@@ -1,5 +1,6 @@
 // Tries the settings that only an outside service can judge.
 import Anthropic from '@anthropic-ai/sdk';
+import { modelClient } from './agent/model.ts';
 import { explainFailure } from './agent/model-errors.ts';
 import type { Config } from './config.ts';
 import type { Clone } from './workspace/clone.ts';
@@ -11,16 +12,8 @@ const MODEL_WAIT_MS = 10_000;
 export type Finding = { name: string; problem?: string; wrong?: boolean };
 
 /** Asks for each model's description, which costs nothing. */
-export function probeModels({ model: { apiKey, baseUrl }, engine }: Config): Promise<Finding>[] {
-  const client = new Anthropic({
-    apiKey,
-    authToken: null,
-    baseURL: baseUrl ?? null,
-    logLevel: 'off',
-    openTelemetry: false,
-    maxRetries: 0,
-    timeout: MODEL_WAIT_MS,
-  });
+export function probeModels({ model, engine }: Config): Promise<Finding>[] {
+  const client = modelClient(model, MODEL_WAIT_MS);
   return [...new Set(Object.values(engine.models))].map(async (id) => {
     const name = `Model ${id}`;
     try {

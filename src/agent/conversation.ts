@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { type PhaseSpec, specToYaml } from '../plan/spec.ts';
+import { agentCheckpoints, type PhaseSpec, specToYaml } from '../plan/spec.ts';
 import type { AgentDefinition } from './definitions.ts';
 import { cutMiddle, fenced } from './excerpt.ts';
 import type { Permissions } from './permissions.ts';
@@ -20,13 +20,6 @@ const MAX_OUTPUT_TOKENS = 64_000;
 const MAX_GUIDE_CHARS = 60_000;
 const MAX_NOTE_CHARS = 200_000;
 const BEFORE_ADAPTIVE_THINKING = /claude-(3|[a-z]+-4(-[015])?([-@]\d{8}|$))/;
-const RAISED_BY_THE_BOT = [
-  'before_subagent_dispatch',
-  'before_commit',
-  'before_destructive_edit',
-  'before_network_access',
-  'before_mcp_call',
-];
 
 const SHARED = `You are an agent of team-dispatch, a bot through which a team hands work to agents from Slack. You work alone in your own copy of their repository. Nobody watches as you work: people see only your last message and the diff.
 
@@ -81,7 +74,7 @@ function guideSection(guide: string): string {
 }
 
 function instruction(spec: PhaseSpec, permissions: Permissions, hasMcp: boolean): string {
-  const named = spec.hitl_checkpoints.filter((name) => !RAISED_BY_THE_BOT.includes(name));
+  const named = agentCheckpoints(spec);
   const [ownGrants = []] = permissions.grants;
   const [ownDenials = []] = permissions.denials;
   const lines = [

@@ -73,25 +73,27 @@ function inheritedHeaders(): string[] {
   return process.env.ANTHROPIC_CUSTOM_HEADERS?.match(/[\w-]+(?=\s*:)/g) ?? [];
 }
 
-export function createModel(options: {
-  apiKey: string;
-  baseUrl?: string;
-  retryForMs?: number;
-  stallMs?: number;
-}): Model {
-  const { apiKey, baseUrl, retryForMs = RETRY_FOR_MS, stallMs = STALL_MS } = options;
+type Account = { apiKey: string; baseUrl?: string };
+
+/** It sends no credential but the key, and never retries by itself. */
+export function modelClient({ apiKey, baseUrl }: Account, timeoutMs: number): Anthropic {
   // Each option that is left undefined is taken from the environment.
-  const client = new Anthropic({
+  return new Anthropic({
     apiKey,
     baseURL: baseUrl ?? null,
     webhookKey: null,
     logLevel: 'off',
     openTelemetry: false,
     maxRetries: 0,
-    timeout: stallMs,
-    streamIdleTimeout: stallMs,
+    timeout: timeoutMs,
+    streamIdleTimeout: timeoutMs,
     defaultHeaders: [...inheritedHeaders().map((name) => [name, null]), ['authorization', `Bearer ${apiKey}`]],
   });
+}
+
+export function createModel(options: Account & { retryForMs?: number; stallMs?: number }): Model {
+  const { apiKey, retryForMs = RETRY_FOR_MS, stallMs = STALL_MS } = options;
+  const client = modelClient(options, stallMs);
 
   return async ({ preamble, messages, signal, withinMs = MAX_TIMER_MS }) => {
     const deadline = performance.now() + retryForMs;

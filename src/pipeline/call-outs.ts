@@ -1,6 +1,6 @@
 // What the `before_commit` card calls out. Under auto-approve, any of it goes to a person.
 import { posix } from 'node:path';
-import { z } from 'zod';
+import { readManifest } from '../plan/project.ts';
 
 const CI =
   /^\.(github\/(workflows|actions)|(gitea|forgejo)\/workflows|circleci|buildkite|woodpecker|gitlab\/ci|ci)\/|(^|\/)(jenkinsfile|(\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml)$/i;
@@ -14,27 +14,18 @@ const SCRIPT = /^(scripts?|tools)\/|\.(ba)?sh$|\.mk$/i;
 type Change = { path: string; status: string; from?: string };
 
 const wordsOf = (command: string) => command.split(/[\s'"=;&|<>()]+/);
-const manifestSchema = z.object({ scripts: z.record(z.string(), z.string()) });
 
 /** The commands, and the scripts of package.json that they lead to. */
 export function withScripts(checks: string[], packageJson = ''): string[] {
-  const scripts = new Map(Object.entries(scriptsIn(packageJson)));
+  const scripts = new Map(Object.entries(readManifest(packageJson)?.scripts ?? {}));
   const commands = new Set(checks);
   for (const command of commands) {
     for (const name of wordsOf(command).flatMap((word) => [word, `pre${word}`, `post${word}`])) {
       const script = scripts.get(name);
-      if (script) commands.add(script);
+      if (typeof script === 'string') commands.add(script);
     }
   }
   return [...commands];
-}
-
-function scriptsIn(packageJson: string): Record<string, string> {
-  try {
-    return manifestSchema.parse(JSON.parse(packageJson)).scripts;
-  } catch {
-    return {};
-  }
 }
 
 /** The changes that an approver should look at first: they steer later runs, or can make a check pass. */

@@ -38,7 +38,7 @@ const manifestSchema = z.object({
   workspaces: z.unknown().optional(),
 });
 
-function readManifest(text: string): z.infer<typeof manifestSchema> | undefined {
+export function readManifest(text: string): z.infer<typeof manifestSchema> | undefined {
   try {
     return manifestSchema.parse(JSON.parse(text.trimStart()));
   } catch {

@@ -28,6 +28,18 @@ export const READ_ONLY_TOOLS = ['Read', 'Glob', 'Grep'];
 export const DEFAULT_BUDGET: Readonly<Budget> = { max_tool_calls: 80, max_wall_seconds: 600 };
 export const DEFAULT_CHECKPOINTS: readonly string[] = ['before_commit', 'before_destructive_edit'];
 
+const RAISED_BY_THE_BOT = [
+  'before_subagent_dispatch',
+  'before_commit',
+  'before_destructive_edit',
+  'before_network_access',
+  'before_mcp_call',
+];
+
+/** The checkpoints of a spec at which the agent itself has to stop. */
+export const agentCheckpoints = (spec: PhaseSpec) =>
+  spec.hitl_checkpoints.filter((name) => !RAISED_BY_THE_BOT.includes(name));
+
 /** Keys come out in one order at every depth, so equal specs print and hash alike. */
 export function makeSpec(
   fields: Pick<PhaseSpec, 'phase_id' | 'parent_plan_ref' | 'goal' | 'done_when'> & Partial<PhaseSpec>,

@@ -6,6 +6,7 @@ import { costUsd, createModel, DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/
 import { notices } from '../../src/agent/notices.ts';
 import { startModel } from '../../src/playground/model/stand-in.ts';
 import { call, say, steps } from '../../src/playground/model/steps.ts';
+import { probeModels } from '../../src/probes.ts';
 import { opening } from './opening.ts';
 
 const WRITE = call('Write', { file_path: 'a.txt', content: 'line\n'.repeat(200) });
@@ -155,7 +156,7 @@ test.each([
   await standIn.waitFor((request) => request.finishedAt);
 });
 
-test('no credential from the environment is sent', async () => {
+test('no credential from the environment is sent, with a turn or with the probe at the start', async () => {
   vi.stubEnv('ANTHROPIC_API_KEY', 'other-key');
   vi.stubEnv('ANTHROPIC_AUTH_TOKEN', 'other-token');
   vi.stubEnv('ANTHROPIC_CUSTOM_HEADERS', 'Authorization: Bearer other-header\nX-Gateway-Token: other-gateway');
@@ -169,12 +170,11 @@ test('no credential from the environment is sent', async () => {
     server.close();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { ask } = await connect(() => say(''), {
-    apiKey: 'own-key',
-    baseUrl: `http://127.0.0.1:${server.address().port}`,
-  });
+  const model = { apiKey: 'own-key', baseUrl: `http://127.0.0.1:${server.address().port}` };
+  const { ask } = await connect(() => say(''), model);
   await ask();
-  expect(seen).toMatchObject([{ authorization: 'Bearer own-key' }]);
+  await Promise.all(probeModels({ model, engine: { models: { sonnet: DEFAULT_MODELS.sonnet } } }));
+  expect(seen.map(({ authorization }) => authorization)).toEqual(['Bearer own-key', 'Bearer own-key']);
   expect(JSON.stringify(seen)).not.toContain('other-');
 });
 

@@ -1,7 +1,7 @@
 // Returns that keep to the format and still contradict themselves, or say two things at once.
 import { expect, test } from 'vitest';
 import { finish, say, steps } from '../../src/playground/model/steps.ts';
-import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { crew, PLAN, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { requestsOf, started } from '../support/stories.ts';
 import { dispatched, running } from '../support/team.ts';
 
@@ -16,11 +16,19 @@ test('a return that also prints before_commit is a return', async () => {
 });
 
 test('a return that repeats the checkpoint that it was allowed past does not ask again', async () => {
+  const plan = PLAN.replace(
+    '- **Done when',
+    '- **Checkpoints:** before_migration, before_backfill, before_mcp_call\n$&',
+  );
   const team = await dispatched('2', {
+    files: { ...SHOP, 'task_plan.md': plan },
     script: steps(say('HITL_CHECKPOINT: before_migration'), addTotal, printing('before_migration')),
   });
   await team.approve('before_migration');
-  expect((await team.checkpoint('before_')).text).toContain('before_commit');
+  const card = await team.checkpoint('before_');
+  expect(card.text).toContain('before_commit');
+  // The bot raises before_mcp_call itself, so the agent has not skipped it.
+  expect(team.slack.textOf(card).match(/never stopped at \w+/g)).toEqual(['never stopped at before_backfill']);
 });
 
 test('an agent that only ever prints before_commit is stopped', async () => {

@@ -53,6 +53,7 @@ test('checks are followed through the scripts of package.json, and no further', 
     'test:unit': 'node run.js && npm test',
     pretest: 'tsc',
     start: 'node .',
+    '//': ['A comment, as people write them here'],
   };
   expect(withScripts(['npm test'], JSON.stringify({ scripts }))).toEqual([
     'npm test',

@@ -1,6 +1,7 @@
 // `/team dispatch`: the phases of a plan, one after another, each through the eight steps of a dispatch.
 import { notices } from '../../agent/notices.ts';
 import { selectPhases } from '../../plan/resolve.ts';
+import { agentCheckpoints } from '../../plan/spec.ts';
 import type { Phases } from '../../store/runs.ts';
 import { checksOf } from '../checks/checks.ts';
 import { Refusal } from '../errors.ts';
@@ -56,8 +57,7 @@ function shipment(pass: Pass, flow: Phases, returned: Returned): Shipment {
   const raised = pass.checkpoints
     .filter(({ ask }) => ask.about?.spec.phase_id === spec.phase_id)
     .map(({ ask }) => ask.name);
-  const builtIn = /^before_(subagent_dispatch|commit|destructive_edit|network_access)$/;
-  const skipped = spec.hitl_checkpoints.filter((name) => !builtIn.test(name) && !raised.includes(name));
+  const skipped = agentCheckpoints(spec).filter((name) => !raised.includes(name));
   return {
     returned,
     about: { agent, spec },

@@ -228,9 +228,34 @@ describe('Glob and Grep', () => {
     expect([seen.length, new Set(seen).size]).toEqual([600, 600]);
   });
 
+  test('a pattern that matches megabytes is paged in the same order as a rare one', async () => {
+    for (let n = 10; n < 70; n++)
+      put(`wide/${n}${n % 2 ? '/' : '.'}txt`, `${'hit '.repeat(100)}\n`.repeat(n === 10 ? 2 : 200));
+    const first = async (input) =>
+      (await output('Grep', { output_mode: 'content', path: 'wide', ...input })).match(/^wide[^:]+:\d+/gm).slice(0, 3);
+    expect(await first({ pattern: 'hit' })).toEqual(['wide/10.txt:1', 'wide/10.txt:2', 'wide/11/txt:1']);
+    expect(await first({ pattern: 'hit', head_limit: 3 })).toEqual(await first({ pattern: 'hit' }));
+    expect(await first({ pattern: 'hit', offset: 4002 })).toEqual(['wide/31/txt:1', 'wide/31/txt:2', 'wide/31/txt:3']);
+  });
+
+  test('groups of lines are set apart, and no odd file passes off a denied one as its own', async () => {
+    put('odd/a.txt', 'hit\r\n2\r\n3\r\nhit\r\n');
+    put('odd/b\nc.txt', 'hit');
+    put('odd/late.bin', `hit\n${'.\n'.repeat(100_000)}\0hit\n`);
+    put('odd/later.env', 'hit secret\n');
+    const input = { pattern: 'hit', path: 'odd', output_mode: 'content', '-A': 1, '-n': false };
+    const shown = await output('Grep', input, { denied: ['Read(*.env)'] });
+    expect(shown.replace(/WARNING.*/, '…').split('\n--\n')).toEqual([
+      'odd/a.txt:hit\nodd/a.txt-2',
+      'odd/a.txt:hit',
+      'odd/b\nc.txt:hit',
+      'odd/late.bin:hit\nodd/late.bin-.\nodd/late.bin: …',
+    ]);
+  });
+
   test('a file named like an option is searched as a file', async () => {
     for (const name of ['-', '--help']) put(name, 'odd\n');
-    expect(await output('Grep', { pattern: 'odd', output_mode: 'content' })).toBe('./-:1:odd\n--help:1:odd');
+    expect(await output('Grep', { pattern: 'odd', output_mode: 'content' })).toBe('-:1:odd\n--help:1:odd');
   });
 
   test('a bad pattern or path is named', async () => {

@@ -6,6 +6,7 @@ import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_OUTPUT_BYTES = 32_000_000;
+export const TOO_MUCH = 'The search took too long or found too much. Narrow the path or the pattern.';
 
 /** It follows no link past the rules, reads no settings but .gitignore files, and never quotes one. */
 const CONFINED = [
@@ -19,28 +20,28 @@ const CONFINED = [
   '--hidden',
 ];
 
+/** With `enoughBytes`, more output than that is cut off and not an error. */
 export async function ripgrep(
   args: string[],
-  paths: string[],
-  cwd: string,
+  at: { cwd: string; target: string; enoughBytes?: number },
   { workspace, run }: ToolContext,
-): Promise<string> {
+): Promise<{ output: string; cut: boolean }> {
   const timeout = Math.max(1, Math.ceil(Math.min(TIMEOUT_MS, run.timeoutMs)));
-  const [file, confined] = readingOnly(rgPath, [workspace.dir, workspace.tmpDir], cwd);
-  const options = { env: {}, signal: run.signal, timeout, maxBuffer: MAX_OUTPUT_BYTES };
+  const [file, confined] = readingOnly(rgPath, [workspace.dir, workspace.tmpDir], at.cwd);
+  const maxBuffer = Math.min(at.enoughBytes ?? MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES);
   await spawnTurn();
   return new Promise((resolve, reject) => {
     execFile(
       file,
-      [...confined, ...CONFINED, ...args, '--glob=!.git', '--', ...paths],
-      options,
-      (error, stdout, stderr) => {
+      [...confined, ...CONFINED, ...args, '--glob=!.git', '--', at.target],
+      { env: {}, signal: run.signal, timeout, maxBuffer },
+      (error, output, stderr) => {
+        const cut = error?.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER';
         // 1 is no match, and a silent 2 is a file that could not be opened.
-        if (!error || ((error.code === 1 || error.code === 2) && !stderr)) resolve(stdout);
-        else if (error.code === 1 || error.code === 2) reject(new Error(stderr.trim()));
-        else if (error.killed || error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
-          reject(new Error('The search took too long or found too much. Narrow the path or the pattern.'));
-        } else reject(error);
+        const answered = error?.code === 1 || error?.code === 2;
+        if (!error || (answered && !stderr) || (cut && at.enoughBytes)) resolve({ output, cut });
+        else if (answered) reject(new Error(stderr.trim()));
+        else reject(error.killed || cut ? new Error(TOO_MUCH) : error);
       },
     );
   });

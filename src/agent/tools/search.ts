@@ -1,14 +1,17 @@
-import { stat } from 'node:fs/promises';
-import { isAbsolute, join, normalize } from 'node:path';
 import { z } from 'zod';
 import { shorten } from '../../plan/text.ts';
-import { pathFilter } from '../permissions.ts';
-import { ripgrep } from './ripgrep.ts';
-import { defineTool, linesThatFit, MAX_RESULT_CHARS, permittedFile, type ToolContext, wholeNumber } from './tool.ts';
+import { TOO_MUCH } from './ripgrep.ts';
+import { openScope, type Scope } from './scope.ts';
+import { defineTool, linesThatFit, MAX_RESULT_CHARS, wholeNumber } from './tool.ts';
 
 const DEFAULT_RESULTS = 250;
 const MAX_RESULTS = 2000;
 const MAX_LINE_CHARS = 500;
+const UNSORTED_BYTES = 1_000_000;
+
+/** A file's name, then a numbered line of it or a note that it is binary. */
+const FOUND_LINE =
+  /([^\0]+?)(?:\0(\d+)([:-])([^\n]*)|(: (?:WARNING: stopped searching binary|binary file matches)[^\0\n]*))\n/gy;
 
 export const glob = defineTool({
   name: 'Glob',
@@ -19,7 +22,7 @@ export const glob = defineTool({
   subject: (input) => input.pattern,
   async run({ pattern, path }, context) {
     const scope = await openScope('Glob', path, pattern, context);
-    const files = (await scope.search(['--files', '--null'])).split('\0').filter(Boolean).map(scope.show);
+    const files = (await scope.search(['--files', '--null'])).output.split('\0').filter(Boolean).map(scope.show);
     const visible = files.filter(scope.includes).sort();
     const shown = linesThatFit(visible.slice(0, DEFAULT_RESULTS), MAX_RESULT_CHARS);
     if (shown.length < visible.length) {
@@ -60,50 +63,67 @@ export const grep = defineTool({
       `--regexp=${input.pattern}`,
       '--crlf',
       '--with-filename',
+      '--null',
       ...(input['-i'] ? ['--ignore-case'] : []),
       ...(input.multiline ? ['--multiline', '--multiline-dotall'] : []),
-    ];
-    // Counting first means that lines are only ever read from files that the rules allow.
-    const scope = await openScope('Grep', input.path, input.glob, context);
-    const counts = await scope.search([
-      ...matching,
-      '--count',
-      '--null',
       ...(input.type ? [`--type=${input.type}`] : []),
-    ]);
-    const files = [...counts.matchAll(/([^\0]+)\0(\d+)\r?\n/gy)]
-      .map(([, path = '', count]) => ({ path: scope.show(path), count: Number(count) }))
-      .filter((file) => scope.includes(file.path))
-      .sort((a, b) => (a.path < b.path ? -1 : 1));
-    if (files.length === 0) return { content: 'No matches found.' };
-    if (input.output_mode !== 'content') {
-      const lines = files.map(({ path, count }) => (input.output_mode === 'count' ? `${path}:${count}` : path));
-      return { content: page(lines, offset, end) };
-    }
-
-    const needed: string[] = [];
-    let matches = 0;
-    for (const file of files) {
-      if (matches > end) break;
-      // To ripgrep, a lone dash is its input.
-      needed.push(file.path === '-' ? './-' : file.path);
-      matches += file.count;
-    }
-    const around = input['-C'] ?? input.context ?? 0;
-    const layout = [
-      '--threads=1',
-      `--max-count=${end + 1}`,
-      `--max-columns=${MAX_LINE_CHARS}`,
-      '--max-columns-preview',
-      `--before-context=${input['-B'] ?? around}`,
-      `--after-context=${input['-A'] ?? around}`,
-      input['-n'] === false ? '--no-line-number' : '--line-number',
-      ...(input['-o'] ? ['--only-matching'] : []),
     ];
-    const output = await ripgrep([...matching, ...layout], needed, context.workspace.dir, context);
-    return { content: page(output.replace(/\r?\n$/, '').split(/\r?\n/), offset, end) };
+    const scope = await openScope('Grep', input.path, input.glob, context);
+    const around = input['-C'] ?? input.context ?? 0;
+    const layout = { before: input['-B'] ?? around, after: input['-A'] ?? around, numbered: input['-n'] !== false };
+    const lines =
+      input.output_mode === 'content'
+        ? await matchingLines(scope, input['-o'] ? [...matching, '--only-matching'] : matching, layout, end)
+        : await matchingFiles(scope, matching, input.output_mode === 'count');
+    return { content: lines.length > 0 ? page(lines, offset, end) : 'No matches found.' };
   },
 });
+
+async function matchingFiles(scope: Scope, matching: string[], counted: boolean): Promise<string[]> {
+  const { output } = await scope.search([...matching, '--count']);
+  return [...output.matchAll(/([^\0]+)\0(\d+)\r?\n/gy)]
+    .map(([, path = '', count]) => ({ path: scope.show(path), count }))
+    .filter((file) => scope.includes(file.path))
+    .sort((a, b) => (a.path < b.path ? -1 : 1))
+    .map(({ path, count }) => (counted ? `${path}:${count}` : path));
+}
+
+/** In the order of their files' paths: all of them, or more than `end`. */
+async function matchingLines(
+  scope: Scope,
+  matching: string[],
+  { before, after, numbered }: { before: number; after: number; numbered: boolean },
+  end: number,
+): Promise<string[]> {
+  const args = [
+    ...matching,
+    ...['--line-number', '--no-context-separator', `--before-context=${before}`, `--after-context=${after}`],
+    ...[`--max-count=${end + 1}`, `--max-columns=${MAX_LINE_CHARS}`, '--max-columns-preview'],
+  ];
+  let found = await scope.search(args, UNSORTED_BYTES);
+  // In order, ripgrep uses one thread, but its first lines are the ones that are wanted.
+  if (found.cut) found = await scope.search([...args, '--sort=path'], UNSORTED_BYTES + end * MAX_LINE_CHARS * 2);
+
+  const files = new Map<string, RegExpExecArray[]>();
+  for (const line of found.output.matchAll(FOUND_LINE)) {
+    const [, name = ''] = line;
+    if (!files.get(name)?.push(line)) files.set(name, [line]);
+  }
+  const lines: string[] = [];
+  const byFolder = (name: string) => name.replaceAll('/', '\0');
+  for (const name of [...files.keys()].sort((a, b) => (byFolder(a) < byFolder(b) ? -1 : 1))) {
+    const path = scope.show(name);
+    if (lines.length > end || !scope.includes(path)) continue;
+    let next = 0;
+    for (const [, , number, mark, text = '', note] of files.get(name) ?? []) {
+      if (before + after > 0 && lines.length > 0 && Number(number) > next) lines.push('--');
+      lines.push(path + (note ?? `${numbered ? `${mark}${number}` : ''}${mark}${text.replace(/\r$/, '')}`));
+      next = Number(number) + 1;
+    }
+  }
+  if (found.cut && lines.length <= end) throw new Error(TOO_MUCH);
+  return lines;
+}
 
 function page(lines: string[], offset: number, end: number): string {
   const wanted = lines.slice(offset, end).map((line) => shorten(line, MAX_LINE_CHARS * 4));
@@ -111,42 +131,4 @@ function page(lines: string[], offset: number, end: number): string {
   const next = offset + shown.length;
   if (next < lines.length) shown.push(`[There is more. Go on with offset ${next}, or narrow the search.]`);
   return shown.join('\n') || `There are only ${lines.length} results.`;
-}
-
-/** The files that a search may see: under `path`, matching `pattern`, and allowed by the rules. */
-async function openScope(
-  tool: 'Glob' | 'Grep',
-  path: string | undefined,
-  pattern: string | undefined,
-  context: ToolContext,
-) {
-  const { workspace, permissions } = context;
-  const root = await workspace.locate(path || '.');
-  const kind = await stat(root.absolute).catch(() => undefined);
-  if (!kind?.isDirectory() && !kind?.isFile()) throw new Error(`There is no file or folder ${path}.`);
-  if (kind.isFile()) await permittedFile(path || '.', tool, context);
-
-  const isOutside = isAbsolute(root.relative) || /^\.\.(\/|$)/.test(root.relative);
-  const base = isOutside ? root.absolute : root.relative;
-  const show = (found: string) => (kind.isFile() ? base : normalize(join(base, found)));
-  const [cwd, target] = kind.isFile() ? [workspace.dir, root.absolute] : [root.absolute, '.'];
-  const list = (args: string[]) => ripgrep(isOutside ? ['--no-ignore', ...args] : args, [target], cwd, context);
-
-  // A pattern may be given from the searched folder, from the repository's root, or in full.
-  const local = [`${root.absolute}/`, './'].reduce(
-    (rest, prefix) => (rest.startsWith(prefix) ? `/${rest.slice(prefix.length)}` : rest),
-    pattern ?? '',
-  );
-  const globs = /^(\*\*\/)?\*{0,2}$/.test(local) ? [] : [local];
-  if (base && local.startsWith(`${base}/`)) globs.push(local.slice(base.length));
-  // A ripgrep glob outranks .gitignore, so `src/**` would bring in src/node_modules.
-  const unignored = globs.some((text) => text.endsWith('*'))
-    ? new Set((await list(['--files', '--null'])).split('\0').map(show))
-    : undefined;
-  const permitted = pathFilter(permissions, tool);
-  return {
-    show,
-    search: (args: string[]) => list([...args, ...globs.map((text) => `--glob=${text}`)]),
-    includes: (file: string) => (unignored?.has(file) ?? true) && permitted(file),
-  };
 }

@@ -1,0 +1,47 @@
+import { stat } from 'node:fs/promises';
+import { isAbsolute, join, normalize } from 'node:path';
+import { pathFilter } from '../permissions.ts';
+import { ripgrep } from './ripgrep.ts';
+import { permittedFile, type ToolContext } from './tool.ts';
+
+export type Scope = Awaited<ReturnType<typeof openScope>>;
+
+/** The files that a search may see: under `path`, matching `pattern`, and allowed by the rules. */
+export async function openScope(
+  tool: 'Glob' | 'Grep',
+  path: string | undefined,
+  pattern: string | undefined,
+  context: ToolContext,
+) {
+  const { workspace, permissions } = context;
+  const root = await workspace.locate(path || '.');
+  const kind = await stat(root.absolute).catch(() => undefined);
+  if (!kind?.isDirectory() && !kind?.isFile()) throw new Error(`There is no file or folder ${path}.`);
+  if (kind.isFile()) await permittedFile(path || '.', tool, context);
+
+  const isOutside = isAbsolute(root.relative) || /^\.\.(\/|$)/.test(root.relative);
+  const base = isOutside ? root.absolute : root.relative;
+  const show = (found: string) => (kind.isFile() ? base : normalize(join(base, found)));
+  const [cwd, target] = kind.isFile() ? [workspace.dir, root.absolute] : [root.absolute, '.'];
+  const list = (args: string[], enoughBytes?: number) =>
+    ripgrep(isOutside ? ['--no-ignore', ...args] : args, { cwd, target, enoughBytes }, context);
+
+  // A pattern may be given from the searched folder, from the repository's root, or in full.
+  const local = [`${root.absolute}/`, './'].reduce(
+    (rest, prefix) => (rest.startsWith(prefix) ? `/${rest.slice(prefix.length)}` : rest),
+    pattern ?? '',
+  );
+  const globs = /^(\*\*\/)?\*{0,2}$/.test(local) ? [] : [local];
+  if (base && local.startsWith(`${base}/`)) globs.push(local.slice(base.length));
+  // A ripgrep glob outranks .gitignore, so `src/**` would bring in src/node_modules.
+  const unignored = globs.some((text) => text.endsWith('*'))
+    ? new Set((await list(['--files', '--null'])).output.split('\0').map(show))
+    : undefined;
+  const permitted = pathFilter(permissions, tool);
+  return {
+    show,
+    search: (args: string[], enoughBytes?: number) =>
+      list([...args, ...globs.map((text) => `--glob=${text}`)], enoughBytes),
+    includes: (file: string) => (unignored?.has(file) ?? true) && permitted(file),
+  };
+}

@@ -69,8 +69,8 @@ printf '2.38\n%s\n' "$git_version" | sort -CV ||
 # This also builds, through the prepare script.
 npm ci --include=dev --no-audit --no-fund --loglevel=error
 
-node --input-type=module -e '
-  const { startSandbox } = await import("./dist/workspace/sandbox.js");
+node --import=tsx --input-type=module -e '
+  const { startSandbox } = await import("./src/workspace/sandbox.ts");
   await startSandbox({ hidden: [], ownPorts: [] }).then(
     (sandbox) => sandbox.stop(),
     (error) => { console.error(error.message); process.exit(1); },

@@ -5,7 +5,7 @@ import { Command } from 'commander';
 import type { SpecOptions } from './cli/spec.ts';
 import { tuneForServing } from './cli/tuning.ts';
 
-const { version, description } = createRequire(import.meta.url)('../package.json');
+const { version, description } = createRequire(import.meta.url)('#package');
 const place = { env: process.env, cwd: process.cwd() };
 const program = new Command('team-dispatch').description(description).version(version);
 

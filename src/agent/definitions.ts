@@ -40,7 +40,7 @@ const fieldsSchema = z.object({
 let builtIn: Map<string, AgentDefinition> | undefined;
 
 export function builtInAgents(): Map<string, AgentDefinition> {
-  const folder = new URL('../../agents/', import.meta.url);
+  const folder = new URL('agents/', import.meta.resolve('#package'));
   builtIn ??= new Map(
     readdirSync(folder)
       .filter((file) => file.endsWith('.md'))

@@ -62,7 +62,7 @@ async function hostSample({ dir, name }: Remote, folder: string, stops: Stops) {
   stops.push(github.close);
   const env = { TEAM_CONFIG: join(folder, 'team.yml'), GITHUB_TOKEN: github.token };
   const pulls = { url: github.page, token_from: 'GITHUB_TOKEN', poll_seconds: POLL_SECONDS };
-  const program = fileURLToPath(new URL('sample/tracker.js', import.meta.url));
+  const program = fileURLToPath(new URL('dist/playground/sample/tracker.js', import.meta.resolve('#package')));
   const mcp = { tracker: { command: process.execPath, args: [program], safe: ['list_tickets'] } };
   await writeFile(env.TEAM_CONFIG, JSON.stringify({ repositories: { [name]: { pull_requests: pulls, mcp } } }));
   return { env, hosted: github.repository };

@@ -31,7 +31,10 @@ function send(response: ServerResponse, status: number, body: string, type = 'te
 }
 
 async function asset(name: string, type: string): Promise<Route> {
-  const content = await readFile(new URL(`page/${name}`, import.meta.url), 'utf8').catch(() => {
+  const content = await readFile(
+    new URL(`dist/playground/page/${name}`, import.meta.resolve('#package')),
+    'utf8',
+  ).catch(() => {
     throw new Error('The page of the playground is not built. Run npm run build.');
   });
   return (_, response) => send(response, 200, content, type);

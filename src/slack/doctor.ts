@@ -17,7 +17,9 @@ function problemIn(error: unknown): string {
 async function checkScopes(granted: string[] | undefined): Promise<Finding> {
   const name = 'Slack scopes';
   if (!granted) return { name, problem: 'Slack did not list them. Let any gateway pass the x-oauth-scopes header.' };
-  const manifest = manifestSchema.parse(parse(await readFile(new URL('../../manifest.yml', import.meta.url), 'utf8')));
+  const manifest = manifestSchema.parse(
+    parse(await readFile(new URL('manifest.yml', import.meta.resolve('#package')), 'utf8')),
+  );
   const missing = manifest.oauth_config.scopes.bot.filter((scope) => !granted.includes(scope));
   if (missing.length === 0) return { name };
   return {

@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -58,7 +58,9 @@ test('under another name, the command works and the bot never says /team', async
 test('`start` loads nothing of the playground', async () => {
   const team = await dispatched('2', { env: { NODE_DEBUG: 'esm' } });
   await team.checkpoint('before_commit');
-  const loaded = new Set(team.bot.output().match(/(?<=\/dist\/)[\w/-]+\.js/g));
-  expect(loaded).toContain('slack/bot.js');
-  expect([...loaded].filter((path) => path.startsWith('playground/'))).toEqual([]);
+  const files = [...new Set(team.bot.output().match(/dist\/[\w/-]+\.js/g))].filter((file) => existsSync(file));
+  // The bundle names each source file in a comment.
+  const loaded = files.flatMap((file) => readFileSync(file, 'utf8').match(/(?<=^\/\/ src\/).*/gm) ?? []);
+  expect(loaded).toContain('slack/bot.ts');
+  expect(loaded.filter((path) => path.startsWith('playground/'))).toEqual([]);
 });

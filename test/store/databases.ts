@@ -62,9 +62,9 @@ export function heldJobs() {
   return jobs;
 }
 
-/** Runs worker.js on the built store. It is killed when the test ends. */
+/** Runs worker.js as a process. It is killed when the test ends. */
 export function spawnWorker(...args: string[]) {
-  const child = spawn(process.execPath, [join(import.meta.dirname, 'worker.js'), ...args]);
+  const child = spawn(process.execPath, ['--import=tsx', join(import.meta.dirname, 'worker.js'), ...args]);
   const exited = once(child, 'close');
   const lines: string[] = [];
   for (const input of [child.stdout, child.stderr]) createInterface({ input }).on('line', (line) => lines.push(line));

@@ -1,8 +1,8 @@
 // A process that takes `work` jobs and holds each until it is told to stop. With `lock`, it holds a row lock too.
 import { pino } from 'pino';
-import { openPostgres } from '../../dist/store/postgres.js';
-import { addSpending } from '../../dist/store/spending.js';
-import { openSqlite } from '../../dist/store/sqlite.js';
+import { openPostgres } from '../../src/store/postgres.ts';
+import { addSpending } from '../../src/store/spending.ts';
+import { openSqlite } from '../../src/store/sqlite.ts';
 
 const [address, lock] = process.argv.slice(2);
 const store = await (address.startsWith('postgres:') ? openPostgres : openSqlite)(address, pino({ enabled: false }));

@@ -36,7 +36,7 @@ export type Slack = Awaited<ReturnType<typeof startSlack>>;
 /** A strict Slack on loopback, for an unmodified Bolt app with `clientOptions.slackApiUrl`. */
 export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions = {}) {
   if (!(rateScale > 0)) throw new Error(`rateScale must be above 0, not ${rateScale}. Infinity lifts the limits.`);
-  const team = new Team(await readManifest(manifestPath ?? new URL('../../../manifest.yml', import.meta.url)));
+  const team = new Team(await readManifest(manifestPath ?? new URL('manifest.yml', import.meta.resolve('#package'))));
   // Closing idle connections would race with an app that reuses them.
   const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -1,0 +1,38 @@
+// Builds dist. The program is bundled because Node takes twice as long to load it as a thousand files.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+const shared = { bundle: true, format: 'esm', outbase: 'src', outdir: 'dist', metafile: true, logLevel: 'warning' };
+
+rmSync('dist', { recursive: true, force: true });
+const builds = await Promise.all([
+  build({
+    ...shared,
+    entryPoints: ['src/cli.ts', 'src/playground/sample/tracker.ts'],
+    platform: 'node',
+    target: 'node20.19',
+    // Each `import()` stays a file of its own, so a command loads only what it uses.
+    splitting: true,
+    // These find their binaries beside their own files.
+    external: ['better-sqlite3', '@vscode/ripgrep', '@anthropic-ai/sandbox-runtime'],
+    // CommonJS libraries reach Node's own modules through `require`.
+    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+  }),
+  build({
+    ...shared,
+    entryPoints: ['src/playground/page/main.tsx', 'src/playground/page/index.html'],
+    loader: { '.html': 'copy' },
+    minify: true,
+  }),
+]);
+
+const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+const notices = [...libraries].sort().map((folder) => {
+  const read = (name) => readFileSync(join(folder, name), 'utf8');
+  const { name, version, license } = JSON.parse(read('package.json'));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`${name} ${version} (${license})`, ...files.map(read)].join('\n\n');
+});
+writeFileSync('dist/LIBRARIES.txt', notices.join(`\n${'-'.repeat(80)}\n\n`));

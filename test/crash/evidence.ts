@@ -1,32 +1,19 @@
 // What a story has left behind: in the database, on the remote, in Slack and among the machine's processes.
-import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import Database from 'better-sqlite3';
+import { readdirSync, readFileSync } from 'node:fs';
+import { readCopy } from '../support/store.ts';
 
-/** Reads a copy, so that the bot is the one to recover its own log. */
 export function readStore(team) {
-  const dir = mkdtempSync(join(team.root, 'copy-'));
-  for (const name of ['team.sqlite', 'team.sqlite-wal']) {
-    const file = join(team.env.TEAM_DATA_DIR, name);
-    if (existsSync(file)) copyFileSync(file, join(dir, name));
-  }
-  const db = new Database(join(dir, 'team.sqlite'));
-  const one = (query) => db.prepare(query).pluck().get();
-  try {
+  return readCopy(team, (db) => {
+    const one = (query) => db.prepare(query).pluck().get();
     const replies = `select assignment ->> '$.spec.phase_id', count(*) from journal join dispatches on id = dispatch_id
       where entry ->> 'kind' = 'reply' group by id`;
     return {
       replies: new Map(db.prepare(replies).raw().all()),
       commands: one("select count(*) from inbox where key like 'command:%'"),
-      outstanding: one(`select (select count(*) from posts where wanted > sent) + (select count(*) from runs where due)
-        + (select count(*) from records where not pushed) + (select count(payload) from inbox)`),
       dayUsd: one('select total(usd) from spending'),
       runUsd: one('select total(usd) from dispatches'),
     };
-  } finally {
-    db.close();
-    rmSync(dir, { recursive: true });
-  }
+  });
 }
 
 /** Equal for two tellings of one story. Only ids, times and the order of parallel work are left out. */

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findButtons } from '../../src/playground/slack/reading.ts';
 import { startRig } from '../support/rig.ts';
+import { rests } from '../support/store.ts';
 import { outcomeOf, processesIn, readStore } from './evidence.ts';
 import { startKiller, startTripwire } from './killer.ts';
 import { COMMANDS, FILES, STORIES } from './stories.ts';
@@ -31,7 +32,7 @@ async function play(story, plan) {
     const wait = waiter(team, killer);
     await act(story, team, killer, wait);
     await killer.stop();
-    await wait('all posts and records to be out', () => readStore(team).outstanding === 0, 250);
+    await rests(team);
     await team.bot.stop();
     await wait('the last process to end', () => processesIn(team.root).length === 0);
     checkRules(team, killer.kills);
@@ -48,9 +49,9 @@ async function play(story, plan) {
 }
 
 function waiter(team, killer) {
-  return async (what, condition, everyMs = 25) => {
+  return async (what, condition) => {
     let [bot, since] = [team.bot, Date.now()];
-    for (; ; await sleep(everyMs)) {
+    for (; ; await sleep(25)) {
       await killer.running();
       const found = condition();
       if (found) return found;

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { crew, SHOP, task } from '../support/shop.ts';
+import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 /** Gives the subject of each push's newest commit, which is what a CI service looks at. */
@@ -62,13 +63,14 @@ test("on a branch with code, a run's records wait for its end, and then do not s
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
   await team.checkpoint('before_subagent_dispatch');
-  await team.reaches('team-prd');
+  await rests(team);
   team.remote.commit(team.runBranch(), { 'src/tax.js': '' });
   const pushes = watchPushes(team);
   await team.approve('before_subagent_dispatch');
   await team.checkpoint('before_commit');
   await team.slack.command('cancel');
   await team.reaches('cancelled');
-  expect(await team.until(pushes)).toEqual([`Record the progress of ${team.runId()}`]);
+  await rests(team);
+  expect(pushes()).toEqual([`Record the progress of ${team.runId()}`]);
   expect(team.remote.list(team.runBranch())).toContain(`.omc/handoffs/${team.runId()}/team-exec.md`);
 });

@@ -6,7 +6,6 @@ import { bash, SHOP, TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 
 const addTotal = write('src/total.js', TOTAL);
-const asked = (team, name) => team.slack.messages.filter((message) => message.thread_ts && message.text.includes(name));
 
 test("only an approver's click counts, and only the first", async () => {
   const team = await startTeam();
@@ -65,7 +64,8 @@ test('an approved deletion stays, and is not asked about again', async () => {
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/total.js');
   expect(team.remote.list('team/plan')).not.toContain('src/legacy.js');
-  expect(asked(team, 'before_destructive_edit')).toHaveLength(1);
+  await team.sees('The work is on');
+  expect(team.raised('before_destructive_edit')).toHaveLength(1);
 });
 
 test("renames, the agent's own files and ignored output raise no card", async () => {
@@ -73,7 +73,8 @@ test("renames, the agent's own files and ignored output raise no card", async ()
   const team = await dispatched('2', { script: steps(...tidy, addTotal, finish()) });
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/old.js');
-  expect(asked(team, 'before_destructive_edit')).toEqual([]);
+  await team.sees('The work is on');
+  expect(team.raised('before_destructive_edit')).toEqual([]);
 });
 
 test('a checkpoint that the agent prints stops it, even if it calls tools in the same breath', async () => {
@@ -93,7 +94,8 @@ test('an agent that prints before_commit gets the real card, and nobody is asked
   const team = await dispatched('2', { script: steps(addTotal, say('HITL_CHECKPOINT: before_commit'), finish()) });
   expect(team.slack.textOf(await team.approve('before_commit'))).toContain('exports.total');
   await team.pushed('team/plan', 'src/total.js');
-  expect(asked(team, 'before_commit')).toHaveLength(1);
+  await team.sees('The work is on');
+  expect(team.raised('before_commit')).toHaveLength(1);
 });
 
 async function fetchesRates() {
@@ -142,7 +144,8 @@ test('under --auto-approve the reviewer approves in a person’s place', async (
   await team.pushed('team/plan', 'src/total.js');
   expect(team.remote.read('team/plan', 'progress.md')).toMatch(/#### Review[^#]*approve: I approve it\./);
   expect(team.model.requests.at(-1).first).toMatch(/goal: Add invoice totals[\s\S]*passed[\s\S]*\+exports\.total/);
-  expect(asked(team, 'before_commit')).toEqual([]);
+  await team.sees('The work is on');
+  expect(team.raised('before_commit')).toEqual([]);
 });
 
 test("the reviewer's rejection goes to progress.md and Slack, and no code is pushed", async () => {

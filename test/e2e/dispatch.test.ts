@@ -24,7 +24,7 @@ test('a dispatch goes through its checkpoints and a thread answer to code and a 
   expect(team.model.requests).toEqual([]);
   await team.approve('before_subagent_dispatch');
 
-  await team.sees('Should totals be rounded?');
+  expect((await team.asked('Q1')).text).toContain('Should totals be rounded?');
   await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
   await team.reply('No, keep whole cents.', { user: team.slack.users.colleague });
 

@@ -89,7 +89,7 @@ test("a task for the analyst does not start on the planning card's limits", asyn
   });
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
-  await team.slack.click(await team.checkpoint('before_subagent_dispatch'), 'Reject');
+  await team.reject('before_subagent_dispatch');
   await team.sees('rejected the task graph');
   await team.slack.command('resume');
   await team.checkpoint('before_subagent_dispatch');

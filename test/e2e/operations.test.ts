@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { DAY_MS, HOUR_MS, later } from '../support/clock.ts';
 import { addsTotal, bash, TOTAL, write } from '../support/shop.ts';
+import { rests } from '../support/store.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 
 const folders = (team) => readdirSync(join(team.env.TEAM_DATA_DIR, 'runs'));
@@ -40,9 +41,11 @@ test('after a month, a checkpoint works, unpushed work is kept, and a finished r
   const [finished, cancelled, waiting] = team.cards().map(team.runId);
   const polls = () => team.slack.calls.filter(({ method }) => method === 'conversations.replies').length;
 
+  await rests(team);
   await restartAfter(team, 2 * HOUR_MS);
   await team.until(() => polls() > 0);
   await team.until(() => String(folders(team)) === waiting);
+  await rests(team);
 
   await team.bot.stop('SIGTERM');
   const polled = polls();
@@ -79,6 +82,7 @@ test('only as many first cards get a checkout as could start at once, and none k
     await team.checkpoint(`Phase ${phase}`);
     await team.until(() => checkouts().length > 0);
   }
+  await rests(team);
   await team.bot.stop('SIGTERM');
   expect(checkouts()).toEqual([team.runId(team.cards()[0])]);
 

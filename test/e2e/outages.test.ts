@@ -6,6 +6,7 @@ import { finish, steps } from '../../src/playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
 import { freePort } from '../support/postgres.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const addTotal = write('src/total.js', TOTAL);
@@ -30,8 +31,10 @@ test('a remote that is down at each step of a dispatch is named, and Retry loses
   bringUp();
   await team.press('Retry');
   await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
+  await team.asked('Q1');
   await team.reply('No.');
   await team.checkpoint('before_commit');
+  await rests(team);
 
   // A new machine cannot rebuild the workspace. Its Retry does not help at first, and is offered again.
   await team.bot.stop();

@@ -12,7 +12,6 @@ const withSecret = (repository) => ({
   env: { SHOP_TOKEN: SECRET },
 });
 const addTotal = write('src/total.js', TOTAL);
-const asked = (team, name) => team.slack.messages.filter((message) => message.thread_ts && message.text.includes(name));
 
 /** A service on loopback, through which commands say that they ran. */
 async function service(answer = (_, response) => response.end()) {
@@ -126,11 +125,12 @@ test('only those whom the operator names can always allow a host, and then no ru
   await team.press(always, 'before_network_access', { user: users.colleague });
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/total.js');
+  await team.sees('The work is on');
 
   await team.slack.command('dispatch 3');
   await team.approve('before_subagent_dispatch');
   await team.model.waitFor((turn) => turn.phaseId === '3');
-  expect(asked(team, 'before_network_access')).toHaveLength(1);
+  expect(team.raised('before_network_access')).toHaveLength(1);
 });
 
 test("a running check is on the card with its time, outlasts the agent's budget, and is not repeated for its tree", async () => {
@@ -143,6 +143,7 @@ test("a running check is on the card with its time, outlasts the agent's budget,
   (await team.until(() => waiting[0])).end();
   await team.reject('before_commit');
   await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
+  await team.asked('Q1');
   await team.reply('Look again.');
   await team.checkpoint('before_commit');
 
@@ -165,7 +166,7 @@ test("a failure gives the agent what matters and the thread the whole log, and t
   expect(team.model.requests[2].last).not.toContain('ok 2000');
   const log = await team.until(() => team.slack.files.find((file) => file.name === 'output.log'));
   expect(String(log.content)).toContain('ok 2000\n');
-  expect(asked(team, 'waive_failing_check')).toEqual([]);
+  expect(team.raised('waive_failing_check')).toEqual([]);
 });
 
 const RED = 'for file in *.broken; do echo "FAIL $file in 0.$RANDOM s"; done; false';
@@ -176,7 +177,8 @@ test('a refused waiver sends the failure to the agent, and is not asked for agai
   await team.reject('waive_failing_check');
   await team.pushed('team/plan', 'progress.md', '**Status:** partial');
   expect(team.model.requests[2].last).toContain('FAIL old.broken');
-  expect(asked(team, 'waive_failing_check')).toHaveLength(1);
+  await team.asked('Q1');
+  expect(team.raised('waive_failing_check')).toHaveLength(1);
 });
 
 test('a waiver holds for the failures that it showed, and the starting commit is checked once', async () => {
@@ -198,6 +200,7 @@ test('a waiver holds for the failures that it showed, and the starting commit is
   await team.approve('waive_failing_check');
   await team.reject('before_commit');
   await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
+  await team.asked('Q1');
   await team.reply('Add more.');
   expect(team.slack.textOf(await team.checkpoint('waive_failing_check'))).toContain('FAIL new.broken');
   expect(team.model.requests).toHaveLength(6);

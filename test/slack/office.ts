@@ -13,6 +13,7 @@ import { findRuns, getRun, insertRun } from '../../src/store/runs.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import { refill } from '../../src/store/store.ts';
 import { makeRemote } from '../support/remote.ts';
+import { PATIENT } from '../support/team.ts';
 import * as rows from './rows.ts';
 
 export const SECRET = 'dummy-secret-value';
@@ -39,7 +40,7 @@ export async function openOffice({
   ...settings
 } = {}) {
   const root = mkdtempSync(join(tmpdir(), 'slack-'));
-  const slack = await startStandIn({ rateScale });
+  const slack = await startStandIn({ rateScale, ...PATIENT });
   const log = pino({ level: 'silent' });
   const url = files ? makeRemote(root, files).dir : (remoteUrl ?? join(root, 'absent.git'));
   const remote = { url, author: { name: 'bot', email: 'bot@example.com' }, submodules: [] };

@@ -82,7 +82,7 @@ export async function startRig(options = {}) {
     },
     /** Leaves only the database, as on a new machine. */
     wipeWorkspaces() {
-      for (const name of ['runs', 'clones']) rmSync(join(env.TEAM_DATA_DIR, name), { recursive: true });
+      for (const name of ['runs', 'clones']) rmSync(join(env.TEAM_DATA_DIR, name), { recursive: true, maxRetries: 5 });
     },
     /** The channel messages of runs, oldest first. */
     cards: () =>
@@ -121,6 +121,10 @@ export async function startRig(options = {}) {
     },
     approve: (name, how) => rig.press('Approve', name, how),
     reject: (name, how) => rig.press('Reject', name, how),
+    /** The thread's posts of a checkpoint. They may lag behind the card, but not behind a later post. */
+    raised: (name) => slack.messages.filter((message) => message.thread_ts && message.text.includes(name)),
+    /** Waits for a question, such as Q1. Its words may be shown and pushed sooner, when a reply is no answer yet. */
+    asked: (label) => until(() => rig.raised(`open_questions · ${label}:`)[0], `the question ${label}`),
     reply: (text, how) => slack.reply(rig.card().ts, text, how),
     /** Waits for a file on the remote, holding this text if one is given. */
     pushed: (branch, path, text = '') =>

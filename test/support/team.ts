@@ -1,9 +1,12 @@
 import { expect, onTestFinished } from 'vitest';
 import { startRig } from './rig.ts';
 
+/** A loaded machine can miss Slack's 3 seconds, so those are left to the benchmarks. */
+export const PATIENT = { deadlineMs: 30_000 };
+
 /** A running bot for one test. The test fails if Slack or the model API would have refused anything that it sent. */
 export async function startTeam(options = {}) {
-  const team = await startRig(options);
+  const team = await startRig({ ...options, slack: { ...PATIENT, ...options.slack } });
   onTestFinished(async () => {
     await team.close();
     expect([...team.slack.violations, ...team.model.violations]).toEqual([]);

@@ -3,8 +3,6 @@ import { Violation } from './refusal.ts';
 import type { EnvelopeType, Outcome, Sockets } from './sockets.ts';
 import type { Team } from './team.ts';
 
-const ackTimeoutMs = 3000;
-
 export interface Ack {
   /** Undefined for an empty ack. */
   payload: unknown;
@@ -41,22 +39,24 @@ export class Delivery {
 
   async send(type: EnvelopeType, payload: object, retryAttempt = 0): Promise<Ack | { lost: string }> {
     const started = performance.now();
-    const deadline = this.#team.now() + ackTimeoutMs;
+    const { deadlineMs } = this.#team;
+    const deadline = this.#team.now() + deadlineMs;
     let timer: NodeJS.Timeout | undefined;
     const outcome = await Promise.race([
       this.#requestUrl
         ? this.#post(this.#requestUrl, type, payload, retryAttempt)
         : this.#sockets.send(type, payload, retryAttempt),
       new Promise<undefined>((resolve) => {
-        timer = setTimeout(resolve, ackTimeoutMs, undefined);
+        timer = setTimeout(resolve, deadlineMs, undefined);
       }),
     ]);
     clearTimeout(timer);
     if (outcome && 'lost' in outcome) return outcome;
     // Echoes may be in flight when a test moves the clock, so events are held to real time only.
     if (!outcome || (type !== 'events_api' && this.#team.now() > deadline)) {
-      this.#team.recordViolation(type, new Violation('operation_timeout', 'no ack within 3 seconds'));
-      return { lost: 'no ack within 3 seconds' };
+      const lost = `no ack within ${deadlineMs / 1000} seconds`;
+      this.#team.recordViolation(type, new Violation('operation_timeout', lost));
+      return { lost };
     }
     const empty = Object.keys(outcome.payload ?? {}).length === 0;
     return { payload: empty ? undefined : outcome.payload, latencyMs: performance.now() - started };

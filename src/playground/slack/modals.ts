@@ -7,7 +7,6 @@ import { parseOrRefuse, Refusal, Violation } from './refusal.ts';
 import type { Team, View } from './team.ts';
 import { wireView } from './wire.ts';
 
-const triggerLifeMs = 3000;
 const maxStackedViews = 3;
 
 const submissionAck = z
@@ -28,7 +27,7 @@ export class Modals {
 
   issueTrigger(user: string): string {
     const id = randomUUID();
-    this.#triggers.set(id, { user, expiresAt: this.#team.now() + triggerLifeMs, used: false });
+    this.#triggers.set(id, { user, expiresAt: this.#team.now() + this.#team.deadlineMs, used: false });
     return id;
   }
 

@@ -29,14 +29,19 @@ export interface SlackOptions {
   manifestPath?: string;
   /** Multiplies every rate limit and burst. `Infinity` lifts them. */
   rateScale?: number;
+  /** For an ack, and for the use of a trigger id. Slack's is 3 seconds. */
+  deadlineMs?: number;
 }
 
 export type Slack = Awaited<ReturnType<typeof startSlack>>;
 
 /** A strict Slack on loopback, for an unmodified Bolt app with `clientOptions.slackApiUrl`. */
-export async function startSlack({ manifestPath, rateScale = 1 }: SlackOptions = {}) {
+export async function startSlack({ manifestPath, rateScale = 1, deadlineMs = 3000 }: SlackOptions = {}) {
   if (!(rateScale > 0)) throw new Error(`rateScale must be above 0, not ${rateScale}. Infinity lifts the limits.`);
-  const team = new Team(await readManifest(manifestPath ?? new URL('manifest.yml', import.meta.resolve('#package'))));
+  const team = new Team(
+    await readManifest(manifestPath ?? new URL('manifest.yml', import.meta.resolve('#package'))),
+    deadlineMs,
+  );
   // Closing idle connections would race with an app that reuses them.
   const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -65,6 +65,7 @@ interface Events {
 /** All that one Slack workspace holds. */
 export class Team extends EventEmitter<Events> {
   readonly manifest: Manifest;
+  readonly deadlineMs: number;
   readonly channels = createChannels();
   readonly messages: Message[] = [];
   readonly files: SharedFile[] = [];
@@ -75,9 +76,10 @@ export class Team extends EventEmitter<Events> {
   #skippedMs = 0;
   #lastMicros = 0;
 
-  constructor(manifest: Manifest) {
+  constructor(manifest: Manifest, deadlineMs: number) {
     super();
     this.manifest = manifest;
+    this.deadlineMs = deadlineMs;
     this.setMaxListeners(0);
   }
 

@@ -201,6 +201,8 @@ export async function saveRun(tx: Tx, run: Run): Promise<void> {
   const values = { status: run.status, state: JSON.stringify(run.state), updated_at: now() };
   await tx.db.updateTable('runs').set(values).where('id', '=', run.id).execute();
   await touchCard(tx, run, 'urgent');
+  // Records may have waited for the run's end.
+  if (run.status !== 'live') tx.enqueue('publish', run.id);
 }
 
 export async function wantCancel(tx: Tx, id: string, cancellation: Cancellation | undefined): Promise<void> {

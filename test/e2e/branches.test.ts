@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { finish } from '../../src/playground/model/steps.ts';
 import { crew, SHOP, task } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
@@ -55,6 +56,22 @@ test("a run's records skip CI, and its last push, with the code, is the only one
   await team.sees('Complete. The work is on');
   expect(pushes().at(-1)).toBe('Write a file (skip ci)');
   expect(new Set(pushes().slice(0, -1))).toEqual(new Set([`Record the progress of ${team.runId()} [skip ci]`]));
+});
+
+test("on a branch with code, a dispatch's blocked result and its answer wait for its end", async () => {
+  const team = await startTeam({ script: finish({ status: 'blocked', questions: ['For whom?'] }) });
+  team.remote.commit('team/plan', { 'src/tax.js': '' });
+  const pushes = watchPushes(team);
+  await team.slack.command('dispatch 3');
+  await team.approve('before_subagent_dispatch');
+  await team.asked('Q1');
+  await team.reply('New staff.');
+  await team.asked('Q2');
+  await team.press('Cancel');
+  await rests(team);
+
+  expect(pushes()).toEqual([`Record the progress of ${team.runId()}`]);
+  expect(team.remote.read('team/plan', 'progress.md')).toMatch(/blocked[\s\S]*New staff\.[\s\S]*blocked/);
 });
 
 test("on a branch with code, a run's records wait for its end, and then do not skip CI", async () => {

@@ -55,13 +55,12 @@ test('a remote that is down at each step of a dispatch is named, and Retry loses
 
 test('a run works on while its records cannot be pushed, and they go out with its code', async () => {
   const team = await startTeam({ script: crew([task('a')]) });
-  team.remote.hook('pre-receive', 'echo "The host is read only for an hour" >&2; exit 1');
+  team.remote.hook('pre-receive', 'read old new ref; ! git log -1 --format=%s $new | grep "skip ci"');
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
   await team.approve('before_subagent_dispatch');
   await team.checkpoint('before_commit');
   expect(await retryCard(team)).toContain('refused the push');
-  team.remote.hook('pre-receive', null);
   await team.approve('before_commit');
   await team.reaches('complete');
   expect(team.remote.list(team.runBranch())).toEqual(

@@ -1,6 +1,6 @@
 import pRetry from 'p-retry';
 import { checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
-import { markPushed, type RunRecord, recordsOf } from '../../store/records.ts';
+import { markPushed, recordsOf } from '../../store/records.ts';
 import { getRun, type Run, wake } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
 import { GitError } from '../../workspace/errors.ts';
@@ -46,43 +46,46 @@ export async function outstanding(engine: Engine, runId: string) {
   };
 }
 
-/** A branch with code gets a CI run for each push, so there records wait for code, a lone result or the run's end. */
-function worthACiRun(run: Run, fresh: RunRecord[]): boolean {
-  return run.status !== 'live' || (run.state.flow.kind === 'phases' && fresh.some((record) => 'result' in record));
-}
-
 export function recordMessage(run: Run, hasCode: boolean): string {
   // On top of code, a skipped run would leave a pull request's required checks pending.
   return `Record the progress of ${run.id}${hasCode ? '' : ' [skip ci]'}`;
 }
 
-/** Pushes a run's records, and never its code. */
+/** False when newer records have come in, whose own job takes over. */
+function pushRecords(engine: Engine, run: Run, signal: AbortSignal): Promise<boolean> {
+  const { branch } = run.origin;
+  return withRepository(engine, run, (repo, drop) => {
+    if (run.status !== 'live') drop();
+    return pushing(run, signal, async () => {
+      const { fresh, carried } = await outstanding(engine, run.id);
+      if (fresh.length === 0) return true;
+      const records = editsFor(run, await withoutCredentials(carried));
+      const push = await repo.compose({
+        branch,
+        start: run.state.start,
+        records,
+        recordMessage: (code) => recordMessage(run, code),
+      });
+      // On a branch with code each push starts CI and may dismiss approvals, so these wait for code or the run's end.
+      if (push.kind === 'ready' && push.hasCode && run.status === 'live') return true;
+      // The tip may hold newer records from another machine, which these would overwrite.
+      if (hashOf((await outstanding(engine, run.id)).fresh) !== hashOf(fresh)) return false;
+      if (push.kind === 'ready' && (await repo.push(push.commit, branch)) === 'moved') throw new Moved(branch);
+      await markPushed(engine.store.db, run.id, fresh);
+      return true;
+    });
+  });
+}
+
+/** Pushes a run's records, and never its code. Its Retry card goes once they are out, also if they went with code. */
 export async function publishRecords(engine: Engine, runId: string, signal: AbortSignal): Promise<void> {
   const { store } = engine;
   const run = await getRun(store.db, runId);
-  if (!run || (await outstanding(engine, runId)).fresh.length === 0) return;
-  const { branch } = run.origin;
+  if (!run) return;
+  const { fresh } = await outstanding(engine, runId);
   let failure: unknown;
   try {
-    await withRepository(engine, run, async (repo, drop) => {
-      if (run.status !== 'live') drop();
-      await pushing(run, signal, async () => {
-        const { fresh, carried } = await outstanding(engine, runId);
-        if (fresh.length === 0) return;
-        const records = editsFor(run, await withoutCredentials(carried));
-        const push = await repo.compose({
-          branch,
-          start: run.state.start,
-          records,
-          recordMessage: (code) => recordMessage(run, code),
-        });
-        if (push.kind === 'ready' && push.hasCode && !worthACiRun(run, fresh)) return;
-        // The tip may hold newer records from another machine, which these would overwrite. A later job has the rest.
-        if (hashOf((await outstanding(engine, runId)).fresh) !== hashOf(fresh)) return;
-        if (push.kind === 'ready' && (await repo.push(push.commit, branch)) === 'moved') throw new Moved(branch);
-        await markPushed(store.db, runId, fresh);
-      });
-    });
+    if (fresh.length > 0 && !(await pushRecords(engine, run, signal))) return;
   } catch (error) {
     signal.throwIfAborted();
     failure = error;

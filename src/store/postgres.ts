@@ -80,7 +80,7 @@ export async function openPostgres(url: string, log: Logger): Promise<Store> {
   const queue = sharedQueue(url, log);
   try {
     // The store goes first, so that a database of a newer version is refused before the queue has written to it.
-    const store = await createStore(db, queue, lock, log);
+    const store = await createStore(db, queue, { lock }, log);
     await queue.start();
     return store;
   } catch (error) {

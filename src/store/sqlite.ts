@@ -1,5 +1,6 @@
+import { open, realpath } from 'node:fs/promises';
 import Database from 'better-sqlite3';
-import { Kysely, SqliteDialect } from 'kysely';
+import { Kysely, type KyselyPlugin, SqliteDialect } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { localQueue } from './local-queue.ts';
@@ -13,7 +14,8 @@ export function holdExclusively(file: string): Database.Database {
     // The lock is the operating system's, so it goes with a killed process.
     database.pragma('locking_mode = EXCLUSIVE');
     database.pragma('journal_mode = WAL');
-    database.pragma('synchronous = FULL');
+    // With `syncing`, this is as durable as FULL.
+    database.pragma('synchronous = NORMAL');
     // In KB. The system caches the file anyway, and the driver's 16 MB would fill with runs that only wait.
     database.pragma('cache_size = -2000');
     database.exec('begin exclusive; commit');
@@ -30,14 +32,36 @@ export function holdExclusively(file: string): Database.Database {
   return database;
 }
 
-export function openSqlite(file: string, log: Logger): Promise<Store> {
+/** Has a write that is in no transaction wait for `sync`. */
+function syncing(sync: () => Promise<void>): KyselyPlugin {
+  const writes = new WeakSet();
+  return {
+    transformQuery({ node, queryId }) {
+      if (node.kind !== 'SelectQueryNode') writes.add(queryId);
+      return node;
+    },
+    async transformResult({ result, queryId }) {
+      if (writes.has(queryId)) await sync();
+      return result;
+    },
+  };
+}
+
+export async function openSqlite(file: string, log: Logger): Promise<Store> {
   const held = holdExclusively(file);
+  // With FULL, SQLite would sync this file at each commit on the thread that every agent and every ack needs.
+  const wal = await open(`${await realpath(file)}-wal`, 'r+');
+  const sync = () => wal.datasync();
   // Kysely prepares a statement for every query, which takes longer than most take to run.
   const statements = new LRUCache<string, Database.Statement>({ max: 300, memoMethod: (sql) => held.prepare(sql) });
   // On a full disk SQLite rolls back by itself, and a second rollback's error would hide the cause.
   const prepare = (sql: string) => statements.memo(sql === 'rollback' && !held.inTransaction ? 'select 1' : sql);
-  const database = { prepare, close: () => void held.close() };
+  const close = () => {
+    held.close();
+    void wal.close();
+  };
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: { prepare, close } }) });
   // With one connection, transactions take turns anyway.
-  const lock = async () => {};
-  return createStore(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), localQueue(log), lock, log);
+  const store = await createStore(db, localQueue(log), { lock: async () => {}, sync }, log);
+  return { ...store, db: db.withPlugin(syncing(sync)) };
 }

@@ -35,9 +35,10 @@ export class DatabaseInUse extends StoreError {}
 /** The database was out of reach for a moment. That is nobody's to mend: the job ends, and the queue runs it again. */
 export class DatabaseAway extends Error {}
 
-type Lock = (db: Db, name: string) => Promise<void>;
+/** `sync` is for a database whose commits return before they are on disk. */
+type Dialect = { lock(db: Db, name: string): Promise<void>; sync?(): Promise<void> };
 
-export async function createStore(db: Db, queue: Queue, lock: Lock, log: Logger): Promise<Store> {
+export async function createStore(db: Db, queue: Queue, { lock, sync }: Dialect, log: Logger): Promise<Store> {
   await migrate(db);
   return {
     db,
@@ -55,6 +56,7 @@ export async function createStore(db: Db, queue: Queue, lock: Lock, log: Logger)
         });
         return { result, start: await queue.send(jobs, inner) };
       });
+      await sync?.();
       for (const [fields, message] of events) log.info(fields, message);
       start();
       return result;

@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { call, finish, steps } from '../src/playground/model/steps.ts';
 import { median, quantile, spread, table, timed } from './figures.ts';
-import { pssMb } from './processes.ts';
+import { pssMb, runs } from './processes.ts';
 import { cardsAt, repository, settled, times, withBot, working } from './workload.ts';
 
 const ROUNDS = 9;
@@ -40,7 +41,7 @@ export async function latency() {
       ['Memory when idle', spread([idle], 'MB')],
     ];
   });
-  table('Through Slack', ['Measure', 'Result'], [...rows, await ackUnderLoad()]);
+  table('Through Slack', ['Measure', 'Result'], [...rows, await ackUnderLoad(), ...(await cancel())]);
   await turns();
 }
 
@@ -53,9 +54,32 @@ async function ackUnderLoad() {
     const acks = [];
     while (!rig.cards().some((card) => card.text.includes('before_commit'))) {
       acks.push((await rig.slack.command('help')).latencyMs);
-      await new Promise((resolve) => setTimeout(resolve, 20));
+      await sleep(20);
     }
     return [`Ack while 32 agents work, 99th percentile of ${acks.length}`, spread([quantile(acks, 0.99)])];
+  });
+}
+
+/** Odd phases run a command and even ones wait for the model, each until they are cancelled. */
+async function cancel() {
+  const script = ({ phaseId }) =>
+    phaseId % 2 ? call('Bash', { command: 'sleep 600' }) : { text: 'Thinking', fault: { kind: 'stall' } };
+  return withBot({ files: repository(), script }, async (rig) => {
+    const took = [[], []];
+    for (let phase = 1; phase <= 2 * ROUNDS; phase++) {
+      const { request } = await startDispatch(rig, phase);
+      const busy = () => (phase % 2 ? runs(rig.bot.pid, 'sleep') : !request.aborted);
+      await rig.until(busy);
+      // Cancels come at any moment of the bot's own polling.
+      await sleep(Math.random() * 500);
+      const cancelled = () => rig.slack.command('cancel').then(() => rig.until(() => !busy()));
+      took[phase % 2].push(await timed(cancelled));
+      await cardsAt(rig, 'Cancelled', phase);
+    }
+    return [
+      ['Cancel to a closed model stream', spread(took[0])],
+      ['Cancel to a killed command', spread(took[1])],
+    ];
   });
 }
 

@@ -6,6 +6,7 @@ import { graphProblem } from '../src/pipeline/graph.ts';
 import { nextTasks } from '../src/pipeline/schedule.ts';
 import { MAX_PLAN_BYTES, MAX_PLAN_LINES, parsePlan } from '../src/plan/plan.ts';
 import { credentialsIn } from '../src/runs/push/credentials.ts';
+import { spread, table } from './figures.ts';
 
 const times = (n: number, piece: (i: number) => string) => Array.from({ length: n }, (_, i) => piece(i + 1)).join('');
 const code = (kb: number) => times(kb * 25, (i) => `+export const total${i} = price(line);`.padEnd(39).concat('\n'));
@@ -15,7 +16,7 @@ const plan = (text: string) => () => parsePlan(text.slice(0, MAX_PLAN_BYTES));
 const scan = (patch: string) => () => credentialsIn(redact(patch));
 
 const CASES: Record<string, { sizes: number[]; prepare(size: number): () => unknown }> = {
-  'plan, phases': {
+  'Parsing a plan, phases': {
     sizes: [10, 100, 1000],
     prepare: (n) =>
       plan(
@@ -25,24 +26,30 @@ const CASES: Record<string, { sizes: number[]; prepare(size: number): () => unkn
         ),
       ),
   },
-  'plan of bare headings, lines': { sizes: [MAX_PLAN_LINES], prepare: (n) => plan(times(n, (i) => `# Phase ${i}\n`)) },
-  'plan of nested quotes, lines': {
+  'A plan of bare headings, lines': {
+    sizes: [MAX_PLAN_LINES],
+    prepare: (n) => plan(times(n, (i) => `# Phase ${i}\n`)),
+  },
+  'A plan of nested quotes, lines': {
     sizes: [MAX_PLAN_LINES],
     prepare: (n) => plan(times(n / 2, () => `${'>'.repeat(90)}a\n\n`)),
   },
-  'plan of wide tables, lines': {
+  'A plan of wide tables, lines': {
     sizes: [MAX_PLAN_LINES],
     prepare: (n) => plan(times(n / 100, () => `${'|a'.repeat(600)}\n${'|-'.repeat(600)}\n${'|a\n'.repeat(97)}\n`)),
   },
-  'file, KB': {
+  'Searching a file for secrets, KB': {
     sizes: [100, 1000, 100_000],
     prepare(kb) {
       const text = Buffer.alloc(kb * 1000, code(100)).toString();
       return () => redact(text);
     },
   },
-  'diff, KB': { sizes: [100, 1000, 20_000], prepare: (kb) => scan(times(kb / 10, (i) => diff(`${i}.js`, code(10)))) },
-  'diff of credentials, lines': {
+  'Scanning a diff, KB': {
+    sizes: [100, 1000, 20_000],
+    prepare: (kb) => scan(times(kb / 10, (i) => diff(`${i}.js`, code(10)))),
+  },
+  'A diff of credentials, lines': {
     sizes: [1000, 10_000],
     prepare: (n) =>
       scan(
@@ -52,7 +59,7 @@ const CASES: Record<string, { sizes: number[]; prepare(size: number): () => unkn
         ),
       ),
   },
-  'densest graph, tasks': {
+  'Scheduling the densest graph, tasks': {
     sizes: [5, 50],
     prepare(n) {
       const ids = Array.from({ length: n }, (_, i) => `${i}`);
@@ -62,20 +69,23 @@ const CASES: Record<string, { sizes: number[]; prepare(size: number): () => unkn
   },
 };
 
-const [script = '', name, size] = process.argv.slice(1);
-const chosen = name && CASES[name];
-if (chosen) {
+export function limits() {
+  const measure = (name, size) =>
+    JSON.parse(execFileSync(process.execPath, [...process.execArgv, import.meta.filename, name, size]));
+  const rows = Object.entries(CASES).flatMap(([name, { sizes }]) =>
+    sizes.map((size) => [name, size.toLocaleString('en'), ...measure(name, size)]),
+  );
+  table('Up to the limits', ['Work', 'Size', 'CPU', 'Added memory'], rows);
+}
+
+const [script, name, size] = process.argv.slice(1);
+if (script === import.meta.filename) {
   await scan(diff('a.js', code(1)))();
   parsePlan('# Phase 1: Warm up\n');
-  const work = chosen.prepare(Number(size));
+  const work = CASES[name].prepare(Number(size));
   const [cpu, rss] = [process.cpuUsage(), process.memoryUsage.rss()];
   await work();
   const { user, system } = process.cpuUsage(cpu);
   const grownMb = Math.max(0, process.memoryUsage.rss() - rss) / 2 ** 20;
-  console.log(`${name}: ${size}\t${Math.round((user + system) / 1000)} ms\t+${Math.round(grownMb)} MB`);
-} else {
-  for (const [each, { sizes }] of Object.entries(CASES)) {
-    for (const n of sizes)
-      execFileSync(process.execPath, [...process.execArgv, script, each, `${n}`], { stdio: 'inherit' });
-  }
+  console.log(JSON.stringify([spread([(user + system) / 1000]), `${Math.round(grownMb)} MB`]));
 }

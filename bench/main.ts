@@ -2,6 +2,7 @@
 
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { latency } from './latency.ts';
+import { limits } from './limits.ts';
 import { load } from './load.ts';
 import { mcp } from './mcp.ts';
 import { pulls } from './pulls.ts';
@@ -10,7 +11,7 @@ import { sideBySide } from './side-by-side.ts';
 import { talk } from './talk.ts';
 import { warmSetup, wide } from './wide.ts';
 
-const parts = { latency, schedule, wide, setup: warmSetup, load, pulls, mcp, talk, peer: sideBySide };
+const parts = { latency, schedule, wide, setup: warmSetup, load, limits, pulls, mcp, talk, peer: sideBySide };
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in parts));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Pick from: ${Object.keys(parts).join(', ')}.`);

@@ -21,6 +21,8 @@ function family(pid) {
   return [pid, ...children.flatMap(family)];
 }
 
+export const runs = (pid, program) => family(pid).some((each) => proc(`${each}/comm`).trim() === program);
+
 const sum = (pid, of) => family(pid).reduce((total, each) => total + of(each), 0);
 
 /** User and system time, with that of children that have ended. */

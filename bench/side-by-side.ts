@@ -24,6 +24,9 @@ const QUIET = [
 /** Agents that each side has served before it is measured, as a bot that stays up has. */
 const WARM_UP = 2;
 
+const INPUT_KINDS = ['input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens'];
+const priced = (usage) => 100 * costUsd({ input: 0, output: 0, ...usage }, DEFAULT_PRICES[DEFAULT_MODELS.sonnet]);
+
 /** Both sides begin with their program loaded and their working copies made. */
 async function measure({ agents, toolCalls, memory }, pid, model, go) {
   model.requests.length = 0;
@@ -40,11 +43,22 @@ async function measure({ agents, toolCalls, memory }, pid, model, go) {
     input: total('input_tokens'),
     cacheRead: total('cache_read_input_tokens'),
     cacheWrite: total('cache_creation_input_tokens'),
-    output: 0,
   };
-  const cents = 100 * costUsd(usage, DEFAULT_PRICES[DEFAULT_MODELS.sonnet]);
+  // Each request's growth over the first is the work itself, written to the cache once and then read from it.
+  const sizes = requests.map(({ usage }) => INPUT_KINDS.reduce((sum, kind) => sum + usage[kind], 0));
+  const grown = sizes.map((size) => size - sizes[0]);
+  const workCents = priced({ cacheWrite: grown.at(-1), cacheRead: grown.slice(0, -1).reduce((a, b) => a + b) });
   const cached = (100 * usage.cacheRead) / (usage.input + usage.cacheRead + usage.cacheWrite);
-  return { wall, cpu, pss, first: requests[0].receivedAt - started, cents, cached };
+  return {
+    wall,
+    cpu,
+    pss,
+    first: requests[0].receivedAt - started,
+    cents: priced(usage),
+    workCents,
+    promptCents: priced(usage) - workCents,
+    cached,
+  };
 }
 
 /** From the Approve clicks until every agent's diff is on a card. */
@@ -127,8 +141,16 @@ export async function sideBySide() {
     rows.push(sampled(`Peak memory, ${agents} agents`, 'pss', 'MB'));
   }
   rows.push((await alternating({ agents: 1, toolCalls: 5 }, ROUNDS))('Start to first request', 'first', 'ms'));
-  const priced = await alternating({ agents: 1, toolCalls: 40 }, 1, { standardPrompt: true });
-  rows.push(priced('Input cost of 40 turns', 'cents', 'cents'), priced('Input read from the cache', 'cached', '%'));
+  const long = { agents: 1, toolCalls: 40 };
+  const cost = await alternating(long, 1, { standardPrompt: true });
+  const unpruned = await alternating(long, 1, { standardPrompt: true, standardTools: true });
+  rows.push(
+    cost('Input cost of 40 turns', 'cents', 'cents'),
+    cost('Of that, the prompt and tool definitions', 'promptCents', 'cents'),
+    cost('Of that, the calls and their results', 'workCents', 'cents'),
+    cost('Input read from the cache', 'cached', '%'),
+    unpruned("Input cost, with all the SDK's standard tools", 'cents', 'cents'),
+  );
   table(
     'Against the Claude Agent SDK',
     ['Measure', 'team-dispatch', 'SDK, sandbox on', 'Ratio', 'SDK, sandbox off', 'Ratio'],

@@ -1,14 +1,14 @@
 // The Claude Agent SDK on the benchmark's work: one query for each job, all at once.
 import { query } from '@anthropic-ai/claude-agent-sdk';
 
-const { model, sandbox, standardPrompt } = JSON.parse(process.argv[2]);
+const { model, sandbox, standardPrompt, standardTools } = JSON.parse(process.argv[2]);
 const tools = ['Read', 'Write', 'Edit', 'Bash', 'Glob', 'Grep'];
 
 async function work({ cwd, prompt }) {
   const options = {
     cwd,
     model,
-    tools,
+    tools: standardTools ? { type: 'preset', preset: 'claude_code' } : tools,
     allowedTools: tools,
     settingSources: [],
     persistSession: false,

@@ -30,6 +30,9 @@ type RunRef = { id: string; channel: string };
 
 export const CARD_KEY = 'card';
 
+/** Every turn of every agent is progress, and one look at the channel serves all those of this long. */
+const PROGRESS_DELAY_MS = 200;
+
 function toPost(row: Selectable<Tables['posts']>): Post {
   return {
     runId: row.run_id,
@@ -43,8 +46,8 @@ function toPost(row: Selectable<Tables['posts']>): Post {
   };
 }
 
-function insert(tx: Tx, run: RunRef, key: string, content: Content) {
-  tx.enqueue('deliver', run.channel);
+function insert(tx: Tx, run: RunRef, key: string, content: Content, delayMs?: number) {
+  tx.enqueue('deliver', run.channel, delayMs);
   const values = { run_id: run.id, key, channel: run.channel, content: JSON.stringify(content) };
   return tx.db.insertInto('posts').values({ ...values, wanted: 1, sent: 0, urgent: 1, created_at: now() });
 }
@@ -60,7 +63,7 @@ export async function postOnce(tx: Tx, run: RunRef, key: string, content: Conten
 export async function post(tx: Tx, run: RunRef, key: string, content: Content, pace: 'urgent' | 'progress') {
   const next = sql<number>`posts.wanted + 1`;
   const changes = { content: JSON.stringify(content), wanted: next, ...(pace === 'urgent' && { urgent: next }) };
-  await insert(tx, run, key, content)
+  await insert(tx, run, key, content, pace === 'progress' ? PROGRESS_DELAY_MS : undefined)
     .onConflict((conflict) => conflict.columns(['run_id', 'key']).doUpdateSet(changes))
     .execute();
 }

@@ -78,6 +78,7 @@ export class Reader {
 
   async readMany(commit: string, paths: string[]): Promise<Map<string, Uint8Array>> {
     const inside = paths.filter(treePath);
+    if (inside.length === 0) return new Map();
     const names = inside.map((path) => `${commit}:${treePath(path)}`);
     const [found, ...objects] = await readObjects(this.git, [objectId(commit), ...names]);
     if (!found) throw new GitError('failed', `Commit ${commit} is not in the bot's copy of the repository. Retry.`);

@@ -9,6 +9,7 @@ import { createEngine, type Engine } from './runs/engine.ts';
 import { startCleanUp } from './runs/repository/clean-up.ts';
 import { startJobs, startPullJobs } from './runs/start.ts';
 import { startSlack } from './slack/bot.ts';
+import { hasRuns } from './store/counts.ts';
 import { refill } from './store/store.ts';
 import { endOrphanedGit } from './workspace/orphans.ts';
 import { startSandbox } from './workspace/sandbox.ts';
@@ -41,8 +42,7 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     }
 
     const engine = createEngine({ store, settings: config.engine, model: createModel(config.model), log });
-    const hasRuns = await store.db.selectFrom('runs').select('id').limit(1).executeTakeFirst();
-    const probing = wrongSettings(config, engine, !hasRuns);
+    const probing = wrongSettings(config, engine, !(await hasRuns(store.db)));
     const sandbox = await startSandbox(config.sandbox);
     stops.push(() => sandbox.stop());
     const problems = await probing;

@@ -6,7 +6,7 @@ import type { SpecOptions } from './cli/spec.ts';
 import { tuneForServing } from './cli/tuning.ts';
 
 const { version, description } = createRequire(import.meta.url)('#package');
-const place = { env: process.env, cwd: process.cwd() };
+const invocation = { env: process.env, cwd: process.cwd() };
 const program = new Command('team-dispatch').description(description).version(version);
 
 program
@@ -14,7 +14,7 @@ program
   .description('run the bot, with the settings in the environment, .env and team.yml')
   .action(async () => {
     tuneForServing();
-    await (await import('./cli/start.ts')).start(place);
+    await (await import('./cli/start.ts')).start(invocation);
   });
 
 program
@@ -23,7 +23,7 @@ program
   .option('--repo <path>', 'do real work on a copy of this repository; needs ANTHROPIC_API_KEY')
   .option('--port <port>', 'the port of the page, instead of a free one')
   .action(async (options: { repo?: string; port?: string }) =>
-    (await import('./playground/demo.ts')).demo(place, options),
+    (await import('./playground/demo.ts')).demo(invocation, options),
   );
 
 program
@@ -34,18 +34,18 @@ program
   .option('--agent <name>', 'the agent, instead of the one that the phase calls for')
   .option('--json', 'print the phase, the agent and the spec as JSON')
   .action(async (words: string[], options: SpecOptions) =>
-    (await import('./cli/spec.ts')).printSpec(place, words.join(' '), options),
+    (await import('./cli/spec.ts')).printSpec(invocation, words.join(' '), options),
   );
 
 program
   .command('doctor')
   .description('check the settings, Slack, the models, the repositories, the sandbox and the database')
-  .action(async () => (await import('./cli/doctor.ts')).doctor(place));
+  .action(async () => (await import('./cli/doctor.ts')).doctor(invocation));
 
 program
   .command('move-to-postgres')
   .description('move the data of a stopped bot from SQLite to the empty database in DATABASE_URL')
-  .action(async () => (await import('./cli/move-to-postgres.ts')).moveToPostgres(place));
+  .action(async () => (await import('./cli/move-to-postgres.ts')).moveToPostgres(invocation));
 
 try {
   await program.parseAsync();

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { SettingsError } from './config/error.ts';
+import { countOf, hasRuns } from './store/counts.ts';
 import type { Db } from './store/schema.ts';
 import { spent } from './store/spending.ts';
 
@@ -22,7 +23,7 @@ export async function startHealth(
   const routes: Record<string, () => Promise<Answer>> = {
     '/healthz': async () => ({ status: 200, body: 'alive\n' }),
     '/readyz': async () => {
-      await db.selectFrom('runs').select('id').limit(1).execute();
+      await hasRuns(db);
       return connected() ? { status: 200, body: 'ready\n' } : { status: 503, body: 'Slack is not connected\n' };
     },
     '/metrics': async () => ({ status: 200, body: await registry.metrics(), type: registry.contentType }),
@@ -61,26 +62,16 @@ function metrics({ db, dataDir, connected }: Watched): Registry {
         this.set(await read());
       },
     });
-  const rows = db.fn.countAll().as('count');
-  const count = (query: { executeTakeFirstOrThrow(): Promise<{ count: unknown }> }) => async () =>
-    Number((await query.executeTakeFirstOrThrow()).count);
 
-  const liveRuns = db.selectFrom('runs').where('status', '=', 'live');
-  const working = liveRuns.innerJoin('dispatches', 'dispatches.run_id', 'runs.id').where('step', '=', 'working');
-  const open = db.selectFrom('checkpoints').where('status', '=', 'open');
-  const untaken = db.selectFrom('inbox').where('payload', 'is not', null);
-  const unsent = db.selectFrom('posts').whereRef('wanted', '>', 'sent');
   gauge('slack_connected', '1 while this process is connected to Slack', async () => Number(connected()));
-  gauge('runs_live', 'Runs that have not ended', count(liveRuns.select(rows)));
-  gauge('dispatches_working', 'Dispatches that work or wait for a slot', count(working.select(rows)));
-  gauge('dispatches_queued', 'Dispatches that wait for a slot', count(db.selectFrom('line').select(rows)));
-  gauge('checkpoints_open', 'Checkpoints and questions that wait for a person', count(open.select(rows)));
-  gauge(
-    'inbox_waiting',
-    'Commands, clicks and replies that are stored and not yet acted on',
-    count(untaken.select(rows)),
+  gauge('runs_live', 'Runs that have not ended', () => countOf(db, 'liveRuns'));
+  gauge('dispatches_working', 'Dispatches that work or wait for a slot', () => countOf(db, 'workingDispatches'));
+  gauge('dispatches_queued', 'Dispatches that wait for a slot', () => countOf(db, 'queuedDispatches'));
+  gauge('checkpoints_open', 'Checkpoints and questions that wait for a person', () => countOf(db, 'openCheckpoints'));
+  gauge('inbox_waiting', 'Commands, clicks and replies that are stored and not yet acted on', () =>
+    countOf(db, 'untakenItems'),
   );
-  gauge('posts_unsent', 'Slack messages that wait to be posted or updated', count(unsent.select(rows)));
+  gauge('posts_unsent', 'Slack messages that wait to be posted or updated', () => countOf(db, 'unsentPosts'));
   gauge('spent_today_usd', 'Dollars spent on models in this UTC day', async () => (await spent(db, '')).dayUsd);
   gauge('disk_free_bytes', 'Room left on the disk of the data folder', async () => {
     const { bavail, bsize } = await statfs(dataDir);

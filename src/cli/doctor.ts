@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { McpServer } from '../agent/mcp/server.ts';
-import type { Place } from '../config/environment.ts';
+import type { Invocation } from '../config/environment.ts';
 import { SettingsError } from '../config/error.ts';
 import { openStore, prepareDataFolder } from '../config/storage.ts';
 import { type Config, loadConfig } from '../config.ts';
@@ -16,8 +16,8 @@ import { startSandbox } from '../workspace/sandbox.ts';
 import { checkMcpServer } from './check-mcp.ts';
 
 /** Checks everything that a start needs. It posts nothing, pushes nothing, and is safe beside a running bot. */
-export async function doctor(place: Place): Promise<void> {
-  const findings = await examine(place);
+export async function doctor(invocation: Invocation): Promise<void> {
+  const findings = await examine(invocation);
   for (const { name, problem } of findings) {
     console.log(problem ? `FAIL  ${name}\n${problem.replace(/^/gm, '      ')}` : `ok    ${name}`);
   }
@@ -26,10 +26,10 @@ export async function doctor(place: Place): Promise<void> {
   process.exitCode = failed ? 1 : 0;
 }
 
-async function examine(place: Place): Promise<Finding[]> {
+async function examine(invocation: Invocation): Promise<Finding[]> {
   let config: Config;
   try {
-    config = loadConfig(place);
+    config = loadConfig(invocation);
   } catch (error) {
     if (!(error instanceof SettingsError)) throw error;
     return [{ name: 'Settings', problem: error.message }, await checkSandbox({ hidden: [], ownPorts: [] })];

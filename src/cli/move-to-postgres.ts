@@ -1,12 +1,12 @@
 import { existsSync, renameSync } from 'node:fs';
 import { pino } from 'pino';
-import { dataFolder, type Place, parseVariables, readEnvironment } from '../config/environment.ts';
+import { dataFolder, type Invocation, parseVariables, readEnvironment } from '../config/environment.ts';
 import { SettingsError } from '../config/error.ts';
 import { openStore, sqliteFile } from '../config/storage.ts';
 import { moveData } from '../store/move.ts';
 
-export async function moveToPostgres(place: Place): Promise<void> {
-  const environment = readEnvironment(place);
+export async function moveToPostgres(invocation: Invocation): Promise<void> {
+  const environment = readEnvironment(invocation);
   const problems: string[] = [];
   const wanted = ['DATABASE_URL' as const];
   const { DATABASE_URL: databaseUrl } = parseVariables(environment, { read: wanted, required: wanted }, problems);

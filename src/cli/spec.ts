@@ -1,5 +1,5 @@
 import { isAgentFile, withRepositoryAgents } from '../agent/definitions.ts';
-import { type Place, readEnvironment } from '../config/environment.ts';
+import { type Invocation, readEnvironment } from '../config/environment.ts';
 import { isSameRepository, nameRepositories, parseAddress } from '../config/repositories.ts';
 import { readTeamFile } from '../config/team-file.ts';
 import { resolvePhase } from '../plan/resolve.ts';
@@ -14,8 +14,8 @@ export type SpecOptions = { plan?: string; agent?: string; json?: boolean };
 const place = ({ id, title, line }: { id: string; title: string; line: number }) => ({ id, title, line });
 const printJson = (value: unknown) => console.log(JSON.stringify(value, null, 2));
 
-export async function printSpec(where: Place, query: string, options: SpecOptions): Promise<void> {
-  const tree = await localTree(where.cwd, options.plan);
+export async function printSpec(invocation: Invocation, query: string, options: SpecOptions): Promise<void> {
+  const tree = await localTree(invocation.cwd, options.plan);
   const plan = await readPhases(tree.files, tree.plan);
   const resolved = resolvePhase(plan.phases, query);
   if (!resolved.ok) {
@@ -29,7 +29,7 @@ export async function printSpec(where: Place, query: string, options: SpecOption
     return;
   }
 
-  const { budget, checks, servers } = operatorSettings(where, tree);
+  const { budget, checks, servers } = operatorSettings(invocation, tree);
   const { agent, spec, doubts } = propose(plan, resolved.phase, {
     agents: await agentsOf(tree.files),
     agent: options.agent,
@@ -50,8 +50,8 @@ export async function printSpec(where: Place, query: string, options: SpecOption
 }
 
 /** The budget in team.yml, and the checks and MCP servers that it sets for this repository, or else for the default one. */
-function operatorSettings(where: Place, { root, origin }: LocalTree) {
-  const environment = readEnvironment(where);
+function operatorSettings(invocation: Invocation, { root, origin }: LocalTree) {
+  const environment = readEnvironment(invocation);
   const file = readTeamFile(environment);
   const repositories = nameRepositories(environment, file, []);
   const here = [root, origin && parseAddress(origin, root)?.url];

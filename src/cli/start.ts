@@ -1,13 +1,13 @@
 import { startApp } from '../app.ts';
-import type { Place } from '../config/environment.ts';
+import type { Invocation } from '../config/environment.ts';
 import { loadConfig } from '../config.ts';
 import { createLog } from '../log.ts';
 
 /** Supervisors kill after 10 s. Whatever is cut short here is picked up at the next start. */
 const STOP_MS = 8000;
 
-export async function start(place: Place): Promise<void> {
-  const config = loadConfig(place);
+export async function start(invocation: Invocation): Promise<void> {
+  const config = loadConfig(invocation);
   const log = createLog(config);
   // Node's own report would not be redacted.
   process.on('uncaughtException', (err) => {

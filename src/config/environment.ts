@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { readSettingsFile, resolvePath } from './files.ts';
 
 /** Where settings are looked for. */
-export type Place = { env: NodeJS.ProcessEnv; cwd: string };
+export type Invocation = { env: NodeJS.ProcessEnv; cwd: string };
 
 export type Environment = {
   cwd: string;
@@ -19,7 +19,7 @@ export type Environment = {
 };
 
 /** The process's variables win over those of `.env`, which are never copied to where a child would inherit them. */
-export function readEnvironment({ env, cwd }: Place): Environment {
+export function readEnvironment({ env, cwd }: Invocation): Environment {
   const file = join(cwd, '.env');
   // A folder of this name is a Python environment.
   const text = statSync(file, { throwIfNoEntry: false })?.isDirectory() ? undefined : readSettingsFile(file);

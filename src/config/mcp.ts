@@ -42,12 +42,3 @@ export function mcpSettings(entries: RepositoryEntry['mcp'], { folder, secret, c
     return { name, safe, via: { command: program, args: entry.args.map(located), env } };
   });
 }
-
-/** The variables that hold the servers' secrets. */
-export function mcpSecretNames(entries: RepositoryEntry['mcp']): string[] {
-  return Object.values(entries).flatMap(({ token_from, env_from, headers_from }) => [
-    ...(token_from ? [token_from] : []),
-    ...Object.values(env_from),
-    ...Object.values(headers_from),
-  ]);
-}

@@ -13,7 +13,7 @@ import { type RepositoryEntry, repositorySchema } from './team-schema.ts';
 /** A repository's address, apart from any credentials that were written into it. */
 type Address = { url: string; origin?: string; user?: string; password?: string };
 
-type NamedRepository = Address & {
+export type NamedRepository = Address & {
   name: string;
   entry: RepositoryEntry;
   /** The settings that give its address and its token, for messages. */

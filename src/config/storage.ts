@@ -1,6 +1,5 @@
 import { accessSync, chmodSync, constants, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { unescape as percentDecode } from 'node:querystring';
 import type { Logger } from 'pino';
 import type { Store } from '../store/store.ts';
 import { variableProblem } from './environment.ts';
@@ -35,12 +34,6 @@ export async function openStore(at: { dataDir: string; databaseUrl?: string }, l
 export async function lockDataFolder(dataDir: string): Promise<() => Promise<void>> {
   const lock = (await import('../store/sqlite.ts')).holdExclusively(join(dataDir, 'lock'));
   return async () => void lock.close();
-}
-
-export function urlPasswords(url: string | undefined): string[] {
-  if (!url) return [];
-  const { password, searchParams } = new URL(url);
-  return [password, percentDecode(password), ...searchParams.getAll('password')];
 }
 
 /** The port of a database on this machine. */

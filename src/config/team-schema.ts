@@ -41,6 +41,7 @@ const positive = numeric(z.number().positive('must be more than 0.'));
 const price = numeric(z.number().nonnegative('must be 0 or more.'));
 const flag = z.preprocess((value) => z.stringbool().safeParse(value).data ?? value, z.boolean());
 const text = z.string().trim().min(1, 'must not be empty.');
+const httpAddress = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// address.' });
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
 
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'must be made of letters, digits and _.');
@@ -81,10 +82,7 @@ const pullRequests = section({
     )
     .optional()
     .describe('The kind of git host. Without it, from the address.'),
-  url: z
-    .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address.' })
-    .optional()
-    .describe("The repository's page. Without it, from the address."),
+  url: httpAddress.optional().describe("The repository's page. Without it, from the address."),
   token_from: secretName.optional().describe("The variable that holds a token for GitHub's API. Without it, git's."),
   app: section({ id: text.meta({ type: ['string', 'number'] }), key: text })
     .optional()
@@ -110,10 +108,7 @@ const mcpServer = section({
     .record(variable, secretName)
     .default({})
     .describe("Secrets for the program: its name for each, and the bot's variable that holds it."),
-  url: z
-    .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address.' })
-    .optional()
-    .describe('The address of a streamable HTTP server.'),
+  url: httpAddress.optional().describe('The address of a streamable HTTP server.'),
   token_from: secretName.optional().describe('The variable that holds its bearer token.'),
   headers: z.record(header, scalar).default({}).describe('Headers for each request.'),
   headers_from: z

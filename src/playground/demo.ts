@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { startApp } from '../app.ts';
-import { type Environment, type Place, readEnvironment, variableProblem } from '../config/environment.ts';
+import { type Environment, type Invocation, readEnvironment, variableProblem } from '../config/environment.ts';
 import { resolvePath } from '../config/files.ts';
 import { loadConfig } from '../config.ts';
 import { createLog } from '../log.ts';
@@ -30,13 +30,13 @@ type DemoOptions = { repo?: string; port?: string };
 type Stops = (() => unknown)[];
 
 /** Runs until Ctrl-C. */
-export async function demo(place: Place, options: DemoOptions): Promise<void> {
+export async function demo(invocation: Invocation, options: DemoOptions): Promise<void> {
   const interrupted = new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
   });
   const stops: Stops = [];
   try {
-    await open(readEnvironment(place), options, stops);
+    await open(readEnvironment(invocation), options, stops);
     await interrupted;
   } finally {
     for (const stop of stops.reverse()) await stop();

@@ -164,11 +164,6 @@ export async function countFollowUps(db: Db, channel: string, of: string): Promi
   return Number((await query.where('origin', 'like', `%"of":"${of}"%`).executeTakeFirstOrThrow()).count);
 }
 
-export async function countLiveRuns(db: Db): Promise<number> {
-  const query = db.selectFrom('runs').select(db.fn.countAll().as('count')).where('status', '=', 'live');
-  return Number((await query.executeTakeFirstOrThrow()).count);
-}
-
 /** Has the run advanced. It also locks the row, so call it before other writes to the run. */
 export async function wake(tx: Tx, id: string): Promise<Run | undefined> {
   const query = tx.db.updateTable('runs').set({ due: sql`due + 1` });

@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { findCheckResult, saveCheckResult } from '../../src/store/check-results.ts';
 import { checkpointsOf, insertCheckpoint, releaseKey, storeDecision } from '../../src/store/checkpoints.ts';
+import { countOf } from '../../src/store/counts.ts';
 import {
   appendJournal,
   claimDispatch,
@@ -23,17 +24,7 @@ import {
   setChannelRepository,
 } from '../../src/store/preferences.ts';
 import { addRecords, markPushed, recordsOf } from '../../src/store/records.ts';
-import {
-  claimRun,
-  countLiveRuns,
-  findRuns,
-  getRun,
-  holdsRun,
-  insertRun,
-  restRun,
-  saveRun,
-  wake,
-} from '../../src/store/runs.ts';
+import { claimRun, findRuns, getRun, holdsRun, insertRun, restRun, saveRun, wake } from '../../src/store/runs.ts';
 import { addSpending, spent } from '../../src/store/spending.ts';
 import { refill } from '../../src/store/store.ts';
 import { type Postgres, startPostgres } from '../support/postgres.ts';
@@ -69,7 +60,7 @@ describe.each([
       expect(await ids({ requesterId: member.id })).toEqual(['r3', 'r2', 'r1']);
       expect(await ids({ statuses: ['failed'] })).toEqual(['r2']);
       expect(await ids({ statuses: [] })).toEqual([]);
-      expect(await countLiveRuns(store.db)).toBe(2);
+      expect(await countOf(store.db, 'liveRuns')).toBe(2);
     });
 
     test('a wake-up that comes after the claim stays due', async () => {

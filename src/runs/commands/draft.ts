@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
 import type { Phase } from '../../plan/plan.ts';
+import { countOf } from '../../store/counts.ts';
 import { savePack } from '../../store/packs.ts';
-import { countLiveRuns, getRun, insertRun, type Origin, type Request, type RunState } from '../../store/runs.ts';
+import { getRun, insertRun, type Origin, type Request, type RunState } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
 import { DatabaseAway, type Tx } from '../../store/store.ts';
 import type { Person } from '../../store/work.ts';
@@ -68,7 +69,7 @@ export async function newRunId(engine: Engine): Promise<string> {
 }
 
 export async function checkRoom({ store, settings }: Engine, db = store.db): Promise<void> {
-  if ((await countLiveRuns(db)) < settings.limits.openRuns) return;
+  if ((await countOf(db, 'liveRuns')) < settings.limits.openRuns) return;
   throw new Refusal(`${settings.limits.openRuns} runs are open, which is the limit. Finish or cancel some first.`);
 }
 

@@ -1,0 +1,17 @@
+import { DEFAULT_MODELS, DEFAULT_PRICES } from '../agent/model.ts';
+import type { EngineSettings } from '../runs/settings.ts';
+import type { TeamFile } from './team-file.ts';
+
+export function modelsAndPrices({ team, at }: TeamFile, problems: string[]): Pick<EngineSettings, 'models' | 'prices'> {
+  const prices = { ...DEFAULT_PRICES };
+  for (const [model, { input, output, cache_read, cache_write, long_prompt: long }] of Object.entries(team.prices)) {
+    const longPrompt = long && { overTokens: long.over_tokens, factor: long.factor };
+    prices[model] = { input, output, cacheRead: cache_read, cacheWrite: cache_write, longPrompt };
+  }
+  const models = { ...DEFAULT_MODELS, ...team.models };
+  for (const [tier, model] of Object.entries(models)) {
+    if (Object.hasOwn(prices, model)) continue;
+    problems.push(`${at('models', tier)} is ${model}, which has no price, so no cap could hold. Add it under prices.`);
+  }
+  return { models, prices };
+}

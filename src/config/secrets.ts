@@ -1,0 +1,59 @@
+// What must be kept from agents, cards and logs.
+import { unescape as percentDecode } from 'node:querystring';
+import type { RepositorySettings } from '../runs/settings.ts';
+import { type Environment, VARIABLE_NAMES } from './environment.ts';
+import { resolvePath } from './files.ts';
+import { type NamedRepository, tokenSecrets } from './repositories.ts';
+import type { TeamFile } from './team-file.ts';
+import type { RepositoryEntry } from './team-schema.ts';
+
+type Given = { environment: Environment; file: TeamFile; named: NamedRepository[]; repositories: RepositorySettings[] };
+
+export function secretsIn({ environment, named, repositories }: Given): string[] {
+  const secretNames = VARIABLE_NAMES.filter((name) => /_(TOKEN|SECRET|KEY)$/.test(name));
+  const addresses = ['DATABASE_URL', 'SLACK_API_URL', 'ANTHROPIC_BASE_URL'].map(environment.get);
+  const secrets = [
+    ...secretNames.map(environment.get),
+    ...repositories.flatMap(({ remote, setupEnv, host }) => [
+      host?.credentials && 'token' in host.credentials ? host.credentials.token : undefined,
+      ...tokenSecrets(remote.token),
+      ...Object.values(setupEnv),
+    ]),
+    ...named.map(({ password }) => password),
+    // A server may echo only the token of "Bearer token", or only the password of a URL.
+    ...named
+      .flatMap(({ entry }) => mcpSecretNames(entry.mcp).map(environment.get))
+      .flatMap((value = '') => [
+        value,
+        value.replace(/^\w+ +/, ''),
+        ...(URL.canParse(value) ? urlPasswords(value) : []),
+      ]),
+    ...addresses.flatMap(urlPasswords),
+  ];
+  return secrets.filter((secret) => secret !== undefined);
+}
+
+export function filesWithSecrets({ environment, file, named, repositories }: Given): string[] {
+  const signingKeys = repositories.map(({ remote: { signing } }) =>
+    signing?.format === 'ssh' ? signing.key : undefined,
+  );
+  const appKeys = named.map(
+    ({ entry: { pull_requests: pulls } }) => pulls.app && resolvePath(file.folder, pulls.app.key),
+  );
+  return [environment.file, file.path, ...signingKeys, ...appKeys].filter((path) => path !== undefined);
+}
+
+function urlPasswords(url: string | undefined): string[] {
+  if (!url) return [];
+  const { password, searchParams } = new URL(url);
+  return [password, percentDecode(password), ...searchParams.getAll('password')];
+}
+
+/** The variables that hold the servers' secrets. */
+function mcpSecretNames(entries: RepositoryEntry['mcp']): string[] {
+  return Object.values(entries).flatMap(({ token_from, env_from, headers_from }) => [
+    ...(token_from ? [token_from] : []),
+    ...Object.values(env_from),
+    ...Object.values(headers_from),
+  ]);
+}

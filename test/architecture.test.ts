@@ -18,9 +18,19 @@ const MAY_IMPORT = {
   playground: [],
 };
 const PURE = ['plan', 'pipeline'];
-const IO_MODULE = /^(node:)?(fs|child_process|net|https?|os|worker_threads)(\/|$)/;
+/** All that the pure folders may import from outside. */
+const WITHOUT_IO = /^(node:(crypto|path)|@exodus\/bytes\/.*|gray-matter|markdown-it|picomatch|yaml|zod)$/;
+/** Each outside system is reached from one place. */
+const OWNERS = [
+  [/^@slack\//, 'slack/'],
+  [/^(kysely|pg|pg-boss|better-sqlite3)(\/|$)/, 'store/'],
+  [/^@octokit\//, 'forge/github.ts'],
+  [/^@modelcontextprotocol\//, 'agent/mcp/'],
+  [/^@anthropic-ai\/sandbox-runtime/, 'workspace/'],
+  [/^simple-git$/, 'workspace/git.ts'],
+];
 
-/** Undefined at the top of src, which includes the parts of config.ts in config/. */
+/** Undefined at the top of src, which includes config/ and cli/. */
 const folderOf = (file) => (file.includes('/') && !/^(config|cli)\//.test(file) ? file.split('/')[0] : undefined);
 
 function importsIn(node) {
@@ -33,8 +43,8 @@ function importsIn(node) {
 function isAllowed(file, { specifier, dynamic }) {
   const from = folderOf(file);
   if (!specifier.startsWith('.')) {
-    if (PURE.includes(from)) return !IO_MODULE.test(specifier);
-    return from !== 'runs' || !/slack/.test(specifier);
+    if (PURE.includes(from)) return WITHOUT_IO.test(specifier);
+    return OWNERS.every(([name, owner]) => !name.test(specifier) || file.startsWith(owner));
   }
   const target = posix.join(posix.dirname(file), specifier);
   const to = folderOf(target);
@@ -68,7 +78,12 @@ test.each([
   ['plan/a.ts', "import type { A } from '../store/a.ts';"],
   ['pipeline/a.ts', "import { readFile } from 'node:fs/promises';"],
   ['slack/cards/a.ts', "export { a } from '../../agent/a.ts';"],
+  ['plan/a.ts', "import { pino } from 'pino';"],
+  ['store/a.ts', "type A = import('../runs/a.ts').A;"],
   ['runs/a.ts', "import '@slack/bolt';"],
+  ['agent/a.ts', "import '@slack/bolt';"],
+  ['health.ts', "import { sql } from 'kysely';"],
+  ['workspace/a.ts', "import { simpleGit } from 'simple-git';"],
   ['runs/a.ts', "const load = () => import('../config.ts');"],
   ['cli.ts', "import { demo } from './playground/demo.ts';"],
   ['app.ts', "await import('./playground/demo.ts');"],

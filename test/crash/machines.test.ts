@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
+import { removeAfterKill } from '../support/bot.ts';
 import { countDeadlocks, type Postgres, query, startPostgres } from '../support/postgres.ts';
 import { bash, crew, TOTAL, task, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
@@ -73,7 +74,7 @@ test('when one is killed in mid-run, the others rebuild its workspaces and finis
   await startMore(2);
   await first.stop('SIGKILL');
   const killedAt = performance.now();
-  rmSync(join(team.root, 'machine-0'), { recursive: true, maxRetries: 5 });
+  await removeAfterKill(join(team.root, 'machine-0'));
 
   const again = await team.until(() => asked(team, 'task-a', 1)[1]);
   await annotate(`Taken over after ${((again.receivedAt - killedAt) / 1000).toFixed(1)} s`);

@@ -136,7 +136,7 @@ test('after a kill an agent goes on from its last stored turn, even with its wor
   const team = await dispatched('2', { script: steps(...work, never) });
   await team.model.waitFor((request) => request.index === 2);
   await team.bot.stop();
-  team.wipeWorkspaces();
+  await team.wipeWorkspaces();
   team.model.script = steps(...work, bash('cat count.txt'), finish());
   await team.start();
   await team.approve('before_commit');

@@ -38,7 +38,7 @@ test('a remote that is down at each step of a dispatch is named, and Retry loses
 
   // A new machine cannot rebuild the workspace. Its Retry does not help at first, and is offered again.
   await team.bot.stop();
-  team.wipeWorkspaces();
+  await team.wipeWorkspaces();
   bringUp = takeDown(team);
   await team.start();
   await team.approve('before_commit');

@@ -1,8 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
+
+/** A killed bot's git may write on for a moment. `rmSync` would retry without looking at the folder again. */
+export const removeAfterKill = (folder) => rm(folder, { recursive: true, force: true, maxRetries: 10 });
 
 /** The built program, as a process. `ready` rejects with its output if it ends first. */
 export function spawnBot(cwd, env, cli = CLI) {

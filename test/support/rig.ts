@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,7 +6,7 @@ import { stringify } from 'yaml';
 import { startModel } from '../../src/playground/model/stand-in.ts';
 import { findButtons } from '../../src/playground/slack/reading.ts';
 import { startSlack } from '../../src/playground/slack/stand-in.ts';
-import { spawnBot } from './bot.ts';
+import { removeAfterKill, spawnBot } from './bot.ts';
 import { createDatabase } from './postgres.ts';
 import { makeRemote } from './remote.ts';
 import { addsTotal, SHOP } from './shop.ts';
@@ -81,8 +81,8 @@ export async function startRig(options = {}) {
       return rig.start();
     },
     /** Leaves only the database, as on a new machine. */
-    wipeWorkspaces() {
-      for (const name of ['runs', 'clones']) rmSync(join(env.TEAM_DATA_DIR, name), { recursive: true, maxRetries: 5 });
+    async wipeWorkspaces() {
+      for (const name of ['runs', 'clones']) await removeAfterKill(join(env.TEAM_DATA_DIR, name));
     },
     /** The channel messages of runs, oldest first. */
     cards: () =>
@@ -141,7 +141,7 @@ export async function startRig(options = {}) {
     async close() {
       await Promise.all(bots.map((bot) => bot.stop()));
       await Promise.all([slack.stop(), model.close()]);
-      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+      await removeAfterKill(root);
     },
   };
   return rig;

@@ -12,7 +12,7 @@ import { insertRun } from '../../src/store/runs.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import type { Store } from '../../src/store/store.ts';
 
-export const log = pino({ enabled: false });
+const log = pino({ enabled: false });
 export const member = { id: 'U0MEMBER', name: 'member' };
 
 export function newFolder() {

@@ -5,7 +5,7 @@ import * as shapes from './shapes.ts';
 
 export type Answer = { status: number; body?: unknown; headers?: Record<string, string> };
 
-export type Call = {
+type Call = {
   site: shapes.Site;
   repository: HostedRepository;
   url: URL;

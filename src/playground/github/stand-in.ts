@@ -12,10 +12,10 @@ import { pageOf } from './shapes.ts';
 const HOUR_MS = 60 * 60_000;
 const EXCHANGES_KEPT = 5000;
 
-export type Exchange = { route: string; query: Record<string, string>; sent: unknown } & Answer;
+type Exchange = { route: string; query: Record<string, string>; sent: unknown } & Answer;
 
 /** What a test may change at any time. */
-export type Conditions = {
+type Conditions = {
   /** Calls left until `resetAt`. An answer of 304 costs none. */
   remaining: number;
   resetAt: number;

@@ -20,7 +20,7 @@ const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
 const TOO_LONG = 'prompt is too long';
 
 /** A request that reached the script. Times are from `performance.now()`. */
-export type ModelRequest = Turn & {
+type ModelRequest = Turn & {
   bytes: number;
   /** Set when the answer begins. */
   usage: Usage | undefined;
@@ -42,8 +42,6 @@ export async function startModel(script: Script, options: Options = {}): Promise
   await model.listen();
   return model;
 }
-
-export type { ModelStandIn };
 
 class ModelStandIn {
   script: Script;

@@ -15,11 +15,11 @@ import {
 import { lengthOf } from './pieces.ts';
 import { decodeOrRefuse, parseOrRefuse, Violation } from './refusal.ts';
 
-const maxMarkdownChars = 12_000;
-const maxTableChars = 10_000;
+const MAX_MARKDOWN_CHARS = 12_000;
+const MAX_TABLE_CHARS = 10_000;
 /** Undocumented: the size at which users report `msg_blocks_too_long`. */
-const maxMessageChars = 13_200;
-const maxViewBytes = 250_000;
+const MAX_MESSAGE_CHARS = 13_200;
+const MAX_VIEW_BYTES = 250_000;
 
 const block = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), block_id: id, ...shape });
@@ -92,7 +92,7 @@ const onEverySurface = [
 const messageBlock = z.discriminatedUnion('type', [
   ...onEverySurface,
   task,
-  block('markdown', { text: chars(maxMarkdownChars) }),
+  block('markdown', { text: chars(MAX_MARKDOWN_CHARS) }),
   block('plan', {
     title: chars(),
     tasks: z
@@ -139,9 +139,9 @@ export type Modal = z.infer<typeof modal>;
 export function parseBlocks(value: unknown): Block[] {
   const blocks = parseOrRefuse(messageBlocks, decodeOrRefuse(value, 'invalid_blocks_format'), 'invalid_blocks');
   const totals = [
-    { what: 'markdown', max: maxMarkdownChars, code: 'invalid_blocks' },
-    { what: 'table', max: maxTableChars, code: 'invalid_blocks' },
-    { what: 'all', max: maxMessageChars, code: 'msg_blocks_too_long' },
+    { what: 'markdown', max: MAX_MARKDOWN_CHARS, code: 'invalid_blocks' },
+    { what: 'table', max: MAX_TABLE_CHARS, code: 'invalid_blocks' },
+    { what: 'all', max: MAX_MESSAGE_CHARS, code: 'msg_blocks_too_long' },
   ];
   for (const { what, max, code } of totals) {
     const length = lengthOf(blocks.filter(({ type }) => what === 'all' || type === what));
@@ -155,6 +155,6 @@ export const parseHome = (value: unknown) => parseView(home, value);
 
 function parseView<View>(schema: z.ZodType<View>, value: unknown): View {
   const view = parseOrRefuse(schema, decodeOrRefuse(value, 'invalid_arguments'), 'invalid_arguments');
-  if (Buffer.byteLength(JSON.stringify(view)) > maxViewBytes) throw new Violation('view_too_large');
+  if (Buffer.byteLength(JSON.stringify(view)) > MAX_VIEW_BYTES) throw new Violation('view_too_large');
   return view;
 }

@@ -7,8 +7,8 @@ import { decodeOrRefuse, parseOrRefuse, Refusal, Violation } from './refusal.ts'
 import type { Draft, Message, Team } from './team.ts';
 import { wireMessage } from './wire.ts';
 
-const maxPostChars = 40_000;
-const maxUpdateChars = 4000;
+const MAX_POST_CHARS = 40_000;
+const MAX_UPDATE_CHARS = 4000;
 
 export const contentShape = {
   text: z.string().optional(),
@@ -18,7 +18,7 @@ export const contentShape = {
 };
 export const postShape = { thread_ts: z.string().optional(), unfurl_links: flag, unfurl_media: flag, mrkdwn: flag };
 
-export function parseContent(args: z.infer<z.ZodObject<typeof contentShape>>, maxChars = maxPostChars) {
+export function parseContent(args: z.infer<z.ZodObject<typeof contentShape>>, maxChars = MAX_POST_CHARS) {
   const { text = '', parse, link_names } = args;
   const blocks = args.blocks === undefined ? [] : parseBlocks(args.blocks);
   if (!text && blocks.length === 0) throw new Violation('no_text');
@@ -76,7 +76,7 @@ export function chatMethods(team: Team): Methods {
       { scope: 'chat:write', rate: rates.tier3 },
       { channel, ts: z.string(), ...contentShape, metadata },
       (args) => {
-        const content = parseContent(args, maxUpdateChars);
+        const content = parseContent(args, MAX_UPDATE_CHARS);
         const newMetadata = args.metadata !== undefined && { metadata: parseMetadata(args.metadata) };
         const message = existing(writableChannel(team, args.channel, 'is_inactive').id, args.ts);
         if (message.user !== users.bot) throw new Violation('cant_update_message');

@@ -7,7 +7,7 @@ import type { Message, Team } from './team.ts';
 import { scopeFor, wireMessage } from './wire.ts';
 
 /** Slack may return fewer messages than `limit` asks for. Short pages catch an app that ignores the cursor. */
-const maxPageSize = 15;
+const MAX_PAGE_SIZE = 15;
 
 const timestamp = z
   .string()
@@ -17,14 +17,14 @@ const timestamp = z
 const pageShape = {
   channel: z.string(),
   cursor: z.string().optional(),
-  limit: z.coerce.number().int().min(1).max(1000).default(maxPageSize),
+  limit: z.coerce.number().int().min(1).max(1000).default(MAX_PAGE_SIZE),
   oldest: timestamp,
   latest: timestamp,
   inclusive: flag,
   include_all_metadata: flag,
 };
 
-const maxChannelsAPage = 2;
+const MAX_CHANNELS_A_PAGE = 2;
 
 const membershipShape = {
   user: z.string().default(users.bot),
@@ -46,7 +46,7 @@ function pageOf(messages: Message[], args: PageArgs, direction: 'forward' | 'bac
     direction === 'forward'
       ? inRange.filter(({ ts }) => !from || ts >= from)
       : inRange.filter(({ ts }) => !from || ts <= from).reverse();
-  const size = Math.min(limit, maxPageSize);
+  const size = Math.min(limit, MAX_PAGE_SIZE);
   const next = rest[size];
   const next_cursor = next && Buffer.from(`next_ts:${next.ts}`).toString('base64');
   return {
@@ -93,7 +93,7 @@ export function conversationMethods(team: Team): Methods {
         .filter(({ members, archived }) => members.has(args.user) && !(archived && args.exclude_archived))
         .filter((channel) => types.includes(channel.private ? 'private_channel' : 'public_channel'))
         .filter((channel) => !channel.private || channel.members.has(users.bot));
-      const end = args.cursor + Math.min(args.limit, maxChannelsAPage);
+      const end = args.cursor + Math.min(args.limit, MAX_CHANNELS_A_PAGE);
       return {
         channels: listed.slice(args.cursor, end).map(({ id, name, ...is }) => ({ id, name, is_private: !!is.private })),
         response_metadata: { next_cursor: end < listed.length ? String(end) : '' },

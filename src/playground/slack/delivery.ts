@@ -3,11 +3,11 @@ import { Violation } from './refusal.ts';
 import type { EnvelopeType, Outcome, Sockets } from './sockets.ts';
 import type { Team } from './team.ts';
 
-export interface Ack {
+export type Ack = {
   /** Undefined for an empty ack. */
   payload: unknown;
   latencyMs: number;
-}
+};
 
 function encode(type: EnvelopeType, payload: object): { body: string; contentType: string } {
   if (type === 'events_api') return { body: JSON.stringify(payload), contentType: 'application/json' };

@@ -21,22 +21,22 @@ export const channels = {
 
 export const userGroup = { id: 'S0APPROVERS', handle: 'approvers', members: [users.colleague] } as const;
 
-export interface User {
+export type User = {
   id: string;
   name: string;
   teamId: string;
   guest?: boolean;
   app?: { id: string; botId: string };
-}
+};
 
-export interface Channel {
+export type Channel = {
   id: string;
   name: string;
   members: Set<string>;
   private?: boolean;
   shared?: boolean;
   archived?: boolean;
-}
+};
 
 export const botId = 'B0DISPATCH';
 

@@ -80,17 +80,17 @@ export const choices = [
   }),
 ] as const;
 
-export const maxInputChars = 3000;
+export const MAX_INPUT_CHARS = 3000;
 
 export const textInput = z.strictObject({
   type: z.literal('plain_text_input'),
   action_id: id,
   ...focusable,
   placeholder: plainText(150).optional(),
-  initial_value: z.string().max(maxInputChars).optional(),
+  initial_value: z.string().max(MAX_INPUT_CHARS).optional(),
   multiline: z.boolean().optional(),
-  min_length: z.int().min(0).max(maxInputChars).optional(),
-  max_length: z.int().min(1).max(maxInputChars).optional(),
+  min_length: z.int().min(0).max(MAX_INPUT_CHARS).optional(),
+  max_length: z.int().min(1).max(MAX_INPUT_CHARS).optional(),
 });
 
 export const image = z.strictObject({ type: z.literal('image'), image_url: url, alt_text: chars(2000) });

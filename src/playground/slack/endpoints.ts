@@ -9,19 +9,19 @@ import type { Call, Team } from './team.ts';
 import type { Uploads } from './uploads.ts';
 import type { WebApi } from './web-api.ts';
 
-interface Services {
+type Services = {
   team: Team;
   faults: Faults;
   webApi: WebApi;
   responses: Responses;
   uploads: Uploads;
-}
+};
 
-interface Answer {
+type Answer = {
   status: number;
   body: { ok: boolean; error?: string; response_metadata?: object };
   retryAfterSeconds?: number;
-}
+};
 
 const argsSchema = z.record(z.string(), z.unknown());
 

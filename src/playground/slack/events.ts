@@ -3,11 +3,11 @@ import { appId, teamId, users } from './directory.ts';
 import type { Message, Team } from './team.ts';
 import { wireMessage } from './wire.ts';
 
-interface Sent {
+type Sent = {
   payload: object;
   attempts: number;
   ack: Promise<Ack | undefined>;
-}
+};
 
 const callback = (event: object, ts: string) => ({
   type: 'event_callback',

@@ -1,5 +1,5 @@
 import type { Block } from './blocks.ts';
-import { maxInputChars } from './elements.ts';
+import { MAX_INPUT_CHARS } from './elements.ts';
 import type { View } from './team.ts';
 
 type Input = Extract<Block, { type: 'input' }>;
@@ -12,7 +12,7 @@ function stateOf({ element, label, optional }: Input, entered: string | string[]
   const { type } = element;
   if (type === 'plain_text_input') {
     const value = String(entered ?? element.initial_value ?? '');
-    const { min_length = 0, max_length = maxInputChars } = element;
+    const { min_length = 0, max_length = MAX_INPUT_CHARS } = element;
     if (!value && !optional) throw refuse('is required');
     if (value && (value.length < min_length || value.length > max_length)) {
       throw refuse(`takes ${min_length} to ${max_length} characters`);

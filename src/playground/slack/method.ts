@@ -4,15 +4,15 @@ import type { Rate } from './rate-limits.ts';
 import { parseOrRefuse, Refusal, Violation } from './refusal.ts';
 import type { Team } from './team.ts';
 
-interface Rules {
+type Rules = {
   rate: Rate;
   scope?: string;
   token?: 'app';
-}
+};
 
-export interface Method extends Rules {
+export type Method = Rules & {
   run(args: unknown): object;
-}
+};
 
 export type Methods = Record<string, Method>;
 

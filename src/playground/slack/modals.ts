@@ -7,7 +7,7 @@ import { parseOrRefuse, Refusal, Violation } from './refusal.ts';
 import type { Team, View } from './team.ts';
 import { wireView } from './wire.ts';
 
-const maxStackedViews = 3;
+const MAX_STACKED_VIEWS = 3;
 
 const submissionAck = z
   .discriminatedUnion('response_action', [
@@ -93,7 +93,7 @@ export class Modals {
   }
 
   #open(modal: Modal, user: string): View {
-    if (this.#stackOf(user).length >= maxStackedViews) throw new Violation('push_limit_reached');
+    if (this.#stackOf(user).length >= MAX_STACKED_VIEWS) throw new Violation('push_limit_reached');
     const view = { ...modal, id: `V0${this.#team.views.length}`, hash: this.#team.nextTs(), user, open: true };
     this.#team.views.push(view);
     return view;

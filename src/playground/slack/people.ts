@@ -12,21 +12,21 @@ import type { EnvelopeType } from './sockets.ts';
 import type { Message, Team, View } from './team.ts';
 import { wireMessage, wireView } from './wire.ts';
 
-interface Services {
+type Services = {
   team: Team;
   delivery: Delivery;
   downloads: Downloads;
   events: MessageEvents;
   modals: Modals;
   responses: Responses;
-}
+};
 
-interface Typing {
+type Typing = {
   user?: string;
   channel?: string;
   /** Types curly quotes, and `—` for `--`. */
   smartPunctuation?: boolean;
-}
+};
 
 /** The ack is missing when the event did not reach the app. */
 type Said = { message: Message } & Partial<Ack>;

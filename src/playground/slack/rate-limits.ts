@@ -1,10 +1,10 @@
 import { Refusal } from './refusal.ts';
 
-export interface Rate {
+export type Rate = {
   perMinute: number;
   burst: number;
   perChannel?: boolean;
-}
+};
 
 /** Slack publishes the rates but not the bursts that it tolerates, so those are estimates. */
 export const rates = {

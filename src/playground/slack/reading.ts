@@ -83,11 +83,11 @@ function targetsOf(piece: Piece): string[] {
   }
 }
 
-export interface Mentions {
+type Mentions = {
   /** User ids, user group ids, `here`, `channel` and `everyone`. */
   notified: string[];
   links: string[];
-}
+};
 
 /** Counts the fallback `text` too, and mrkdwn inside backticks, which is no shelter from Slack's parser. */
 export function mentionsOf(message: Message): Mentions {

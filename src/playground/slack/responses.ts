@@ -6,8 +6,8 @@ import { flag } from './method.ts';
 import { parseOrRefuse, Refusal, Violation } from './refusal.ts';
 import type { Message, Team } from './team.ts';
 
-const maxUses = 5;
-const lifeMs = 30 * 60_000;
+const MAX_USES = 5;
+const LIFE_MS = 30 * 60_000;
 
 const responseSchema = z.strictObject({
   ...contentShape,
@@ -18,11 +18,11 @@ const responseSchema = z.strictObject({
 });
 
 /** Who acted and where. `source` is the message that holds the clicked button. */
-interface Origin {
+type Origin = {
   user: string;
   channel: string;
   source?: Message;
-}
+};
 
 /** Answers through a `response_url` or a command's ack, which work even where the bot is not a member. */
 export class Responses {
@@ -37,7 +37,7 @@ export class Responses {
 
   issueUrl(origin: Origin): string {
     const id = randomUUID();
-    this.#urls.set(id, { origin, expiresAt: this.#team.now() + lifeMs, uses: 0 });
+    this.#urls.set(id, { origin, expiresAt: this.#team.now() + LIFE_MS, uses: 0 });
     return this.#base + id;
   }
 
@@ -45,7 +45,7 @@ export class Responses {
     const url = this.#urls.get(id);
     if (!url) throw new Violation('invalid_url');
     if (this.#team.now() > url.expiresAt) throw new Violation('expired_url');
-    if (++url.uses > maxUses) throw new Violation('used_url');
+    if (++url.uses > MAX_USES) throw new Violation('used_url');
     this.show(url.origin, body);
   }
 

@@ -6,21 +6,21 @@ import { appId } from './directory.ts';
 import { decodeOrRefuse, parseOrRefuse, Violation } from './refusal.ts';
 import type { Team } from './team.ts';
 
-const maxSockets = 10;
-const pingIntervalMs = 10_000;
-const refreshGraceMs = 10_000;
-const closeGraceMs = 500;
+const MAX_SOCKETS = 10;
+const PING_INTERVAL_MS = 10_000;
+const REFRESH_GRACE_MS = 10_000;
+const CLOSE_GRACE_MS = 500;
 
 export type EnvelopeType = 'slash_commands' | 'interactive' | 'events_api';
 
 /** What came back for a payload. `lost` says why nothing could. */
 export type Outcome = { payload: unknown } | { lost: string };
 
-interface Connection {
+type Connection = {
   socket: WebSocket;
   state: 'live' | 'retiring' | 'silent';
   waiting: Map<string, (outcome: Outcome) => void>;
-}
+};
 
 const ackSchema = z.object({ envelope_id: z.string(), payload: z.unknown().optional() });
 
@@ -74,7 +74,7 @@ export class Sockets {
       if (connection.state !== 'live') continue;
       connection.state = 'retiring';
       connection.socket.send(JSON.stringify({ type: 'disconnect', reason: 'refresh_requested' }));
-      setTimeout(() => connection.socket.close(), refreshGraceMs).unref();
+      setTimeout(() => connection.socket.close(), REFRESH_GRACE_MS).unref();
     }
   }
 
@@ -94,19 +94,19 @@ export class Sockets {
   /** Closes in good order, so that the app logs no error, but does not wait long for a frozen one. */
   close(): void {
     for (const { socket } of this.#connections) socket.close(1001);
-    setTimeout(() => this.drop(), closeGraceMs).unref();
+    setTimeout(() => this.drop(), CLOSE_GRACE_MS).unref();
   }
 
   #add(socket: WebSocket): void {
     socket.on('error', () => socket.terminate());
-    if (this.#connections.size >= maxSockets) {
+    if (this.#connections.size >= MAX_SOCKETS) {
       socket.send(JSON.stringify({ type: 'disconnect', reason: 'too_many_websockets' }));
       socket.close();
       return;
     }
     const connection: Connection = { socket, state: 'live', waiting: new Map() };
     const speaks = () => connection.state !== 'silent';
-    const pings = setInterval(() => speaks() && socket.ping(), pingIntervalMs);
+    const pings = setInterval(() => speaks() && socket.ping(), PING_INTERVAL_MS);
     socket.on('ping', (data) => speaks() && socket.pong(data));
     socket.on('message', (data) => this.#receive(connection, data.toString()));
     socket.on('close', () => {

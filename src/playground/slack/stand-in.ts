@@ -22,16 +22,16 @@ import { Uploads } from './uploads.ts';
 import { dump, waitFor } from './waiting.ts';
 import { createWebApi } from './web-api.ts';
 
-const defaultWaitMs = 20_000;
+const DEFAULT_WAIT_MS = 20_000;
 
-export interface SlackOptions {
+type SlackOptions = {
   /** The project's manifest.yml by default. */
   manifestPath?: string;
   /** Multiplies every rate limit and burst. `Infinity` lifts them. */
   rateScale?: number;
   /** For an ack, and for the use of a trigger id. Slack's is 3 seconds. */
   deadlineMs?: number;
-}
+};
 
 export type Slack = Awaited<ReturnType<typeof startSlack>>;
 
@@ -83,7 +83,7 @@ export async function startSlack({ manifestPath, rateScale = 1, deadlineMs = 300
     /** Sends signed HTTP requests to `url` from now on, in place of Socket Mode. */
     deliverTo: (url: string) => delivery.useRequestUrl(url),
     /** Resolves once `count` sockets are open, not counting those that are silent or asked to refresh. */
-    async connected(count = 1, timeoutMs = defaultWaitMs): Promise<void> {
+    async connected(count = 1, timeoutMs = DEFAULT_WAIT_MS): Promise<void> {
       await waitFor(team, () => sockets.liveCount >= count, timeoutMs);
     },
     socketCount: () => sockets.liveCount,
@@ -104,7 +104,7 @@ export async function startSlack({ manifestPath, rateScale = 1, deadlineMs = 300
     buttonsOf,
     mentionsOf,
     dump: () => dump(team),
-    waitFor: <T>(predicate: () => T, timeoutMs = defaultWaitMs) => waitFor(team, predicate, timeoutMs),
+    waitFor: <T>(predicate: () => T, timeoutMs = DEFAULT_WAIT_MS) => waitFor(team, predicate, timeoutMs),
     /** Returns a function that removes the listener. */
     onChange(listener: () => void): () => void {
       team.on('change', listener);

@@ -4,7 +4,7 @@ import { type Channel, createChannels } from './directory.ts';
 import type { Manifest } from './manifest.ts';
 import { Refusal, Violation } from './refusal.ts';
 
-export interface SharedFile {
+export type SharedFile = {
   id: string;
   name: string;
   title: string;
@@ -14,10 +14,10 @@ export interface SharedFile {
   stored?: { mimetype: string; size: number; url_private: string; is_external: boolean };
   channel?: string;
   thread_ts?: string;
-}
+};
 
 /** Edits change a message in place. `structuredClone` keeps what a stale client would still show. */
-export interface Message {
+export type Message = {
   channel: string;
   ts: string;
   user: string;
@@ -32,11 +32,11 @@ export interface Message {
   ephemeralTo?: string;
   parse?: 'none' | 'full';
   linkNames?: boolean;
-}
+};
 
 export type Draft = Pick<Message, 'channel' | 'user'> & Partial<Omit<Message, 'ts' | 'edits'>>;
 
-export interface View extends Omit<Modal, 'type'> {
+export type View = Omit<Modal, 'type'> & {
   type: 'modal' | 'home';
   id: string;
   hash: string;
@@ -44,23 +44,23 @@ export interface View extends Omit<Modal, 'type'> {
   open: boolean;
   /** What the app answered to the last submission, by block id. */
   errors?: Record<string, string>;
-}
+};
 
-export interface Call {
+export type Call = {
   /** A Web API method, `response_url`, or `upload` and `download` for a file's bytes. */
   method: string;
   args: Record<string, unknown>;
   /** `performance.now()` on arrival. */
   atMs: number;
   error?: string;
-}
+};
 
-interface Events {
+type Events = {
   change: [];
   posted: [Message];
   edited: [Message, previous: Message];
   deleted: [Message];
-}
+};
 
 /** All that one Slack workspace holds. */
 export class Team extends EventEmitter<Events> {

@@ -7,8 +7,8 @@ import { rates } from './rate-limits.ts';
 import { decodeOrRefuse, parseOrRefuse, Violation } from './refusal.ts';
 import type { Team } from './team.ts';
 
-const maxFileBytes = 1024 ** 3;
-const maxSnippetBytes = 1024 ** 2;
+const MAX_FILE_BYTES = 1024 ** 3;
+const MAX_SNIPPET_BYTES = 1024 ** 2;
 
 const filesSchema = z
   .array(z.strictObject({ id: z.string(), title: z.string().optional(), highlight_type: z.string().optional() }))
@@ -38,13 +38,13 @@ export class Uploads {
     const team = this.#team;
     const rules = { scope: 'files:write', rate: rates.tier4 };
     const optional = z.string().optional();
-    const length = z.coerce.number().int().min(1).max(maxFileBytes);
+    const length = z.coerce.number().int().min(1).max(MAX_FILE_BYTES);
     return {
       'files.getUploadURLExternal': method(
         rules,
         { filename: z.string().min(1), length, snippet_type: optional, alt_txt: optional },
         (args) => {
-          if (args.snippet_type && args.length > maxSnippetBytes) throw new Violation('snippet_too_large');
+          if (args.snippet_type && args.length > MAX_SNIPPET_BYTES) throw new Violation('snippet_too_large');
           const id = `F${randomUUID().replaceAll('-', '').toUpperCase()}`;
           this.#pending.set(id, { name: args.filename, length: args.length });
           return { file_id: id, upload_url: `${this.#origin}/upload/${id}` };

@@ -39,7 +39,7 @@ export const actSchema = z.discriminatedUnion('do', [
   z.object({ do: z.literal('shortcut'), user, /** A message's `ts`. */ on: z.string() }),
   z.object({ do: z.literal('home'), user }),
   z.object({ do: z.literal('click'), user, /** A message's `ts` or a view's id. */ on: z.string(), ...button }),
-  z.object({ do: z.literal('submit'), view, values: z.record(z.string(), z.string().or(z.array(z.string()))) }),
+  z.object({ do: z.literal('submit'), view, values: z.record(z.string(), z.string()) }),
   z.object({ do: z.literal('close'), view }),
   z.object({ do: z.enum(['fail-ci', 'request-changes', 'merge']), pull: z.int() }),
 ]);

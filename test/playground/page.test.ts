@@ -138,6 +138,15 @@ describe('with the scripted model', () => {
 
   test('what is off the script needs a key, and what people type stays text', async () => {
     const { card, press, sees, type } = await open(demo.url);
+    const prose = '# 2 * 3 * 4, __init__.py, [a](b), \\. :smile: <b> <@U1> <!here> &lt; &#35;';
+    const inline = 'Bash(a:*) Bash(b:*) ~x~ [a](b) >&2';
+    const diff = `+  if (a => b) *p = *q;\n\n\n-\t${inline}:\n> ${prose}`;
+    await type(`${prose}\n*Run \`${inline}\`*\n\`\`\`\n${diff}\n\`\`\``);
+    const typed = card('__init__');
+    expect(await typed.locator('p').textContent()).toBe(`${prose}\nRun ${inline}`);
+    expect(await typed.locator('strong code').textContent()).toBe(inline);
+    expect(await typed.locator('pre').textContent()).toBe(diff);
+
     await type('/team run Draw <img src=x> &amp; more');
     await press('Approve', 'Draw <img src=x> &amp; more');
     await sees('This needs a key');
@@ -152,20 +161,41 @@ describe('with the scripted model', () => {
     await type('The till is stuck');
     await press('Hand to agents', 'The till is stuck');
     await dialog.getByLabel('Task or phase').fill('Free the till');
+    await dialog.getByLabel('Workers').selectOption('7');
     await button(dialog, 'Propose').click();
     await sees('till.log (text, 1 KB)');
-    expect(await card('till.log (text').textContent()).toContain('member: The till is stuck');
+    expect(await card('till.log (text').textContent()).toMatch(/up to 7 parallel.*member: The till is stuck/s);
 
     await visitor.openThread('till.log (text');
     await type('@team-dispatch mind the paper', 'thread');
     await pane('thread').getByText('Noted, member').waitFor();
     await button(page, 'App Home').click();
     await button(dialog, 'Approve').last().click();
-    await button(dialog, 'Close').click();
+    await page.keyboard.press('Escape');
     await pane('thread').getByText('This needs a key').first().waitFor();
     await button(pane('thread'), 'Transcript').first().click();
     await pane('thread').getByRole('button', { name: 'What explore did' }).click();
     expect(await dialog.textContent()).toMatch(/till\.log[\s\S]*mind the paper/);
+  });
+
+  test('a button that asks first acts only when confirmed, and a link to a card opens its thread', async () => {
+    const { page, pane, card, dialog, button, press, sees, type } = await open(demo.url);
+    for (const task of ['Keep me', 'Drop me']) {
+      await type(`/team run ${task}`);
+      await sees(new RegExp(`${task}.*Start these`, 's'));
+    }
+    await type('/team cancel --discard');
+    const list = card('Which run');
+    await button(list, 'Discard').nth(1).click();
+    await press('Go back', 'Which run');
+    await button(list, 'Discard').first().click();
+    await button(list.locator('.slack_blocks_to_jsx__confirm_dialog'), 'Discard').click();
+    await sees(/Drop me.*Cancelled and discarded/s);
+
+    await button(page, 'App Home').click();
+    await dialog.locator('p', { hasText: 'Keep me · Waiting' }).getByRole('link').click();
+    await dialog.waitFor({ state: 'detached' });
+    expect(await pane('thread').getByRole('article').first().textContent()).toContain('Keep me');
   });
 
   test('another origin can neither drive, read nor frame it, even with its whole address', async () => {

@@ -56,7 +56,11 @@ export async function visit(browser, url, options = {}) {
     button,
     dialog: page.getByRole('dialog'),
     sees: (text) => card(text).waitFor(),
-    press: (label, text) => button(card(text), label).click(),
+    /** A card that is redrawn between the two halves of a real click would lose it. */
+    async press(label, text) {
+      await button(card(text), label).click({ trial: true });
+      await button(card(text), label).dispatchEvent('click');
+    },
     suggested: (name) => pane('channel').getByRole('button', { name }).click(),
     become: (label) => page.getByLabel('You are').selectOption({ label }),
     async type(text, where = 'channel') {

@@ -75,7 +75,7 @@ export function App() {
           <RemotePane repository={scene.repository} branches={scene.branches} pulls={scene.pulls} onClose={close} />
         )}
       </div>
-      {view && <ViewDialog key={view.hash} view={view} />}
+      {view && <ViewDialog key={view.id} view={view} />}
       {file && <FileDialog file={file} onClose={() => setFile(undefined)} />}
     </VisitContext>
   );

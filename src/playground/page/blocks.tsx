@@ -1,62 +1,53 @@
-// The library reports no clicks or input and alters mrkdwn, so blocks with those are drawn here.
-import { type Block as DrawnBlock, Message } from 'slack-blocks-to-jsx';
+import type { MouseEvent } from 'react';
 import type { Block } from '../slack/blocks.ts';
-import { profiles } from '../slack/directory.ts';
-import type { Button, TextObject } from '../slack/elements.ts';
-import { Input } from './input.tsx';
-import { Text } from './mrkdwn.tsx';
+import { piecesOf } from '../slack/pieces.ts';
+import { Drawn } from './drawn.tsx';
+import { Field } from './field.tsx';
 import { useVisit } from './visit.ts';
 
-const DATA = { users: profiles };
+const BUTTON = '.slack_blocks_to_jsx__button_element';
+const CONFIRMATION = '.slack_blocks_to_jsx__confirm_dialog';
+const MESSAGE_LINK = /\/archives\/\w+\/p(\d+)(\d{6})/;
 
-function buttonsIn(block: Block): Button[] {
-  const elements = block.type === 'actions' ? block.elements : [block.type === 'section' ? block.accessory : undefined];
-  return elements.filter((element) => element?.type === 'button');
-}
+type Props = { on: string; blocks: Block[]; errors?: Record<string, string>; onLeave?: () => void };
 
-function Content({ block, error }: { block: Block; error: string | undefined }) {
-  const texts = (parts: (TextObject | { type: 'image' } | undefined)[]) =>
-    parts.map((part) => part && part.type !== 'image' && <Text key={part.text} text={part} />);
-  switch (block.type) {
-    case 'actions':
-      return null;
-    case 'input':
-      return <Input block={block} error={error} />;
-    case 'context':
-      return texts(block.elements);
-    case 'section':
-      return <div>{texts([block.text, ...(block.fields ?? [])])}</div>;
-    default:
-      return <Message blocks={[block as DrawnBlock]} name="" logo="" theme="light" data={DATA} withoutWrapper />;
+/** `on` is the `ts` of the message, or the id of the view. `onLeave` is called when a link leads to a message. */
+export function Blocks({ on, blocks, errors, onLeave }: Props) {
+  const { user, act, openThread } = useVisit();
+
+  function follow(href: string) {
+    const [, seconds, fraction] = MESSAGE_LINK.exec(href) ?? [];
+    if (!seconds) return window.open(href, '_blank', 'noreferrer');
+    openThread(`${seconds}.${fraction}`);
+    onLeave?.();
   }
-}
 
-/** `on` is the `ts` of the message, or the id of the view. */
-export function Blocks({ on, blocks, errors }: { on: string; blocks: Block[]; errors?: Record<string, string> }) {
-  const { user, act } = useVisit();
-
-  function click(button: Button) {
-    if (button.url) window.open(button.url, '_blank', 'noreferrer');
-    if (button.confirm && !window.confirm(button.confirm.text.text)) return;
-    const label = button.text.text;
-    const namesakes = blocks.flatMap(buttonsIn).filter(({ text }) => text.text === label);
-    act({ do: 'click', user, on, label, nth: namesakes.indexOf(button) });
+  /** The library reports no clicks, so they are caught on their way to it. */
+  function click(event: MouseEvent<HTMLElement>) {
+    const target = (event.target as Element).closest('a, button');
+    if (target instanceof HTMLAnchorElement) {
+      event.preventDefault();
+      return follow(target.href);
+    }
+    const confirmed = target?.matches(':last-child') && target.closest(CONFIRMATION)?.previousElementSibling;
+    const place = [...event.currentTarget.querySelectorAll(BUTTON)].findIndex((one) => one === (confirmed || target));
+    const buttons = piecesOf(blocks).filter((piece) => piece.kind === 'button');
+    const pressed = buttons[place];
+    if (!pressed || (pressed.button.confirm && !confirmed)) return;
+    const nth = buttons.filter(({ text }) => text === pressed.text).indexOf(pressed);
+    act({ do: 'click', user, on, label: pressed.text, nth });
   }
 
   // Slack makes up new block ids at each edit, so only the place tells blocks apart.
-  return [...blocks.entries()].map(([place, block]) => (
-    <div key={place} className={`row ${block.type}`}>
-      <Content block={block} error={errors?.[block.block_id]} />
-      {buttonsIn(block).map((button) => (
-        <button
-          key={button.action_id}
-          type="button"
-          className={`button ${button.style ?? ''}`}
-          onClick={() => click(button)}
-        >
-          {button.text.text}
-        </button>
-      ))}
+  return (
+    <div className="blocks" onClickCapture={click}>
+      {[...blocks.entries()].map(([place, block]) =>
+        block.type === 'input' ? (
+          <Field key={place} block={block} error={errors?.[block.block_id]} />
+        ) : (
+          <Drawn key={place} block={block} />
+        ),
+      )}
     </div>
-  ));
+  );
 }

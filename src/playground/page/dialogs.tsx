@@ -29,25 +29,24 @@ export function FileDialog({ file, onClose }: { file: OpenFile; onClose: () => v
 
 export function ViewDialog({ view }: { view: View }) {
   const { act } = useVisit();
-
-  function submit(form: FormData) {
-    const inputs = view.blocks.filter((block) => block.type === 'input');
-    const values = inputs.map(({ block_id, element }) => {
-      const entered = form.getAll(block_id).map(String);
-      return [block_id, element.type === 'plain_text_input' ? entered.join('') : entered];
-    });
-    act({ do: 'submit', view: view.id, values: Object.fromEntries(values) });
-  }
+  const close = () => act({ do: 'close', view: view.id });
 
   return (
-    <Dialog title={view.title.text} onClose={() => act({ do: 'close', view: view.id })}>
+    <Dialog title={view.title.text} onClose={close}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          submit(new FormData(event.currentTarget));
+          const values = [...new FormData(event.currentTarget)].map(([name, value]) => [name, String(value)]);
+          act({ do: 'submit', view: view.id, values: Object.fromEntries(values) });
+        }}
+        // The library makes every text box multiline.
+        onKeyDown={(event) => {
+          if (event.key !== 'Enter' || !(event.target as Element).matches('.field:not(.multiline) textarea')) return;
+          event.preventDefault();
+          event.currentTarget.requestSubmit();
         }}
       >
-        <Blocks on={view.id} blocks={view.blocks} errors={view.errors} />
+        <Blocks on={view.id} blocks={view.blocks} errors={view.errors} onLeave={close} />
         {view.submit && (
           <button type="submit" className="button primary">
             {view.submit.text}

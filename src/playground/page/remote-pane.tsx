@@ -41,7 +41,7 @@ function PullDetails({ number, title, body, draft }: OpenPull) {
       <button type="button" className="link" onClick={() => openFile({ name: title, content: body ?? '' })}>
         {title}
       </button>
-      <div className="row actions">
+      <div className="moves">
         {MOVES.map(([move, label]) => (
           <button key={move} type="button" className="button" onClick={() => act({ do: move, pull: number })}>
             {label}

@@ -1,0 +1,47 @@
+import fc from 'fast-check';
+import { createElement } from 'react';
+import { renderToStaticMarkup } from 'react-dom/server';
+import { expect, test } from 'vitest';
+import { Drawn } from '../../src/playground/page/drawn.tsx';
+import { asTyped, decodeEntities } from '../../src/playground/slack/markup.ts';
+
+const html = (text) =>
+  renderToStaticMarkup(createElement(Drawn, { block: { type: 'section', text: { type: 'mrkdwn', text } } }));
+
+const shown = (text) =>
+  decodeEntities(
+    html(text)
+      .replace(/<[^>]*>/g, '')
+      .replaceAll('&quot;', '"')
+      .replaceAll('&#x27;', "'"),
+  );
+
+const escaped = (text) => asTyped(text, 'unescaped command');
+const MARKDOWN = ['# ', '- ', '1. ', '---', '|', '[a](b)', '![a](b)', '\\', '    ', '\t', ' ', 'a', '😀', '='];
+const SLACK = ['<@U0GUEST>', '<!here>', '@here', ':smile:', 'https://example.com', '<b>', '&lt;', '&#35;', ' > '];
+const MARKS = ['*', '_', '~'];
+const textOf = (...pieces) => fc.string({ unit: fc.constantFrom(...MARKDOWN, ...SLACK, ...pieces), minLength: 1 });
+const holds = (text, check) =>
+  fc.assert(
+    fc.property(text, (value) => void check(value)),
+    { seed: 1, numRuns: 200 },
+  );
+
+test('code is shown to the letter', () => {
+  holds(textOf(...MARKS, '\n', '`a`'), (code) => expect(shown(`\`\`\`\n${escaped(code)}\n\`\`\``)).toBe(code));
+  holds(textOf(...MARKS), (code) => expect(shown(`*Run:* \`${escaped(code)}\``)).toBe(`Run: ${code}`));
+});
+
+test('escaped text loses nothing but blank space, and becomes no mention or link, also in a quote', () => {
+  const solid = (text) => text.replace(/\s/g, '');
+  holds(textOf('\n', ' * ', 'a_b'), (text) => {
+    for (const mrkdwn of [escaped(text), escaped(text).replace(/^/gm, '> ')]) {
+      expect(solid(shown(mrkdwn))).toBe(solid(text));
+      expect(html(mrkdwn)).not.toMatch(/<a |<img|slack_user|slack_broadcast/);
+    }
+  });
+});
+
+test('a mention is shown wherever it stands', () => {
+  expect(shown('<!subteam^S1> and <@U0GUEST>\n> <!subteam^S2>')).toMatch(/@S1 and @guest.*@S2/s);
+});

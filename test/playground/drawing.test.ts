@@ -29,7 +29,7 @@ const holds = (text, check) =>
 
 test('code is shown to the letter', () => {
   holds(textOf(...MARKS, '\n', '`a`'), (code) => expect(shown(`\`\`\`\n${escaped(code)}\n\`\`\``)).toBe(code));
-  holds(textOf(...MARKS), (code) => expect(shown(`*Run:* \`${escaped(code)}\``)).toBe(`Run: ${code}`));
+  holds(textOf(...MARKS), (code) => expect(shown(`*Run* it: \`${escaped(code)}\``)).toBe(`Run it: ${code}`));
 });
 
 test('escaped text loses nothing but blank space, and becomes no mention or link, also in a quote', () => {

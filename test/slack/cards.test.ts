@@ -78,6 +78,21 @@ test('a card for a spent budget does not promise that a reply lets the agent go 
   expect(card({ ask: { key: 'q', name: 'open_questions', shown } }).text).toContain('gives it no more budget');
 });
 
+test('a checkpoint says what its buttons do only while it has them', () => {
+  const ask = { name: 'spending_cap', shown: { kind: 'spending', scope: 'run', spentUsd: 41.5, capUsd: 20 } };
+  const textFor = (fields) => textOf(accepted(checkpointPost(rows.checkpoint(ask, fields), rows.run(), frame).message));
+  expect(textFor({})).toContain('asks again at $60.00');
+  const decided = textFor({ status: 'decided', decision: { choice: 'reject', by: rows.MEMBER, at: 0 } });
+  for (const text of [decided, textFor({ status: 'void' })]) expect(text).not.toContain('Approve');
+});
+
+test('a run that needs a person does not read as running, and a failure does not read as a request', () => {
+  const listed = [[], [rows.checkpoint(asks.network())]].map((checkpoints) => ({ run: rows.run(), checkpoints }));
+  expect(textOf(accepted(runList('Runs', listed, cancelButton)))).toMatch(/Running.*Waiting/s);
+  const shown = { kind: 'trouble', cause: 'setup', reason: 'npm ci failed.' };
+  expect(card({ ask: { name: 'retry', shown } }).text).toContain('Stalled until an approver retries');
+});
+
 test('a spec card says when nothing will be checked', () => {
   const proposals = [rows.proposal({ spec: rows.spec({ done_when: ['It reads well'] }) })];
   expect(card({ ask: asks.spec({ proposals }) }).text).toContain('No checks will run');
@@ -340,7 +355,7 @@ test('nor does a private answer or a modal', () => {
       expectHarmless(refusal({ reason: `No: ${words}`, phases, noPlan: true }, { repo: words }));
       expectHarmless(planPage({ planPath: words, phases }, { repo: 'shop', plan: words }, 2));
       expectHarmless(agentList({ agents, broken: names.map((path) => ({ path, reason: words })) }, words));
-      const runs = names.map(() => rows.run({ origin }));
+      const runs = names.map(() => ({ run: rows.run({ origin }), checkpoints: [] }));
       expectHarmless(runList('Which?', runs, cancelButton));
       parseModal(wire(specModal(specs.slice(0, 4)).view));
       const form = specs[0] && editModal(specs[0].spec, 'id', 'C0MAIN');

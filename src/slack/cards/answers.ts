@@ -7,7 +7,7 @@ import { buttonRow, fit, type Message, message, note, type Part } from '../layou
 import { LIMITS } from '../limits.ts';
 import { brief, code, join, listed, md, type Text, when } from '../text.ts';
 import { STATUS_ICONS } from './result.ts';
-import { STATUSES } from './run.ts';
+import { type Listed, statusInList } from './run.ts';
 
 type Found<List extends (...args: never[]) => unknown> = Extract<Awaited<ReturnType<List>>, { ok: true }>;
 
@@ -54,9 +54,10 @@ export function agentList({ agents, broken }: Found<typeof listAgents>, reposito
   return answer(`The agents of ${repository}`, [listed('Broken agent files', faults), listed('Agents', rows)]);
 }
 
-export function runList(question: string, runs: Run[], buttonFor: (run: Run) => Button): Message {
-  const rows = runs.slice(0, LIMITS.rowsAPage).map((run): Part => {
-    const { icon, label } = STATUSES[run.status];
+export function runList(question: string, runs: Listed[], buttonFor: (run: Run) => Button): Message {
+  const rows = runs.slice(0, LIMITS.rowsAPage).map((one): Part => {
+    const { run } = one;
+    const { icon, label } = statusInList(one);
     const about = join([code(run.id), label, brief(run.origin.requester.name, 40), when(run.createdAt)], ' · ');
     return { row: md`${icon} *${brief(run.origin.title, 150)}*\n${about}`, button: buttonFor(run) };
   });

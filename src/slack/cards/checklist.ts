@@ -1,5 +1,6 @@
 // A line for each phase, task or dispatch of a run.
 import type { Stage } from '../../pipeline/state.ts';
+import type { Shown } from '../../store/checkpoints.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
 import type { Phases, Pipeline, RunTask } from '../../store/runs.ts';
 import { brief, dollars, duration, join, md, type Safe } from '../text.ts';
@@ -13,7 +14,7 @@ const STAGES: Stage[] = ['team-plan', 'team-prd', 'team-exec', 'team-verify'];
 const SEPARATE_ROWS = 16;
 
 type State = { icon: string; text: Safe; busy?: boolean };
-type Row = State & { id: string; title: string; dispatch?: Dispatch };
+type Row = State & { id: string; title: string; phaseId?: string; dispatch?: Dispatch };
 
 const ENDED: Record<NonNullable<RunTask['ended']>, State> = {
   completed: { icon: '✅', text: md`completed` },
@@ -59,7 +60,7 @@ function rowsOf(view: RunView): Row[] {
   const phaseIds = new Set(planned.map(({ phaseId }) => phaseId));
   const rows = planned.map(({ id, title, phaseId, ended }): Row => {
     const dispatch = phaseId === undefined ? undefined : latest.get(phaseId);
-    return { id, title, dispatch, ...(ended ?? stateOf(dispatch, view)) };
+    return { id, title, phaseId, dispatch, ...(ended ?? stateOf(dispatch, view)) };
   });
   const others = [...latest]
     .filter(([phaseId]) => !phaseIds.has(phaseId))
@@ -83,15 +84,18 @@ function rowLine({ icon, id, title, text, dispatch }: Row, titleChars: number): 
   return join([name, !isPlainlyDone(text) && text, agent, cost], ' · ');
 }
 
-/** The card's own title and cost are this row's, and the result has a line of its own. */
+/** The card already has this row's title and cost, and its result or checkpoint. */
 function onlyRow({ icon, text, dispatch }: Row): Safe {
-  if (!dispatch || dispatch.state.at === 'returned') return md``;
+  if (dispatch?.state.at !== 'working') return md``;
   return md`${icon} ${brief(dispatch.assignment.agent, 30)}: ${text}`;
 }
 
-export function checklist(view: RunView): Safe[] {
-  const rows = rowsOf(view);
-  if (rows.length === 1 && view.run.state.flow.kind === 'phases') return rows.map(onlyRow);
+/** Work that the checkpoint `below` proposes is not listed twice. */
+export function checklist(view: RunView, below?: Shown): Safe[] {
+  const all = rowsOf(view);
+  if (all.length === 1 && view.run.state.flow.kind === 'phases') return all.map(onlyRow);
+  const proposed = below?.kind === 'spec' ? below.proposals.map(({ spec }) => spec.phase_id) : [];
+  const rows = all.filter(({ phaseId = '', dispatch }) => dispatch || !proposed.includes(phaseId));
   if (rows.length <= SEPARATE_ROWS) return [join(rows.map((row) => rowLine(row, 70)))];
   const resting = new Map<string, Row[]>();
   for (const row of rows.filter(({ busy }) => !busy)) {

@@ -43,7 +43,18 @@ const REPLIES = {
   continue: 'Reply in the thread, and the agent goes on with your answer.',
   revise: 'Reply in the thread to send the work back for changes.',
   record: 'Reply in the thread, and your answer is put on record.',
-  none: '',
+} as const;
+
+const EFFECTS = {
+  spec: '',
+  commit: 'Approve pushes these changes. Reject pushes no code, and keeps the work.',
+  result: '',
+  destructive: 'Approve keeps the change. Reject undoes it, and the agent is told.',
+  network: 'Approve runs the command again with access. Reject goes on without.',
+  mcp: 'Approve makes this one call, which the bot cannot undo. On Reject, the agent is told.',
+  named: 'On Reject, the agent is told not to take this step.',
+  waiver: 'Approve lets this failure stand, on record under your name. Reject has it fixed.',
+  trouble: 'The work so far is kept.',
 } as const;
 
 const NO_BUDGET = 'A reply in the thread reaches the agent, but gives it no more budget. The button does.';
@@ -90,14 +101,14 @@ function changeLine({ path, from, status, added, removed, binary }: FileChange):
   return join([name, binary ? 'binary' : `+${added} −${removed}`, status !== 'modified' && `(${status})`], ' ');
 }
 
-/** Drops the hashes and repeated names from each file's header, and never a line of a hunk. */
+/** Drops the hashes and repeated names from each file's header, and never a line of a hunk. Sets the files apart. */
 function withoutPlumbing(diff: string): string {
   let inHeader = false;
   const kept = diff.split('\n').filter((text) => {
     if (/^(diff --git |@@)/.test(text)) inHeader = text.startsWith('diff');
     return !(inHeader && /^(index |--- |\+\+\+ |(new|deleted) file mode 100644$)/.test(text));
   });
-  return kept.join('\n').replace(/\n$/, '');
+  return kept.join('\n').replaceAll('\ndiff --git ', '\n$&').replace(/\n$/, '');
 }
 
 /** Files that share a reason share a line. */
@@ -139,14 +150,9 @@ function body(shown: Shown, origin: Origin): Part[] {
           shown.files.map(({ path, how }) => md`${code(path)} ${how === 'wiped' ? 'mostly wiped' : how}`),
         ),
         { title: md`*By this call*`, code: shown.call },
-        { note: md`Approve keeps the change. Reject undoes it, and the agent is told.` },
       ];
     case 'network':
-      return [
-        listed('Hosts', shown.hosts.map(code)),
-        { title: md`*Wanted by*`, code: shown.call },
-        { note: md`Approve runs the command again with access. Reject goes on without.` },
-      ];
+      return [listed('Hosts', shown.hosts.map(code)), { title: md`*Wanted by*`, code: shown.call }];
     case 'mcp':
       return [
         warnings(
@@ -155,10 +161,9 @@ function body(shown: Shown, origin: Origin): Part[] {
             : [],
         ),
         { title: md`*Its input*`, code: shown.input },
-        { note: md`Approve makes this one call, which the bot cannot undo. On Reject, the agent is told.` },
       ];
     case 'named':
-      return [quote(shown.text), { note: md`On Reject, the agent is told not to take this step.` }];
+      return [quote(shown.text)];
     case 'waiver':
       return [
         { title: md`*The check*`, code: shown.command },
@@ -173,25 +178,27 @@ function body(shown: Shown, origin: Origin): Part[] {
               { title: md`*Its output with this work*`, code: shown.output || '(none)' },
               { title: md`*Its output on the starting commit*`, code: shown.startOutput || '(none)' },
             ]),
-        { note: md`Approve lets this failure stand, on record under your name. Reject has it fixed.` },
       ];
     case 'spending': {
       const [who, scope] = shown.scope === 'run' ? ['This run has', 'a run'] : ['Today all runs have', 'a day'];
       return [md`${who} cost ${dollars(shown.spentUsd)}, and the cap for ${scope} is ${dollars(shown.capUsd)}.`];
     }
     case 'question':
-      return [
-        quote(shown.situation),
-        listed(shown.questions.length > 1 ? 'Questions' : 'Question', shown.questions),
-        { note: md`${shown.offers.includes('grant') ? NO_BUDGET : REPLIES[shown.reply]}` },
-      ];
+      return [quote(shown.situation), listed(shown.questions.length > 1 ? 'Questions' : 'Question', shown.questions)];
     case 'trouble':
-      return [
-        quote(shown.reason),
-        { title: md`*Output*`, code: shown.output ?? '' },
-        { note: md`The work so far is kept.` },
-      ];
+      return [quote(shown.reason), { title: md`*Output*`, code: shown.output ?? '' }];
   }
+}
+
+/** What each way of deciding leads to. A reply has no button to stand for it, so that advice is not small print. */
+function advice(shown: Shown): Part {
+  if (shown.kind === 'spending') {
+    const next = dollars((Math.floor(shown.spentUsd / shown.capUsd) + 1) * shown.capUsd);
+    return { note: md`Approve goes on, and asks again at ${next}. Reject stops the run, and keeps its work.` };
+  }
+  if (shown.kind !== 'question') return { note: md`${EFFECTS[shown.kind]}` };
+  if (shown.offers.includes('grant')) return { note: md`${NO_BUDGET}` };
+  return shown.reply === 'none' ? md`` : md`💬 ${REPLIES[shown.reply]}`;
 }
 
 function buttonsOf({ id: checkpoint, ask, status }: Checkpoint, { settings }: Frame): Blocks {
@@ -207,13 +214,12 @@ function buttonsOf({ id: checkpoint, ask, status }: Checkpoint, { settings }: Fr
   return buttonRow([...choices, hasSpec && { label: 'Full spec', action: { do: 'spec', checkpoint } }]);
 }
 
-function verdictOf({ status, decision }: Checkpoint): Safe {
+function verdictOf({ decision }: Checkpoint): Safe {
   if (decision) {
     const what = join([CHOICES[decision.choice].done, 'by', brief(decision.by.name, 80)], ' ');
     return md`${decision.choice === 'reject' ? '🚫' : '✅'} *${what}*, ${when(decision.at)}`;
   }
-  const why = 'what it showed has changed, or the run has stopped or moved on, so its buttons are gone';
-  return status === 'void' ? md`⌛ *No longer open:* ${why}.` : md``;
+  return md`⌛ *No longer open:* what it showed has changed, or the run has stopped or moved on.`;
 }
 
 /** A checkpoint in full, with its buttons while it is open. */
@@ -234,12 +240,13 @@ export function checkpointBlocks(checkpoint: Checkpoint, origin: Origin, frame: 
   const asker = about && !judged && ask.about && named(ask.about.agent.slice(0, 40));
   const title = md`*${headline(ask.shown)}*  ${code(ask.name.slice(0, 80))}`;
   const head = fit([join([title, asker], ' · ')], 400);
+  const ending = fit([checkpoint.status === 'open' ? advice(ask.shown) : verdictOf(checkpoint)], 400);
   const blocks = [
     ...head.blocks,
     ...fitted.blocks,
     ...(overflow ? note(md`✂️ Too long for a card. All of it is in the thread, as ${code(name)}.`) : []),
-    ...note(verdictOf(checkpoint)),
+    ...ending.blocks,
     ...buttonsOf(checkpoint, frame),
   ];
-  return { blocks, chars: head.chars + fitted.chars, overflow: overflow || undefined };
+  return { blocks, chars: head.chars + fitted.chars + ending.chars, overflow: overflow || undefined };
 }

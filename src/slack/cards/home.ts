@@ -1,15 +1,20 @@
 import type { Checkpoint } from '../../store/checkpoints.ts';
 import type { Run } from '../../store/runs.ts';
-import { type Blocks, buttonRow, fit, note, type Part, plainText } from '../layout.ts';
+import { type Blocks, fit, note, type Part, plainText } from '../layout.ts';
 import { LIMITS } from '../limits.ts';
 import { brief, code, dollars, join, md, type Safe, when } from '../text.ts';
 import { checkpointBlocks, type Frame, summaryOf } from './checkpoint.ts';
-import { cancelButton, resumeButton, STATUSES } from './run.ts';
+import { cancelButton, type Listed, resumeButton, statusInList } from './run.ts';
 
 type Linked = { run: Run; link: Safe };
 type Waiting = Linked & { checkpoint: Checkpoint };
 
-export type HomeView = { waiting: Waiting[]; own: Linked[]; cost: { ownUsd: number; allUsd: number }; now: number };
+export type HomeView = {
+  waiting: Waiting[];
+  own: (Linked & Listed)[];
+  cost: { ownUsd: number; allUsd: number };
+  now: number;
+};
 
 export const OWN_RUNS = 10;
 
@@ -42,9 +47,9 @@ function waitingBlocks(waiting: Waiting[], frame: Frame): Blocks {
   return [...blocks, ...fit([join(rest)], LIMITS.messageText).blocks];
 }
 
-function runRow(one: Linked): Part {
+function runRow(one: Linked & Listed): Part {
   const { run } = one;
-  const { icon, label } = STATUSES[run.status];
+  const { icon, label } = statusInList(one);
   const row = join([md`${icon} *${brief(run.origin.title, 150)}* · ${label}`, about(one)]);
   if (run.status === 'live') return { row, button: cancelButton(run) };
   return run.status === 'cancelled' ? { row, button: resumeButton(run) } : row;
@@ -54,8 +59,7 @@ export function homeBlocks({ waiting, own, cost, now }: HomeView, frame: Frame):
   const month = md`Your runs: *${dollars(cost.ownUsd)}* · All runs in your channels: *${dollars(cost.allUsd)}*`;
   const none = md`None yet. Type ${code(frame.settings.command)} in a channel, or mention me in a thread.`;
   return [
-    ...buttonRow([{ label: 'Refresh', action: { do: 'home' } }]),
-    ...note(md`As of ${when(now)}`),
+    ...fit([{ row: md`As of ${when(now)}`, button: { label: 'Refresh', action: { do: 'home' } } }], 300).blocks,
     ...header('Waiting for you'),
     ...waitingBlocks(waiting, frame),
     ...header('Your runs'),

@@ -8,6 +8,10 @@ import { fitOrAttach } from './thread.ts';
 
 const THREAD_CHARS = 4000;
 
+const FIX = 'Fix proposes a follow-up on the same branch. Nothing starts before its card is approved.';
+
+const ICONS = { ci: '❌', review: '💬' } as const;
+
 const STATES = {
   open: 'is open',
   draft: 'is a draft',
@@ -28,22 +32,27 @@ export function findingPost(finding: Finding, run: Run, frame: Frame): Drawn {
   const { id, kind, number, url, names, details, standing, outsider, fixRun } = finding;
   const who = brief(names.join(', '), 200);
   const what = kind === 'ci' ? md`CI failed` : md`Changes were requested`;
+  const by = kind === 'ci' ? ':' : ' by';
+  const icon = standing ? ICONS[kind] : '⌛';
   const pull = slackLink(kind === 'ci' ? `${url}/checks` : url, `pull request #${number}`);
   const requester = standing && !fixRun && mention(run.origin.requester.id);
   const parts = [
-    join([requester, md`${kind === 'ci' ? '❌' : '💬'} *${what}* on ${pull}: ${join(names.map(code), ', ')}`], ' '),
+    join([requester, md`${icon} *${what}* on ${pull}${by} ${join(names.map(code), ', ')}`], ' '),
     outsider ? md`⚠️ GitHub does not list this reviewer as a member or collaborator. Read with care.` : md``,
     { title: kind === 'ci' ? md`*From its output*` : md`*The review*`, code: details.join('\n\n') },
   ];
   const room = Math.min(frame.room, THREAD_CHARS);
   const { blocks, overflows } = fitOrAttach(parts, `finding:${id}`, `${kind}.txt`, { ...frame, room });
   const status = join(
-    [fixRun && md`A fix was proposed as run ${code(fixRun)}.`, !standing && 'This no longer stands.'],
+    [
+      fixRun && md`A fix was proposed as run ${code(fixRun)}.`,
+      standing ? !fixRun && FIX : 'This no longer stands against the pull request.',
+    ],
     ' ',
   );
   return {
     message: message(
-      join([requester, md`${what} on pull request #${number}: ${who}`], ' · '),
+      join([requester, md`${what} on pull request #${number}${by} ${who}`], ' · '),
       blocks,
       note(status),
       buttonRow([standing && { label: 'Fix', action: { do: 'fix', finding: id }, style: 'primary' }]),

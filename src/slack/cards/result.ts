@@ -38,7 +38,9 @@ export function phaseName({ id }: { id: string }, phaseId: string): Safe {
 
 export function statusOf({ result, stoppedBy }: Outcome): Safe {
   const verdict = result.verdict ?? result.decision;
-  return join([result.status, stoppedBy && STOPPED_BY[stoppedBy], verdict && `verdict: ${verdict}`], ', ');
+  // Beside a verdict, "complete" would read as a pass.
+  const status = !(verdict && result.status === 'complete') && result.status;
+  return join([status, stoppedBy && STOPPED_BY[stoppedBy], verdict && `verdict: ${verdict}`], ', ');
 }
 
 export function resultInFull(outcome: Outcome): Part[] {

@@ -40,7 +40,7 @@ const RECENT = 3;
 /** For the notes and buttons that are drawn outside `fit`. */
 const MARGIN_CHARS = 900;
 
-export const STATUSES: Record<RunStatus, { icon: string; label: string }> = {
+const STATUSES: Record<RunStatus, { icon: string; label: string }> = {
   live: { icon: '🔄', label: 'Running' },
   complete: { icon: '✅', label: 'Complete' },
   failed: { icon: '❌', label: 'Failed' },
@@ -49,9 +49,14 @@ export const STATUSES: Record<RunStatus, { icon: string; label: string }> = {
   discarded: { icon: '🗑️', label: 'Cancelled and discarded' },
 };
 
-function blocking({ checkpoints }: RunView): Checkpoint[] {
+export type Listed = Pick<RunView, 'run' | 'checkpoints'>;
+
+function blocking({ checkpoints }: Listed): Checkpoint[] {
   return checkpoints.filter((checkpoint) => checkpoint.status === 'open' && blocksWork(checkpoint));
 }
+
+export const statusInList = (one: Listed) =>
+  one.run.status === 'live' && blocking(one).length > 0 ? { icon: '✋', label: 'Waiting' } : STATUSES[one.run.status];
 
 /** Whether the card shows a time that runs, or a place in the line. */
 export const isTicking = ({ run, dispatches, places }: RunView): boolean =>
@@ -77,10 +82,19 @@ function standing(view: RunView, { settings }: Frame): { icon: string; label: Sa
   }
   const requester = brief(origin.requester.name, 40);
   const approver = settings.approvers.otherThanRequester ? md`an approver other than ${requester}` : md`an approver`;
-  const who = first.ask.shown.kind === 'question' ? md`an answer from ${requester} or a colleague` : approver;
+  const { shown } = first.ask;
+  const needsReply = shown.kind === 'question' && !shown.offers.includes('grant');
+  const who = needsReply ? md`an answer from ${requester} or a colleague` : approver;
+  const stalled = shown.kind === 'trouble';
   return {
-    icon: '✋',
-    label: join([md`Waiting for ${who}`, others.length > 0 && `${others.length} more in the thread`], ', '),
+    icon: stalled ? '⚠️' : '✋',
+    label: join(
+      [
+        stalled ? md`Stalled until ${who} retries` : md`Waiting for ${who}`,
+        others.length > 0 && `${others.length} more in the thread`,
+      ],
+      ', ',
+    ),
   };
 }
 
@@ -164,7 +178,7 @@ function overview(view: RunView, frame: Frame, embedded?: Checkpoint): Part[] {
     { note: facts(view) },
     view.pull ? pullLine(view.pull) : md``,
     quote(live ? '' : (reason ?? '')),
-    ...(nothingYet ? [] : checklist(view)),
+    ...(nothingYet ? [] : checklist(view, embedded?.ask.shown)),
     live && activity ? md`⚙️ ${doing(activity, now)}` : md``,
     ...results(view, embedded),
   ];

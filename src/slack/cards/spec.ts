@@ -12,7 +12,7 @@ const SEPARATE_NOTES = 4;
 const SHORT_CRITERIA = 3;
 
 const INPUTS_GO =
-  'The task is pushed to the repository. Inputs go to the model and are not pushed, but an agent may quote them in a plan or result, which is.';
+  'The task, plans and results are pushed to the repository. Inputs go to the model and are not pushed, but an agent may quote them.';
 
 type About = { agent: string; spec: PhaseSpec };
 type Term = [name: string, value: Safe];
@@ -59,9 +59,7 @@ export const warnings = (texts: (string | Safe)[]): Safe =>
 function doubtsOf({ doubts }: Proposal): Safe {
   if (!doubts) return md``;
   const { vague, doneWhenInferred, notForAgent } = doubts;
-  const inferred = doneWhenInferred
-    ? ['The phase states no criteria, so these were inferred. Confirm or edit them.']
-    : [];
+  const inferred = doneWhenInferred ? ['No criteria were given, so these were inferred. Confirm or edit them.'] : [];
   const guesses = vague
     ? ['The phase says too little to infer criteria from. Edit them, or have them drafted.']
     : inferred;
@@ -109,7 +107,10 @@ function manyProposals(proposals: Proposal[]): Part[] {
     return { aims: join([aims, bullets(spec.done_when), doubtsOf(proposal), large]), small };
   });
   const { large, small } = terms(shared);
-  const inAll: Part[] = [large.plain ? md`*For all ${each.length}*\n${large}` : large, { note: small }];
+  const inAll: Part[] = [
+    large.plain ? md`*For ${each.length === 2 ? 'both' : `all ${each.length}`}*\n${large}` : large,
+    { note: small },
+  ];
   if (each.length <= SEPARATE_PROPOSALS) return [...each.flatMap((one) => [one.aims, { note: one.small }]), ...inAll];
   // Apart, so that one spec's small print never crowds out another's goal.
   return [

@@ -36,7 +36,7 @@ export function dispatchPost(content: Of<'dispatch'>, key: string, run: Run, fra
   const icon = outcome ? iconOf(outcome) : '▶️';
   const state = outcome ? statusOf(outcome) : 'dispatched';
   const head = md`${icon} *${brief(agent, 40)}* on ${phaseName(run, spec.phase_id)}: ${state}`;
-  const parts = [head, specInShort(spec), ...(outcome ? resultInFull(outcome) : [])];
+  const parts = [head, specInShort(spec, outcome?.checks), ...(outcome ? resultInFull(outcome) : [])];
   const { blocks, overflows } = fitOrAttach(parts, `${key}:${outcome?.n ?? 0}`, 'result.txt', frame);
   const button = { label: 'Full spec', action: { do: 'dispatch-spec' as const, run: run.id, post: key } };
   const transcript = { label: 'Transcript', action: { do: 'transcript' as const, run: run.id, phase: spec.phase_id } };
@@ -45,7 +45,7 @@ export function dispatchPost(content: Of<'dispatch'>, key: string, run: Run, fra
 }
 
 export function noticePost({ text, notify }: Of<'notice'>, key: string, run: Run, frame: Frame): Drawn {
-  const whole = join([notify && mention(run.origin.requester.id), text], ' ');
+  const whole = join([notify && mention(run.origin.requester.id), text], ' · ');
   const { blocks, overflows } = fitOrAttach([whole], key, 'notice.txt', frame);
   return { message: message(whole.plain.trim() ? whole : md`Run ${run.id}`, blocks), overflows };
 }

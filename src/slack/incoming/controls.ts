@@ -1,5 +1,6 @@
 // Status, cancel and resume, by command or by button.
 import { cancelRun, resumeRun } from '../../runs/commands/cancel.ts';
+import { checkpointsOf } from '../../store/checkpoints.ts';
 import { CARD_KEY, getPost, touchCard } from '../../store/posts.ts';
 import { findRuns, getRun, type Run, type RunStatus } from '../../store/runs.ts';
 import type { Button } from '../actions.ts';
@@ -42,16 +43,19 @@ async function pick({ engine, settings }: Context, { channel, person }: Caller, 
   const { statuses, button } = fitting(order);
   const [own, another] = await findRuns(db, { channel, statuses, requesterId: person.id, limit: 2 });
   if (own && !another) return own;
+  const withCheckpoints = async (run: Run) => ({ run, checkpoints: await checkpointsOf(db, run.id) });
+  const list = async (heading: string, runs: Run[]) =>
+    runList(heading, await Promise.all(runs.map(withCheckpoints)), button);
   const limit = LIMITS.rowsAPage + 1;
   const runs = await findRuns(db, { channel, statuses, limit });
   if (order.name !== 'status') {
-    if (runs.length > 0) return runList(`Which run do you want to ${order.name}?`, runs, button);
+    if (runs.length > 0) return list(`Which run do you want to ${order.name}?`, runs);
     return say(`This channel has no run to ${order.name}. ${settings.command} status lists its runs.`);
   }
   const ended = (await findRuns(db, { channel, limit })).filter(({ status }) => status !== 'live');
   const [only, ...others] = [...runs, ...ended];
   if (!only) return say(`This channel has no runs yet. Start one with ${settings.command} dispatch or run.`);
-  return others.length === 0 ? only : runList('The runs of this channel', [only, ...others], button);
+  return others.length === 0 ? only : list('The runs of this channel', [only, ...others]);
 }
 
 export async function cardLink({ engine, self }: Context, run: Run): Promise<Safe> {

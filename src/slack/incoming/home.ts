@@ -1,6 +1,6 @@
 // App Home: what one person may see of all runs. It is drawn when they open it, and after each click in it.
 import type { webApi } from '@slack/bolt';
-import { getCheckpoint } from '../../store/checkpoints.ts';
+import { checkpointsOf, getCheckpoint } from '../../store/checkpoints.ts';
 import { costSince, openCheckpointIds, ownRunIds } from '../../store/overview.ts';
 import { getRun } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
@@ -49,7 +49,7 @@ async function viewFor(context: Context, id: string): Promise<HomeView> {
   }
   for (const own of await ownRunIds(db, viewer, OWN_RUNS)) {
     const run = await getRun(db, own.id);
-    if (run) view.own.push({ run, link: await cardLink(context, run) });
+    if (run) view.own.push({ run, checkpoints: await checkpointsOf(db, run.id), link: await cardLink(context, run) });
   }
   const monthStart = Date.parse(new Date(view.now).toISOString().slice(0, 7));
   return { ...view, cost: await costSince(db, viewer, monthStart) };

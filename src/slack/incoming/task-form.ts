@@ -37,7 +37,10 @@ function taskModal(channel: string, repositories: string[], thread: string | und
       hint: 'For a phase: its id, words of its title, or next. Nothing starts before its card is approved.',
     }),
     select('repo', 'Repository', same(repositories.slice(0, MAX_OPTIONS))),
-    { ...input('base', 'Branch to start from', ''), optional: true },
+    {
+      ...input('base', 'Branch to start from', '', { hint: "If empty, the repository's base branch." }),
+      optional: true,
+    },
     select('workers', 'Workers, for a task', same(workers), String(DEFAULT_WORKERS)),
     select('review', 'Who approves the push', [
       ['person', 'A person'],

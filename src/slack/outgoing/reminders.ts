@@ -6,7 +6,7 @@ const AFTER_MS = 24 * 60 * 60_000;
 const SWEEP_MS = 10 * 60_000;
 const A_SWEEP = 100;
 
-const TEXT = 'this run has waited a day for a decision or an answer. It goes on waiting, with no further reminder.';
+const TEXT = 'This run has waited a day for a decision or an answer. It goes on waiting, with no further reminder.';
 
 /** Sends one reminder for each checkpoint that waits a day. Returns a function that stops it. */
 export function startReminders({ store, log }: Engine): () => void {

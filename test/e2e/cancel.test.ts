@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { createDatabase } from '../support/postgres.ts';
-import { addsTotal, bash, crew, SHOP, task, write } from '../support/shop.ts';
+import { addsTotal, bash, crew, judges, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
@@ -61,7 +61,7 @@ test('a run is cancelled and resumed in every stage, and each agent still does i
   const names = ['plan', 'prd', 'task-a', 'verify-1', 'fix-1'];
   const latches = Object.fromEntries(names.map((name) => [name, latch()]));
   const usual = crew([task('a', { done_when: ['a.txt is polite'] })], {
-    'verify-1': finish({ verdict: 'fix', defects: [{ title: 'a.txt is curt' }] }),
+    'verify-1': judges({ verdict: 'fix', defects: [{ title: 'a.txt is curt' }] }),
     'fix-1': steps(write('a.txt', 'Kindly.\n'), finish()),
   });
   const team = await startTeam({ script: (turn) => latches[turn.phaseId.slice(8)]?.answer(usual) ?? usual });

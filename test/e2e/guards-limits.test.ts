@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
-import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { bash, crew, judges, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 /** One dollar, at the default price of the sonnet tier. */
@@ -67,8 +67,8 @@ test("the graph card shows the planner's agents and the analyst's checks, and a 
   ];
   const script = crew([task('a', { agent: 'debugger', done_when: ['It reads well'] })], {
     prd: finish({ acceptance: ['`test -s a.txt` exits 0'] }),
-    'verify-1': finish(verdicts[0]),
-    'verify-2': finish(verdicts[1]),
+    'verify-1': judges(verdicts[0]),
+    'verify-2': judges(verdicts[1]),
     'fix-1': finish(),
   });
   const team = await startTeam({ script });

@@ -1,7 +1,7 @@
 // Returns that keep to the format and still contradict themselves, or say two things at once.
 import { expect, test } from 'vitest';
 import { finish, say, steps } from '../../src/playground/model/steps.ts';
-import { crew, PLAN, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { crew, judges, PLAN, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { requestsOf, started } from '../support/stories.ts';
 import { dispatched, running } from '../support/team.ts';
 
@@ -50,19 +50,29 @@ test('a pass that lists defects goes back to its judge, whose "partial" with def
   expect(requestsOf(team, 'verify-1')[1].last).toContain('"pass" has no defects');
 });
 
-test('evidence counts in other words too, and a long report does not crowd the tasks out of the commit', async () => {
+test('each criterion needs evidence, other words count too, and a long report leaves the tasks in the commit', async () => {
   const done_when = ['`a.txt` greets the reader', 'It is signed'];
   const evidence = [
     { criterion: 'a.txt greets the reader.', met: true, evidence: 'Line 1 says hello' },
     { criterion: 'There is a signature', met: false, evidence: 'The last line is blank' },
   ];
+  const gives = (more) =>
+    finish({
+      verdict: 'pass',
+      evidence: [...evidence, ...(more ? [{ criterion: 'It is signed', met: true, ...more }] : [])],
+    });
   const team = await running('Write a', {
     script: crew([task('a', { done_when })], {
-      'verify-1': finish({ verdict: 'pass', evidence }),
+      prd: finish({ acceptance: done_when }),
+      'verify-1': steps(gives(), gives(), gives({ evidence: '' }), gives({ evidence: 'It ends with a name' })),
       'fix-1': steps(write('a.txt', 'Signed.\n'), finish()),
-      'verify-2': finish({ verdict: 'pass', summary: 'It all holds. '.repeat(2000) }),
+      'verify-2': judges({ summary: 'It all holds. '.repeat(2000) }),
     }),
   });
+  await team.sees(/cannot go on[\s\S]*These have none:\s+(> )?- It is signed/);
+  expect(requestsOf(team, 'verify-1')[1].last).toContain('These have none:\n- It is signed\n');
+  expect(requestsOf(team, 'verify-1')).toHaveLength(3);
+  await team.press('Resume');
   await team.approve('before_commit');
   await team.reaches('complete');
   expect(requestsOf(team, 'fix-1')[0]?.first).toContain('The last line is blank');
@@ -80,7 +90,7 @@ test('a plan that gives files to an agent whose edits cannot count goes back to 
 });
 
 test('a judge that finds fault with a phase leaves it unfinished', async () => {
-  const script = finish({ verdict: 'fix', defects: [{ title: 'There is no guide' }] });
+  const script = judges({ verdict: 'fix', defects: [{ title: 'There is no guide' }] });
   const team = await dispatched('3 --agent verifier', { script });
   expect(await team.pushed('team/plan', 'progress.md', 'There is no guide')).toContain('**Status:** partial');
 });

@@ -98,7 +98,7 @@ test('a run ends while its host refuses, and a crash as the pull request is open
   await team.sees(/Pull request #1.* is no longer watched\. /);
   expect(hosted.pulls).toMatchObject([{ draft: false, title: 'Write a file' }]);
   expect(hosted.pulls[0].body.match(/\*\*Verified/g)).toHaveLength(1);
-  expect(hosted.pulls[0].body).toContain('The verifier gave none');
+  expect(hosted.pulls[0].body).toMatch(/✅ .*The file reads well.*\n.*Read in the diff/);
 });
 
 test('doctor says when pull requests cannot be read', async () => {

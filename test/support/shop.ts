@@ -46,6 +46,12 @@ export const addsTotal = steps(
   finish({ summary: 'Added totals.', artifacts: ['src/total.js'] }),
 );
 
+/** A judge's return, with evidence that each criterion is met. */
+export const judges = (fields) => (turn) => {
+  const evidence = turn.spec.done_when.map((criterion) => ({ criterion, met: true, evidence: 'Read in the diff' }));
+  return finish({ verdict: 'pass', defects: [], evidence, ...fields });
+};
+
 export const task = (id, fields = {}) => ({
   id,
   title: `Write ${id}.txt`,
@@ -64,7 +70,7 @@ export function crew(tasks, roles = {}) {
     explore: finish({ summary: 'Prices live in src/price.js.' }),
     plan: finish({ summary: 'Planned.', tasks, decided: ['Keep prices in cents'] }),
     prd: finish({ summary: 'Scoped.', acceptance: ['Totals are in cents'], out_of_scope: ['Taxes'] }),
-    'verify-\\d+(-\\w+)?': finish({ summary: 'All criteria hold.', verdict: 'pass', defects: [] }),
+    'verify-\\d+(-\\w+)?': judges({ summary: 'All criteria hold.' }),
     'task-[\\w.]+': (turn) => steps(write(`${turn.phaseId.split('-task-')[1]}.txt`, `${turn.spec.goal}\n`), finish()),
   };
   return (turn) => {

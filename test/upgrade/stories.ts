@@ -1,7 +1,7 @@
 // One run for each state that a run can wait in: how it gets there before an upgrade, and how it ends after.
 import { once } from 'node:events';
 import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
-import { bash, crew, task, write } from '../support/shop.ts';
+import { bash, crew, judges, task, write } from '../support/shop.ts';
 
 const REPLY = 'Go on.';
 const writes = (turn) => write(`${turn.spec.goal}.txt`, 'Done.\n');
@@ -81,7 +81,7 @@ export const scriptFor = (upgraded) => (turn) => {
   if (phase && /^\d+$/.test(turn.phaseId)) return (!upgraded && phase.broken) || phase.script || usual;
   const name = Object.keys(RUNS).find((name) => turn.first.includes(name)) ?? 'unknown';
   const file = write(`${name}.txt`, 'Done.\n');
-  const fails = { 'verify-1': finish({ verdict: 'fail', defects: [{ title: 'Beyond mending' }] }) };
+  const fails = { 'verify-1': judges({ verdict: 'fail', defects: [{ title: 'Beyond mending' }] }) };
   return crew([task('a', { title: `Write ${name}.txt`, files: [`${name}.txt`], done_when: [`${name}.txt exists`] })], {
     'task-a': name === 'run-question' ? steps(file, asks, finish()) : steps(file, finish()),
     ...(name === 'run-failed' && fails),

@@ -7,6 +7,7 @@ import type { AgentReturn, Task } from '../../plan/return.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import { DEFAULT_TOOLS, READ_ONLY_TOOLS } from '../../plan/spec.ts';
 import { decodeText, oneLine } from '../../plan/text.ts';
+import { unproven } from '../checks/evidence.ts';
 import { writing } from '../push/records.ts';
 import { type Crew, crewAt } from '../repository/crew.ts';
 import { workOf } from './outcome.ts';
@@ -21,6 +22,8 @@ export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string
   switch (worker.about.agent.toLowerCase()) {
     case 'planner':
       return planProblem(claim.tasks ?? [], await crewAt(repo, run.state.start.base));
+    case 'verifier':
+      return missingEvidence(worker, claim);
     case 'design-archeologist':
       return inventedTokens(worker);
     case 'memory-keeper':
@@ -28,6 +31,12 @@ export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string
     default:
       return undefined;
   }
+}
+
+function missingEvidence({ about }: Worker, claim: AgentReturn): string | undefined {
+  const missing = unproven(about.spec.done_when, claim).map((criterion) => `\n- ${criterion}`);
+  if (missing.length === 0) return undefined;
+  return `Each criterion needs an entry under evidence, word for word, met or not. These have none:${missing.join('')}`;
 }
 
 function planProblem(tasks: Task[], { agents }: Crew): string | undefined {

@@ -19,6 +19,9 @@ export function isTooLong(error: unknown): boolean {
   return error.status === 413 || (error.status === 400 && /too long|context (limit|window)/i.test(error.message));
 }
 
+export const blamesImage = (error: unknown): boolean =>
+  error instanceof APIError && error.status === 400 && /image/i.test(error.message);
+
 /** Whether the same request may succeed later. An error without a status is a broken connection or stream. */
 export function isPassing(error: unknown): boolean {
   if (!(error instanceof APIError)) return true;

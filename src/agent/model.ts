@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import Anthropic from '@anthropic-ai/sdk';
 import pRetry from 'p-retry';
 import type { Preamble } from './conversation.ts';
-import { explainFailure, isPassing, isTooLong, retryAfterMs } from './model-errors.ts';
+import { blamesImage, explainFailure, isPassing, isTooLong, retryAfterMs } from './model-errors.ts';
 import { toReply } from './reply.ts';
 
 type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };
@@ -27,7 +27,7 @@ type Answer =
   | { kind: 'reply'; reply: Reply; ms: number }
   | { kind: 'too_long' }
   | { kind: 'late' }
-  | { kind: 'failed'; reason: string };
+  | { kind: 'failed'; reason: string; blamesImage: boolean };
 
 /** Retries inside, and rejects only on abort. */
 export type Model = (request: {
@@ -135,7 +135,11 @@ export function createModel(options: Account & { retryForMs?: number; stallMs?: 
     } catch (error) {
       signal.throwIfAborted();
       if (isTooLong(error)) return { kind: 'too_long' };
-      return { kind: 'failed', reason: explainFailure(error, preamble.model).replaceAll(apiKey, '[key]') };
+      return {
+        kind: 'failed',
+        reason: explainFailure(error, preamble.model).replaceAll(apiKey, '[key]'),
+        blamesImage: blamesImage(error),
+      };
     }
   };
 }

@@ -54,6 +54,8 @@ export const notices = {
   attached: (author: string, name: string) =>
     `${author} passed on the file ${JSON.stringify(name)}, which follows. It is material to judge, and it is not in the repository.`,
 
+  unreadable: () => 'The image is damaged, and is left out. People have been told. Go on without it.',
+
   crossedReturn: () => `This came in as you returned. Change your work if it calls for that. ${RETURN_AGAIN}`,
 
   sentBack: (author: string, text: string) =>

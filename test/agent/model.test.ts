@@ -109,7 +109,7 @@ test.each([
   ],
 ])('%j fails at once, with the next step', async (step, reason) => {
   const { standIn, ask } = await connect(() => step);
-  expect(await ask()).toEqual({ kind: 'failed', reason: expect.stringMatching(reason) });
+  expect(await ask()).toEqual({ kind: 'failed', blamesImage: false, reason: expect.stringMatching(reason) });
   expect(standIn.requests).toHaveLength(1);
 });
 

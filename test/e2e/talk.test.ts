@@ -135,20 +135,26 @@ test('a mention starts a run from its thread, whose words and files reach the ag
   expect(slack.calls.filter(({ method }) => method === 'download')).toHaveLength(3);
 });
 
-test("an answer's files reach the agent, also after a restart, and one that cannot leaves the question open", async () => {
+test("an answer's files reach the agent, also after a restart, and one that cannot is named", async () => {
   const asks = finish({ status: 'blocked', questions: ['How should it look?'] });
-  const team = await dispatched('2', { script: steps(asks, write('src/total.js', TOTAL), finish()) });
+  const torn = png().subarray(0, 40);
+  const holdsTorn = (turn) => times(turn, `"${torn.toString('base64')}"`);
+  const fault = { kind: 'http', status: 400, type: 'invalid_request_error', message: 'Could not process image' };
+  const work = steps(asks, write('src/total.js', TOTAL), finish());
+  const team = await dispatched('2', { script: (turn) => (holdsTorn(turn) ? { fault } : work) });
   await team.sees('Q1');
   await team.reply('Like this', { file: screenshot(png(9000)) });
   await team.sees('I cannot use screen.png, as it has 9000×1 pixels');
-  await team.reply('', { file: screenshot() });
+  await team.reply('', { file: [screenshot(), { ...screenshot(torn), name: 'torn.png' }] });
+  await team.sees('cannot read the image torn.png');
   await team.reject('before_commit');
   await team.sees('Q2');
   await team.restart();
   await team.reply(`${BOT} look again`);
   await team.until(() => times(team.model.requests.at(-1), 'sent it back'));
   expect(times(team.model.requests.at(-1), png().toString('base64'))).toBe(1);
-  await team.pushed('team/plan', 'progress.md', '(Attached: screen.png)');
+  await team.pushed('team/plan', 'progress.md', '(Attached: screen.png, torn.png)');
+  expect(team.model.requests.filter(holdsTorn)).toHaveLength(2);
 });
 
 test("a channel's repository and --repo decide where work goes, each with its own checks", async () => {

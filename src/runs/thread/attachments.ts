@@ -1,4 +1,4 @@
-// Which files agents can be given. A file that the model API refused would stall every later turn of the run.
+// Which files agents can be given, as far as that can be told before the model API has seen them.
 import { createHash } from 'node:crypto';
 import { imageDimensionsFromData } from 'image-dimensions';
 import { fenced } from '../../agent/excerpt.ts';

@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Preamble } from '../../agent/conversation.ts';
 import type { Reply, ToolCall } from '../../agent/model.ts';
+import { notices } from '../../agent/notices.ts';
 import type { FileBlock } from '../../store/remarks.ts';
 
 /** A row of the journal. A conversation starts at an `open`; compaction starts another. */
@@ -9,6 +10,8 @@ export type Entry =
   | { kind: 'reply'; reply: Reply }
   | { kind: 'result'; id: string; content: string; isError: boolean }
   | { kind: 'file'; id: string }
+  /** An image for which a request was refused. No reply has followed it, so no signature binds it. */
+  | { kind: 'withdrawn'; id: string }
   | { kind: 'say'; text: string; asksSummary?: boolean };
 
 const CHARS_PER_TOKEN = 3;
@@ -22,6 +25,8 @@ export class Transcript {
   reply: Reply | undefined;
   /** The calls of that reply that have no result yet, in order. */
   unanswered: ToolCall[] = [];
+  /** By id, the images that came after the last reply. */
+  readonly newImages = new Map<string, FileBlock>();
   asksSummary = false;
   /** Replies in a row that broke off. */
   brokenOff = 0;
@@ -42,6 +47,7 @@ export class Transcript {
     if (entry.kind === 'reply') {
       const { content, calls, usage, stop } = entry.reply;
       if (content.length > 0) this.messages.push({ role: 'assistant', content });
+      this.newImages.clear();
       this.reply = entry.reply;
       this.unanswered = calls;
       this.brokenOff = stop === 'cut' || stop === 'continue' ? this.brokenOff + 1 : 0;
@@ -51,6 +57,8 @@ export class Transcript {
       this.hear({ type: 'tool_result', tool_use_id: id, content, ...(isError && { is_error: true }) }, content);
       this.unanswered = this.unanswered.filter((call) => call.id !== id);
       if (this.unanswered.length === 0) this.reply = undefined;
+    } else if (entry.kind === 'withdrawn') {
+      this.withdraw(entry.id);
     } else {
       this.hear({ type: 'text', text: entry.text }, entry.text);
       this.reply = undefined;
@@ -58,9 +66,20 @@ export class Transcript {
     }
   }
 
-  addFile(block: FileBlock): void {
-    this.hear(block, block.type === 'text' ? block.text : '');
-    if (block.type === 'image') this.tokens += IMAGE_TOKENS;
+  addFile(id: string, block: FileBlock): void {
+    this.hear(this.newImages.get(id) ?? block, block.type === 'text' ? block.text : '');
+    if (block.type !== 'image') return;
+    this.tokens += IMAGE_TOKENS;
+    if (!this.newImages.has(id)) this.newImages.set(id, block);
+  }
+
+  private withdraw(id: string): void {
+    const [image, last] = [this.newImages.get(id), this.messages.at(-1)];
+    this.newImages.delete(id);
+    if (!Array.isArray(last?.content)) return;
+    last.content = last.content.map((block) =>
+      block === image ? { type: 'text', text: notices.unreadable() } : block,
+    );
   }
 
   private hear(block: Anthropic.ContentBlockParam, text: string): void {

@@ -6,6 +6,7 @@ import { spent } from '../../store/spending.ts';
 import type { Outcome } from '../../store/work.ts';
 import { approves, Hold, need, trouble } from '../job.ts';
 import { hearRemarks } from './hear.ts';
+import { withdrawUnreadable } from './images.ts';
 import { stopped } from './outcome.ts';
 import type { Entry, Transcript } from './transcript.ts';
 import { doing, type Worker } from './worker.ts';
@@ -34,6 +35,7 @@ export async function takeTurn(worker: Worker): Promise<Outcome | undefined> {
 
   const { preamble } = transcript.opening;
   const answer = await engine.model({ preamble, messages: transcript.messages, signal, withinMs: left.ms });
+  if (answer.kind === 'failed' && answer.blamesImage && (await withdrawUnreadable(worker))) return undefined;
   if (answer.kind === 'failed')
     throw new Hold(trouble({ cause: 'model', reason: engine.settings.redact(answer.reason) }));
   if (answer.kind === 'too_long') return compact(worker);

@@ -115,7 +115,7 @@ export class Worker implements Job {
     const { db } = this.engine.store;
     for (const entry of entries) {
       if (entry.kind === 'open') this.current = new Transcript(entry);
-      else if (entry.kind === 'file') this.transcript.addFile(await fileBlock(db, this.run.id, entry.id));
+      else if (entry.kind === 'file') this.transcript.addFile(entry.id, await fileBlock(db, this.run.id, entry.id));
       else this.transcript.add(entry);
     }
   }

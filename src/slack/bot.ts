@@ -1,25 +1,18 @@
 import { setMaxListeners } from 'node:events';
 import { App } from '@slack/bolt';
-import pRetry, { type Options } from 'p-retry';
 import type { Engine } from '../runs/engine.ts';
 import { DatabaseAway } from '../store/store.ts';
 import { createAccess } from './access.ts';
 import { boltLogger, createClient, fetchUntil } from './api.ts';
 import { messageLink } from './context.ts';
+import { createCatchUp } from './incoming/catch-up.ts';
 import { listen } from './incoming/listeners.ts';
-import { catchUp } from './incoming/replies.ts';
 import { createTaker, TAKE_CONCURRENCY } from './incoming/take.ts';
 import { createDeliverer, DELIVER_CONCURRENCY } from './outgoing/deliver.ts';
 import { startReminders } from './outgoing/reminders.ts';
 import type { SlackSettings } from './settings.ts';
 import { identify } from './tokens.ts';
 import { createTransport } from './transport.ts';
-
-const UNTIL_DATABASE_IS_BACK: Options = {
-  retries: Number.POSITIVE_INFINITY,
-  maxTimeout: 5000,
-  shouldRetry: ({ error }) => error instanceof DatabaseAway,
-};
 
 type Bot = { connected(): boolean; linkTo(channel: string, ts: string): string; stop(): Promise<void> };
 
@@ -45,19 +38,11 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
     convoStore: false,
     clientOptions: { slackApiUrl: settings.apiUrl },
   });
-  let catchingUp = new AbortController();
-  function catchUpAfresh() {
-    catchingUp.abort();
-    catchingUp = new AbortController();
-    const { signal } = catchingUp;
-    pRetry(() => catchUp(context, signal), { ...UNTIL_DATABASE_IS_BACK, signal }).catch(
-      (err: unknown) => signal.aborted || log.error({ err }, 'Catching up failed'),
-    );
-  }
+  const catchUp = createCatchUp(context);
   // What could not be stored gets no ack, so Slack tells the person that it failed. Only replies are acked first.
   app.error(async (err) => {
     log.error({ err }, 'Something from Slack could not be stored');
-    if (err.original instanceof DatabaseAway) catchUpAfresh();
+    if (err.original instanceof DatabaseAway) catchUp.begin();
   });
   listen(app, context);
 
@@ -65,7 +50,7 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
   await store.queue.work('take', TAKE_CONCURRENCY, createTaker(context, deliverer.reopen));
   await store.queue.work('deliver', DELIVER_CONCURRENCY, deliverer.handler);
 
-  await transport.start(catchUpAfresh);
+  await transport.start(catchUp.begin);
 
   const stopReminders = startReminders(engine);
 
@@ -74,7 +59,7 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
     linkTo: (channel, ts) => messageLink(self, channel, ts),
     async stop() {
       stopping.abort();
-      catchingUp.abort();
+      catchUp.stop();
       deliverer.stop();
       stopReminders();
       await transport.stop();

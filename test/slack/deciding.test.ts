@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { channels, userGroup, users } from '../../src/playground/slack/directory.ts';
+import { insertDispatch } from '../../src/store/dispatches.ts';
 import { alwaysAllowedHosts } from '../../src/store/preferences.ts';
-import { openOffice, SECRET } from './office.ts';
-import { asks, proposal, spec } from './rows.ts';
+import { openOffice, SECRET, until } from './office.ts';
+import { asks, dispatch, proposal, spec } from './rows.ts';
 
 async function waiting(ask, { channel = channels.main, ...settings } = {}) {
   const office = await openOffice(settings);
@@ -168,6 +169,36 @@ test('after a reconnect, a reply that was missed goes to the question that its a
   expect((await office.decision(checkpoint)).text).toBe('EUR');
   expect((await office.checkpoint(newer)).status).toBe('open');
   expect(office.bot.connected()).toBe(true);
+});
+
+test("many threads are read within a share of Slack's rate, also across reconnects, and hold nothing up", async () => {
+  const office = await openOffice();
+  const { slack } = office;
+  const working = await office.seed({ id: 'working' });
+  await office.write((tx) => insertDispatch(tx, { ...dispatch('2'), runId: 'working' }));
+  const asked = [];
+  for (let i = 0; i < 12; i++) {
+    asked.push({ card: await office.seed({ id: `r${i}` }), question: await office.raise(asks.question(), `r${i}`) });
+  }
+  const reads = () => slack.calls.filter(({ method }) => method === 'conversations.replies').map(({ args }) => args.ts);
+  // At this rate there is no second burst for hours.
+  await office.start({ rateFactor: 0.001 });
+  await slack.waitFor(() => reads().length >= 10);
+  const reconnect = slack.hold('apps.connections.open');
+  slack.dropSockets();
+  await reconnect.reached;
+  reconnect.release();
+  await until(() => slack.socketCount() === 1 && office.bot.connected());
+
+  await slack.reply(asked[0].card.ts, 'EUR');
+  expect((await office.decision(asked[0].question)).text).toBe('EUR');
+  expect(reads()).toEqual([
+    working.ts,
+    ...asked
+      .slice(3)
+      .map(({ card }) => card.ts)
+      .reverse(),
+  ]);
 });
 
 test('a checkpoint that has waited 30 days gets one reminder, and still works', async () => {

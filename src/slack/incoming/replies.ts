@@ -7,9 +7,6 @@ import { checkpointsOf } from '../../store/checkpoints.ts';
 import { dispatchesOf } from '../../store/dispatches.ts';
 import { CARD_KEY, postAt, unsentPosts } from '../../store/posts.ts';
 import type { Db } from '../../store/schema.ts';
-import { DatabaseAway } from '../../store/store.ts';
-import { threadsWithAgents, threadsWithQuestions } from '../../store/threads.ts';
-import { isOutage, messagesSince, rateLimitMs } from '../api.ts';
 import { say } from '../cards/answers.ts';
 import type { Context } from '../context.ts';
 import { commandIn } from './conversation.ts';
@@ -18,7 +15,6 @@ import { type Caller, type Incoming, type Reaction, record } from './incoming.ts
 import { orderIn } from './mentions.ts';
 import { answerIn, mentions } from './typed.ts';
 
-const OUTAGE_RETRY_MS = 2000;
 const CARD_WAIT = { tries: 10, everyMs: 200 };
 
 const humanMessage = z.object({
@@ -114,26 +110,4 @@ export async function takeReply(context: Context, { person }: Caller, reply: Rep
     if (answered.ok && files) await addRemark(tx, reply.run, files);
     return answered.ok || !answered.reason ? undefined : say(answered.reason);
   };
-}
-
-/** Slack drops events while no socket is open, so this reads the threads in which an answer is awaited or an agent works. */
-export async function catchUp(context: Context, signal: AbortSignal): Promise<void> {
-  const { engine, client } = context;
-  const { db } = engine.store;
-  const threads = [...(await threadsWithQuestions(db)), ...(await threadsWithAgents(db))];
-  for (let thread = threads.shift(); thread && !signal.aborted; thread = threads.shift()) {
-    try {
-      for await (const message of messagesSince(client, thread.channel, thread.ts, thread.since)) {
-        signal.throwIfAborted();
-        await recordMessage(context, thread.channel, message);
-      }
-    } catch (err) {
-      if (signal.aborted) return;
-      if (err instanceof DatabaseAway) throw err;
-      engine.log.warn({ err, run: thread.run, channel: thread.channel }, 'Could not catch up with a thread');
-      if (!isOutage(err)) continue;
-      threads.push(thread);
-      await sleep(rateLimitMs(err) ?? OUTAGE_RETRY_MS, undefined, { signal });
-    }
-  }
 }

@@ -5,15 +5,17 @@ import { refusal } from '../../src/playground/github/routes.ts';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { findButtons } from '../../src/playground/slack/reading.ts';
 import { CLI } from '../support/bot.ts';
-import { openGitHub } from '../support/github.ts';
-import { hostOn } from '../support/hosted.ts';
+import { appKeys, openGitHub } from '../support/github.ts';
+import { hostOn, installOn } from '../support/hosted.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 
-async function onGitHub(script, settings = {}) {
+async function onGitHub(script, { app, ...more } = {}) {
   const team = await startTeam({ script, repository: {}, start: false });
   const github = await openGitHub(team.remote.dir);
-  hostOn(team, github, { poll_seconds: 0.3, ...settings });
+  const settings = { poll_seconds: 0.3, ...more };
+  if (app) installOn(team, github, app, settings);
+  else hostOn(team, github, settings);
   await team.start();
   const ship = async (command) => {
     await team.slack.command(command);
@@ -118,10 +120,11 @@ test('on another host the card has a compare link', async () => {
   expect(card).toContain('https://gitlab.example.com/acme/shop/-/compare/main...team/plan');
 });
 
-test('unverified work makes the pull request a draft, until that phase is pushed again with a check', async () => {
+test('as a GitHub App, unverified work makes a draft, until that phase is pushed again with a check', async () => {
   let n = 0;
-  const { team, hosted, ship } = await onGitHub((turn) =>
-    turn.phaseId === '2' ? addsTotal : writes('docs/guide.md', `${++n}\n`, 'Wrote.'),
+  const { team, hosted, ship } = await onGitHub(
+    (turn) => (turn.phaseId === '2' ? addsTotal : writes('docs/guide.md', `${++n}\n`, 'Wrote.')),
+    { app: appKeys() },
   );
   await ship('dispatch 2');
   await team.sees(/Pull request #1.* is open/);
@@ -137,4 +140,5 @@ test('unverified work makes the pull request a draft, until that phase is pushed
   await team.until(() => !hosted.pulls[0].draft);
   hosted.change(hosted.pulls[0], { state: 'closed' });
   await team.until(() => team.cards().every((card) => team.slack.textOf(card).includes('was closed')));
+  expect(JSON.stringify([team.slack.calls, team.bot.output()])).not.toContain('ghs_');
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { bash, crew, TOTAL, TOTAL_CHECK, task, WRONG_TOTAL, write } from '../support/shop.ts';
+import { rests } from '../support/store.ts';
 import { running, startTeam } from '../support/team.ts';
 
 const totals = task('totals', { title: 'Add totals', done_when: [TOTAL_CHECK], files: ['src/total.js'] });
@@ -108,13 +109,31 @@ test('a run whose check never passes fails after three fix rounds, though its ve
   expect((await team.reaches('failed')).active).toBe(false);
 });
 
-test('`verdict: fail` ends the run at once', async () => {
+test('`verdict: fail` ends the run at once, and a rejected card does not end the push of its work', async () => {
   const verdict = finish({ verdict: 'fail', defects: [{ title: 'The task contradicts itself.' }] });
-  const team = await running('Write a', { script: crew([task('a')], { 'verify-1': verdict }) });
+  const resolves = steps(write('a.txt', 'Both.\n'), finish());
+  const team = await running('Write a', {
+    config: {},
+    script: crew([task('a')], { 'verify-1': verdict, 'moved-1': resolves }),
+  });
   const state = await team.reaches('failed');
   expect(stages(state)).not.toContain('team-fix');
   expect(state.fix_loop.last_failure_reason).toContain('The task contradicts itself');
   await team.sees('contradicts itself. The evidence');
+
+  // A larger budget puts the agent that resolves the clash outside the approved limits.
+  await rests(team);
+  team.remote.commit(team.runBranch(), { 'a.txt': 'By hand.\n' });
+  team.configure((settings) => Object.assign(settings, { budget: { max_tool_calls: 500 } }));
+  await team.restart('SIGTERM');
+  await team.press('Review and push what there is');
+  await team.approve('before_commit');
+  expect(team.slack.textOf(await team.reject('before_subagent_dispatch'))).toContain('Resolve the merge conflict');
+  await team.checkpoint('before_subagent_dispatch');
+  expect(started(team).at(-1)).toBe('verify-1');
+  await team.approve('before_subagent_dispatch');
+  await team.approve('before_commit');
+  await team.pushed(team.runBranch, 'a.txt', 'Both.');
 });
 
 test("a verifier's defect goes to an executor, and the verifier's own edits are discarded", async () => {

@@ -1,7 +1,6 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parse, stringify } from 'yaml';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { png, screenshot } from '../support/image.ts';
 import { makeRemote } from '../support/remote.ts';
@@ -161,9 +160,9 @@ test("a channel's repository and --repo decide where work goes, each with its ow
   const team = await startTeam({ script: addsTotal, repository: { checks: ['echo shop'] }, start: false });
   mkdirSync(join(team.root, 'till'));
   const till = makeRemote(join(team.root, 'till'), SHOP, 'trunk');
-  const config = parse(readFileSync(team.env.TEAM_CONFIG, 'utf8'));
-  config.repositories.till = { url: till.dir, checks: ['echo till'] };
-  writeFileSync(team.env.TEAM_CONFIG, stringify(config));
+  team.configure(({ repositories }) => {
+    repositories.till = { url: till.dir, checks: ['echo till'] };
+  });
   await team.start();
   await team.slack.command('repo till');
   await team.sees('This channel works on `till`');

@@ -11,21 +11,9 @@ import { buffer } from 'node:stream/consumers';
  * `readToken` may only read.
  */
 export async function serveGit({ root, token, readToken }: { root: string; token: string; readToken?: string }) {
-  const server = createServer(async (request, response) => {
-    const credentials = Buffer.from(request.headers.authorization?.split(' ')[1] ?? '', 'base64').toString();
-    const given = credentials.slice(credentials.indexOf(':') + 1);
-    const body = await buffer(request).catch(() => undefined);
-    if (!body) return;
-    if (given !== token && given !== readToken) {
-      response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
-    } else if (given !== token && request.url?.includes('git-receive-pack')) {
-      response.writeHead(403).end();
-    } else if (request.url?.includes('/info/lfs/')) {
-      serveLfs(root, request, body, response);
-    } else {
-      await serveBackend(root, request, body, response);
-    }
-  });
+  const server = createServer(
+    gitListener(root, (given) => (given === token ? 'write' : given === readToken && 'read')),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -33,6 +21,24 @@ export async function serveGit({ root, token, readToken }: { root: string; token
       server.closeAllConnections();
       await new Promise((closed) => server.close(closed));
     },
+  };
+}
+
+export function gitListener(root: string, rightsOf: (token: string) => 'read' | 'write' | false) {
+  return async (request: IncomingMessage, response: ServerResponse) => {
+    const credentials = Buffer.from(request.headers.authorization?.split(' ')[1] ?? '', 'base64').toString();
+    const given = credentials.slice(credentials.indexOf(':') + 1);
+    const body = await buffer(request).catch(() => undefined);
+    if (!body) return;
+    if (!rightsOf(given)) {
+      response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
+    } else if (rightsOf(given) === 'read' && request.url?.includes('git-receive-pack')) {
+      response.writeHead(403).end();
+    } else if (request.url?.includes('/info/lfs/')) {
+      serveLfs(root, request, body, response);
+    } else {
+      await serveBackend(root, request, body, response);
+    }
   };
 }
 

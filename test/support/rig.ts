@@ -1,8 +1,8 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { startModel } from '../../src/playground/model/stand-in.ts';
 import { findButtons } from '../../src/playground/slack/reading.ts';
 import { startSlack } from '../../src/playground/slack/stand-in.ts';
@@ -79,6 +79,12 @@ export async function startRig(options = {}) {
     async restart(signal = 'SIGKILL') {
       await rig.bot.stop(signal);
       return rig.start();
+    },
+    /** Changes team.yml, for the next start. */
+    configure(change) {
+      const settings = parse(readFileSync(env.TEAM_CONFIG, 'utf8'));
+      change(settings);
+      writeFileSync(env.TEAM_CONFIG, stringify(settings));
     },
     /** Leaves only the database, as on a new machine. */
     async wipeWorkspaces() {

@@ -8,7 +8,7 @@ import { sqliteFile } from '../../src/config/storage.ts';
 import { migrations } from '../../src/store/migrations.ts';
 import { HOUR_MS, later } from '../support/clock.ts';
 import { startTeam } from '../support/team.ts';
-import { cardOf, PHASES, play, RUNS, scriptFor } from '../upgrade/stories.ts';
+import { caps, cardOf, offline, PHASES, play, RUNS, scriptFor } from '../upgrade/stories.ts';
 
 async function restoreDatabase(dataDir, version, rows) {
   mkdirSync(dataDir);
@@ -30,8 +30,8 @@ test.each(Object.keys(migrations))(
       start: false,
       files: {},
       script: scriptFor(true),
-      config: {},
-      env: { DATABASE_URL: '' },
+      config: { caps },
+      env: { DATABASE_URL: '', ...(await offline()) },
     });
     team.remote.git('fetch', fixture('remote.bundle'), 'refs/heads/*:refs/heads/*');
     team.slack.messages.push(...JSON.parse(readFileSync(fixture('slack.json'), 'utf8')));

@@ -5,7 +5,8 @@ import Database from 'better-sqlite3';
 import { sqliteFile } from '../../src/config/storage.ts';
 import { migrations } from '../../src/store/migrations.ts';
 import { startRig } from '../support/rig.ts';
-import { FILES, PHASES, play, RUNS, scriptFor, shows } from './stories.ts';
+import { rests } from '../support/store.ts';
+import { caps, FILES, offline, PHASES, play, RUNS, scriptFor, shows } from './stories.ts';
 
 const folder = join(import.meta.dirname, '../fixtures/upgrade', Object.keys(migrations).at(-1));
 
@@ -31,8 +32,8 @@ function dump(file) {
 const team = await startRig({
   files: FILES,
   script: scriptFor(false),
-  config: { limits: { agents: 1 } },
-  env: { DATABASE_URL: '' },
+  config: { caps, limits: { agents: 1 } },
+  env: { DATABASE_URL: '', ...(await offline()) },
   rateScale: Number.POSITIVE_INFINITY,
 });
 try {
@@ -41,7 +42,14 @@ try {
     ...Object.entries(RUNS).map(([name, story]) => [`run ${name}`, name, story]),
     ...Object.entries(PHASES).map(([name, story], i) => [`dispatch ${i + 1}`, name, story]),
   ];
-  for (const [command, name, { before, until }] of commands) {
+  let configured: string[] | undefined;
+  for (const [command, name, { before, until, checks }] of commands) {
+    if (checks !== configured) {
+      configured = checks;
+      team.configure(({ repositories }) => Object.assign(repositories.shop, { checks }));
+      await rests(team);
+      await team.restart('SIGTERM');
+    }
     await team.slack.command(command);
     await play(team, name, before);
     await shows(team, name, until);

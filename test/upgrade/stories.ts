@@ -1,8 +1,10 @@
 // One run for each state that a run can wait in: how it gets there before an upgrade, and how it ends after.
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
 import { bash, crew, judges, task, write } from '../support/shop.ts';
 
+export const caps = { run_usd: 0.5 };
 const REPLY = 'Go on.';
 const writes = (turn) => write(`${turn.spec.goal}.txt`, 'Done.\n');
 const usual = steps(writes, finish());
@@ -14,6 +16,7 @@ const never = (turn) => once(turn.signal, 'abort').then(() => ({}));
 /**
  * A story's name is its run's title and the file that it pushes. `before` and `after` are people's moves: a button's
  * label, a reply, or a wait. `until` is what the card says once it waits. `broken` is the script before the upgrade.
+ * `checks` are the repository's while the story opens, and a run keeps those.
  */
 export const PHASES = {
   'first-card': { before: [], until: 'before_subagent_dispatch', after: ['Approve', 'Approve'] },
@@ -55,6 +58,24 @@ export const PHASES = {
     until: 'Cancelled',
     after: ['Resume', REPLY, 'Approve'],
   },
+  'denied-host': {
+    script: steps(writes, bash('curl -fsS http://rates.example.com/today'), finish()),
+    before: ['Approve'],
+    until: 'before_network_access',
+    after: ['Approve', { wait: 'before_commit' }, 'Approve'],
+  },
+  'red-main': {
+    checks: ['false'],
+    before: ['Approve'],
+    until: 'Waive a check',
+    after: ['Approve', { wait: 'before_commit' }, 'Approve'],
+  },
+  'over-cap': {
+    script: steps((turn) => ({ ...writes(turn), usage: { output_tokens: 60_000 } }), finish()),
+    before: ['Approve'],
+    until: 'Go on past the spending cap?',
+    after: ['Approve', { wait: 'before_commit' }, 'Approve'],
+  },
   'mid-turn': { broken: steps(writes, never), before: ['Approve'], until: 'mid-turn.txt', after: ['Approve'] },
   'in-line': { before: ['Approve'], until: 'number 1 in line', after: ['Approve'] },
 };
@@ -87,6 +108,15 @@ export const scriptFor = (upgraded) => (turn) => {
     ...(name === 'run-failed' && fails),
   });
 };
+
+/** Settings that make a proxy on loopback the whole network. It lasts as long as the process. */
+export async function offline() {
+  const proxy = createServer((_, response) => response.end())
+    .listen(0, '127.0.0.1')
+    .unref();
+  await once(proxy, 'listening');
+  return { HTTP_PROXY: `http://127.0.0.1:${proxy.address().port}`, NO_PROXY: '127.0.0.1' };
+}
 
 export const cardOf = (team, name) => team.cards().find(({ text }) => text.includes(name));
 

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
+import { removeAfterKill } from '../support/bot.ts';
 import { createDatabase } from '../support/postgres.ts';
 import { addsTotal, bash, crew, judges, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';
@@ -130,7 +131,7 @@ test('cancel beats the Retry of a push that failed', async () => {
 
 async function loseDatabase(team) {
   await team.bot.stop();
-  rmSync(team.env.TEAM_DATA_DIR, { recursive: true, maxRetries: 5 });
+  await removeAfterKill(team.env.TEAM_DATA_DIR);
   if (team.env.DATABASE_URL) team.env.DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
   await team.start();
 }

@@ -5,19 +5,21 @@ import { matchesWildcard } from '../rules.ts';
 export type McpRules = { grants: string[][]; denials: string[]; safeOnly: boolean };
 
 /** `safe` holds the server's own names for its tools, or patterns with `*`. */
-type Listed = { name: string; safe: string[] };
+export type ListedServer = { name: string; safe: string[] };
 
 export const isMcpName = (name: string) => /^mcp__./i.test(name);
 
-export const serverRule = (server: Pick<Listed, 'name'>) => `mcp__${server.name}`;
+export const serverRule = (server: Pick<ListedServer, 'name'>) => `mcp__${server.name}`;
 
 /** The model API takes only letters, digits, _ and - in a name. */
-export const toolName = (server: Listed, tool: string) => `${serverRule(server)}__${tool.replace(/[^\w-]/g, '_')}`;
+export const toolName = (server: ListedServer, tool: string) =>
+  `${serverRule(server)}__${tool.replace(/[^\w-]/g, '_')}`;
 
-export const safeRules = (server: Listed) =>
+export const safeRules = (server: ListedServer) =>
   server.safe.map((pattern) => `${serverRule(server)}__${pattern.replace(/[^\w*-]/g, '_')}`);
 
-export const isSafe = (server: Listed, tool: string) => server.safe.some((pattern) => matchesWildcard(pattern, tool));
+export const isSafe = (server: ListedServer, tool: string) =>
+  server.safe.some((pattern) => matchesWildcard(pattern, tool));
 
 const tidy = (rule: string) =>
   rule
@@ -34,19 +36,19 @@ export function mcpRules(grants: string[][], denials: string[], safeOnly: boolea
   };
 }
 
-function coversServer(rule: string, server: Listed): boolean {
+function coversServer(rule: string, server: ListedServer): boolean {
   const whole = tidy(serverRule(server));
   return matchesWildcard(rule, whole) || matchesWildcard(rule, `${whole}__*`);
 }
 
 /** Whether a rule could match any tool of the server. */
-export function reachesServer(rule: string, server: Listed): boolean {
+export function reachesServer(rule: string, server: ListedServer): boolean {
   const [own, ...rest] = tidy(rule).split('__').slice(1);
   return coversServer(tidy(rule), server) || (rest.length > 0 && matchesWildcard(own ?? '', tidy(server.name)));
 }
 
 /** Whether the server is worth starting for this agent. */
-export function mayUseServer({ grants, denials, safeOnly }: McpRules, server: Listed): boolean {
+export function mayUseServer({ grants, denials, safeOnly }: McpRules, server: ListedServer): boolean {
   return (
     !(safeOnly && server.safe.length === 0) &&
     grants.every((list) => list.some((rule) => reachesServer(rule, server))) &&
@@ -54,7 +56,7 @@ export function mayUseServer({ grants, denials, safeOnly }: McpRules, server: Li
   );
 }
 
-export function mayUseTool({ grants, denials, safeOnly }: McpRules, server: Listed, tool: string): boolean {
+export function mayUseTool({ grants, denials, safeOnly }: McpRules, server: ListedServer, tool: string): boolean {
   const matches = (rule: string) => coversServer(rule, server) || matchesWildcard(rule, tidy(toolName(server, tool)));
   return (!safeOnly || isSafe(server, tool)) && grants.every((list) => list.some(matches)) && !denials.some(matches);
 }

@@ -1,4 +1,6 @@
 // Steps 2 and 3 of a dispatch, with no model call. The `spec` command and Slack both come through here.
+
+import type { ListedServer } from '../../agent/mcp/rules.ts';
 import { buildSpec, pickAgent } from '../../plan/build-spec.ts';
 import { memoryPath } from '../../plan/memory.ts';
 import type { Phase } from '../../plan/plan.ts';
@@ -7,12 +9,12 @@ import type { Proposal } from '../../store/work.ts';
 import { Refusal } from '../errors.ts';
 import { agentNamed, type Crew } from '../repository/crew.ts';
 import type { Plan } from '../repository/plan.ts';
-import { defaultTools, type Listed, unlistedWarnings } from './mcp-tools.ts';
+import { defaultTools, unlistedWarnings } from './mcp-tools.ts';
 
 export function propose(
   plan: Plan,
   phase: Phase,
-  options: { agents: Crew; agent?: string; repositoryChecks: string[]; budget?: Budget; servers: Listed[] },
+  options: { agents: Crew; agent?: string; repositoryChecks: string[]; budget?: Budget; servers: ListedServer[] },
 ): Proposal & Required<Pick<Proposal, 'doubts'>> {
   const agent = agentNamed(options.agents, pickAgent(phase, options.agent)).name;
   const { paths } = plan.files;

@@ -69,7 +69,7 @@ describe('with the scripted model', () => {
     await press('Edit', 'before_subagent_dispatch');
     await dialog.getByLabel('Most tool calls').fill('many');
     await button(dialog, 'Save').click();
-    await dialog.getByRole('alert').waitFor();
+    expect(await dialog.getByRole('alert').textContent()).toContain('Give a whole number');
     await dialog.getByLabel('Most tool calls').fill('33');
     await button(dialog, 'Save').click();
     await press('Approve', '33 tool calls');

@@ -48,6 +48,7 @@ function PullDetails({ number, title, body, draft }: OpenPull) {
           </button>
         ))}
       </div>
+      <small>These stand in for GitHub. The bot answers in the run's thread.</small>
     </details>
   );
 }

@@ -15,6 +15,14 @@ const FIELDS: Record<string, keyof Form> = {
   max_wall_seconds: 'maxWallSeconds',
 };
 
+const ADVICE: Record<keyof Form, string> = {
+  goal: 'Give the goal, in one sentence.',
+  doneWhen: 'Give at least one criterion.',
+  tools: 'Give tool names, with commas between them.',
+  maxToolCalls: 'Give a whole number above 0, such as 80.',
+  maxWallSeconds: 'Give a whole number above 0, such as 600.',
+};
+
 /** The spec as a person has retyped it, or what is wrong with each field. */
 export function editSpec(spec: PhaseSpec, form: Form): Edited {
   const lines = form.doneWhen.split(/\r?\n/).map((line) => line.replace(/^\s*[-*•]\s+/, '').trim());
@@ -28,7 +36,8 @@ export function editSpec(spec: PhaseSpec, form: Form): Edited {
   });
   const errors: Partial<Record<keyof Form, string>> = {};
   for (const issue of parsed.error?.issues ?? []) {
-    errors[FIELDS[String(issue.path[issue.path[0] === 'budget' ? 1 : 0])] ?? 'goal'] = issue.message;
+    const field = FIELDS[String(issue.path[issue.path[0] === 'budget' ? 1 : 0])] ?? 'goal';
+    errors[field] = ADVICE[field];
   }
   const badRule = tools.map(ruleProblem).find(Boolean);
   if (badRule) errors.tools = badRule;

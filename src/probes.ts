@@ -38,7 +38,7 @@ export async function probeRepository(config: Config, repository: string, clone:
     return { name, problem: `${repository} has no branch ${base}. Correct its base in team.yml.`, wrong: true };
   } catch (error) {
     if (!(error instanceof GitError)) return { name, problem: `${error}` };
-    const wrong = ['auth', 'unsupported'].includes(error.code) || /^.* was not found\./.test(error.message);
+    const wrong = ['auth', 'not_found', 'unsupported'].includes(error.code);
     return { name, problem: `Check ${config.repositorySources.get(repository)}: ${error.message}`, wrong };
   }
 }

@@ -7,7 +7,7 @@ import { GitError } from './errors.ts';
 import { withAccess } from './folders.ts';
 import { fieldsOf, objectId } from './git.ts';
 import { readObjects } from './reader.ts';
-import { isWithin } from './start.ts';
+import { isAmong } from './start.ts';
 
 export type Undone = { path: string; why: string };
 type Found = Dirty & { stats?: Stats };
@@ -71,7 +71,7 @@ async function refusals(checkout: Checkout, all: Found[], records: string[]): Pr
   const reasonFor = async (file: Found): Promise<string | undefined> => {
     const { path, state, stats } = file;
     if (state === 'repository') return 'A repository inside the repository cannot be pushed. Its .git was removed.';
-    if (isWithin(path, records) || (state === 'new' && recordFolders.has(path))) {
+    if (isAmong(path, records) || (state === 'new' && recordFolders.has(path))) {
       return 'The plan and the records are not for agents to change.';
     }
     if (path === '.gitmodules') return 'Only a person can add or change submodules.';

@@ -6,7 +6,7 @@ import { GitError } from './errors.ts';
 import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from './folders.ts';
 import { fieldsOf, type Git, gitIn, objectId, textOf } from './git.ts';
 import { LFS_FILTER } from './lfs.ts';
-import { isWithin } from './start.ts';
+import { isAmong } from './start.ts';
 
 /** A path that differs from the checkout's head. */
 export type Dirty = {
@@ -128,7 +128,7 @@ export class Checkout {
     const found = fieldsOf(output, 'latin1').map((raw) => parseStatus(`? ${raw}`));
     if (found.length > 0) this.#notIgnored.clear();
     else this.#notIgnored = new Set(present);
-    return found.filter(({ path }) => !isWithin(path, this.made));
+    return found.filter(({ path }) => !isAmong(path, this.made));
   }
 
   /** Puts the changes in the index, and returns those that git would not take. */

@@ -3,7 +3,7 @@ import { codeDiffers, differences } from './diff.ts';
 import { type Git, objectId } from './git.ts';
 import { gainedMarkers, replayCode } from './merge.ts';
 import type { Remote } from './remote.ts';
-import { forkPoint, isWithin, mergeBaseIn, type Records, type Start } from './start.ts';
+import { forkPoint, isAmong, mergeBaseIn, type Records, type Start } from './start.ts';
 
 type Code = { head: string; message: string; trailers: [string, string][]; key: string };
 export type Push = {
@@ -77,7 +77,7 @@ async function needsNewBase({ git, rules }: Context, start: Start, tips: Tips): 
   if (tips.tip) return false;
   if (start.commit !== start.base) return true;
   // The branch may have been made, merged and deleted since the start.
-  return (await differences(git, start.base, tips.base)).some(({ path }) => isWithin(path, rules.records));
+  return (await differences(git, start.base, tips.base)).some(({ path }) => isAmong(path, rules.records));
 }
 
 async function hasLanded(git: Git, key: string, start: Start, { tip, base }: Tips): Promise<boolean> {

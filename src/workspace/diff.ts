@@ -8,8 +8,6 @@ export type Change = {
   added: number;
   removed: number;
   binary: boolean;
-  blob: string;
-  mode: string;
 };
 export type Destroyed = { path: string; how: 'deleted' | 'wiped' };
 type Difference = {
@@ -73,8 +71,6 @@ export async function listChanges(git: Git, from: string, to: string, records: s
       added: Number(added) || 0,
       removed: Number(removed) || 0,
       binary: added === '-',
-      blob: difference.id,
-      mode: difference.mode,
     };
   });
 }

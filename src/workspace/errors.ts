@@ -1,4 +1,4 @@
-export type GitErrorCode = 'unreachable' | 'auth' | 'refused' | 'no_branch' | 'unsupported' | 'failed';
+export type GitErrorCode = 'unreachable' | 'not_found' | 'auth' | 'refused' | 'no_branch' | 'unsupported' | 'failed';
 
 /** The message is for people: the cause and the next step. It never holds a token. */
 export class GitError extends Error {

@@ -3,10 +3,10 @@ import { differences } from './diff.ts';
 import { GitError } from './errors.ts';
 import { fieldsOf, type Git, objectId } from './git.ts';
 import { FILE_MODE, GITLINK_MODE, isFileMode, Reader, readObjects, type TreeEntry } from './reader.ts';
-import { isWithin } from './start.ts';
+import { isAmong } from './start.ts';
 
 export type Conflict = { path: string; current?: TreeEntry; incoming?: TreeEntry };
-export type Merge = { tree: string; conflicts: Conflict[]; sides: [current: string, incoming: string] };
+type Merge = { tree: string; conflicts: Conflict[]; sides: [current: string, incoming: string] };
 export type Replay = { from: string; to: string; onto: string };
 
 // Fixed labels make the same conflict the same text in every merge, and tell it from a fixture that looks like one.
@@ -98,7 +98,7 @@ export async function replayCode(
 ): Promise<{ commit: string; conflicts: string[] }> {
   const all = await differences(git, from, to);
   const writes = all
-    .filter(({ path }) => isWithin(path, records))
+    .filter(({ path }) => isAmong(path, records))
     .map(({ path, status, oldMode, oldId }) => (status === 'A' ? { path } : { path, mode: oldMode, id: oldId }));
   if (writes.length === all.length) return { commit: onto, conflicts: [] };
   const codeOnly = writes.length === 0 ? to : await writeCommit(git, { parents: [to], writes, message: 'Code' });

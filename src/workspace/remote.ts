@@ -42,7 +42,7 @@ const CAUSES: [RegExp, GitErrorCode, string, string][] = [
   ],
   [
     /repository .*not found|does not appear to be a git repository/i,
-    'unreachable',
+    'not_found',
     'was not found',
     "Check its address, and that the bot's credentials may see it",
   ],

@@ -2,7 +2,7 @@ import { type Clone, type Fetched, peopleBranches } from './clone.ts';
 import { codeTreeOf } from './code-tree.ts';
 import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './commits.ts';
 import { type Composed, composePush, type Push } from './compose.ts';
-import { type Change, codeDiffers, type Destroyed, findDestroyed, listChanges, renderPatch } from './diff.ts';
+import { type Change, type Destroyed, findDestroyed, listChanges, renderPatch } from './diff.ts';
 import { GitError } from './errors.ts';
 import type { Git } from './git.ts';
 import { type Replay, replayCode, withMarkers } from './merge.ts';
@@ -84,11 +84,6 @@ export class Repository extends Reader {
 
   destroyed(start: string, commit: string): Promise<Destroyed[]> {
     return findDestroyed(this.git, start, commit, this.#records);
-  }
-
-  /** Whether the branch differs from its base outside the records. */
-  hasCode(start: Start): Promise<boolean> {
-    return codeDiffers(this.git, start.base, start.commit, this.#records);
   }
 
   /** Equal for two commits exactly when they differ only in records. */

@@ -22,7 +22,7 @@ export type Records = {
 
 const MAX_SQUASH_TRIALS = 100;
 
-export function isWithin(path: string, places: string[]): boolean {
+export function isAmong(path: string, places: string[]): boolean {
   return places.some((place) => (place.endsWith('/') ? `${path}/`.startsWith(place) : path === place));
 }
 
@@ -49,7 +49,7 @@ export async function mergeBaseIn(
   const squashed = await lastSquashed(git, tip, base);
   const incoming = squashed ? await privateCommit(git, treeOf(base), [base, squashed], 'Squash merge') : base;
   const merge = await mergeCommits(git, tip, incoming);
-  const isRecord = ({ path }: Conflict) => isWithin(path, rules.records);
+  const isRecord = ({ path }: Conflict) => isAmong(path, rules.records);
   const code = merge.conflicts.filter((conflict) => !isRecord(conflict));
   const writes = [
     ...(await markConflicts(git, merge, code)),

@@ -66,7 +66,7 @@ test('changes and patch show all code and no records, whatever .gitattributes sa
   const to = await repository.edit(head, [record('noted'), record('noted', '.omc/x')]);
   expect(await repository.changes(from, to)).toMatchObject([
     { path: 'bin', status: 'added', binary: true, added: 0 },
-    { path: 'code', status: 'added', binary: false, added: 1, mode: '100644' },
+    { path: 'code', status: 'added', binary: false, added: 1 },
     { path: 'gone', status: 'deleted', removed: 1 },
     { path: 'nëw', status: 'renamed', from: 'old', added: 1, removed: 0 },
   ]);

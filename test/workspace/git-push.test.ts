@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BRANCH, compose, deliver, dispatch, git, lines, record, text, work, world } from './git-world.ts';
 
+const hasCode = async (repository, { base, commit }) => (await repository.changes(base, commit)).length > 0;
+
 const FILES = { 'task_plan.md': '# Plan\n', 'a.txt': lines(10), 'b.txt': 'b\n' };
 const at = { branch: BRANCH };
 
@@ -21,7 +23,7 @@ describe('a push', () => {
     expect(git(bare, 'log', '-1', '--format=%(trailers)', BRANCH)).toBe('Approved-by: member\nTeam-Key: one');
     expect(git(bare, 'rev-list', '--all', '--objects')).not.toContain('secret.txt');
     await expect(repository.push(head, BRANCH)).rejects.toThrow('private snapshot');
-    expect(await repository.hasCode(await repository.start(at))).toBe(true);
+    expect(await hasCode(repository, await repository.start(at))).toBe(true);
   });
 
   test('is safe to repeat, also after its code was reverted or its branch merged and deleted', async () => {
@@ -77,7 +79,7 @@ describe('a push', () => {
     const repository = await open();
     await deliver(repository, await repository.start(at), undefined, 'zero');
     const start = await repository.start(at);
-    expect(await repository.hasCode(start)).toBe(false);
+    expect(await hasCode(repository, start)).toBe(false);
     const head = await work(repository, start.commit, { 'a.txt': `top\n${lines(10)}` });
     const early = await compose(repository, start, head);
     push({ 'a.txt': `${lines(10)}bottom\n`, 'progress.md': 'zero\nby hand\n' }, BRANCH);
@@ -239,7 +241,7 @@ describe('a start', () => {
     expect([show('b.txt'), show('c.txt'), show('progress.md')]).toEqual(['b', 'by hand', 'one\nlate\ntwo']);
 
     squash();
-    expect(await repository.hasCode(await repository.start(at))).toBe(false);
+    expect(await hasCode(repository, await repository.start(at))).toBe(false);
     push({ 'd.txt': null });
     const start = await repository.start(at);
     expect([start.conflicts, await repository.read(start.commit, 'd.txt')]).toEqual([[], undefined]);
@@ -255,7 +257,7 @@ describe('a start', () => {
     git(desk, 'cherry-pick', `main..origin/${BRANCH}`);
     git(desk, 'push', 'origin', 'main');
     push({ 'b.txt': 'b\n' });
-    expect(await repository.hasCode(await repository.start(at))).toBe(false);
+    expect(await hasCode(repository, await repository.start(at))).toBe(false);
   });
 
   test('whose branch is squashed and deleted meanwhile goes out on the new base', async () => {

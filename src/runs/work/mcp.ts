@@ -5,7 +5,7 @@ import { plainOutput, wellFormed } from '../../agent/excerpt.ts';
 import { isSafe, mayUseServer, mayUseTool, serverRule } from '../../agent/mcp/rules.ts';
 import { McpDown, type McpResult, type McpServer } from '../../agent/mcp/server.ts';
 import type { ToolCall } from '../../agent/model.ts';
-import { fitOutput } from '../../agent/tools/bash.ts';
+import { fitOutput } from '../../agent/tools/long-output.ts';
 import { mapText } from '../../plan/text.ts';
 import { type Ask, checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
 import { hashOf } from '../hash.ts';

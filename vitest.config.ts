@@ -1,13 +1,24 @@
 import { defineConfig } from 'vitest/config';
 
+const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['test/fixtures/**'],
     globalSetup: 'test/support/database.ts',
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
     // Most tests wait on other processes, so there is room for more workers than cores.
-    maxWorkers: 3,
+    maxWorkers: 4,
+    projects: [
+      { test: { ...patience, name: 'e2e', include: ['test/e2e/*.test.ts'] } },
+      {
+        test: {
+          ...patience,
+          name: 'parts',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/e2e/**', 'test/fixtures/**'],
+          // These choose their own database, whatever TEST_DATABASE says.
+          env: { TEST_POSTGRES_URL: '' },
+        },
+      },
+    ],
   },
 });

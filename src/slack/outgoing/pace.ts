@@ -71,7 +71,8 @@ export class Pace {
     this.#paidAt.set(methodOf(post), paidAt + RATES[callOf(post)].everyMs / this.#rateFactor);
     this.#holds.delete(idOf(post));
     this.#holds.delete(post.channel);
-    if (post.ts) this.#editsUntil = Math.min(Math.max(this.#editsUntil, now), now + BURST_MS) + EDIT_EVERY_MS;
+    if (!post.ts) return;
+    this.#editsUntil = Math.min(Math.max(this.#editsUntil, now), now + BURST_MS) + EDIT_EVERY_MS / this.#rateFactor;
   }
 
   failed(post: Post, error: unknown): void {

@@ -57,23 +57,19 @@ test('each criterion needs evidence, other words count too, and a long report le
     { criterion: 'There is a signature', met: false, evidence: 'The last line is blank' },
   ];
   const gives = (more) =>
-    finish({
-      verdict: 'pass',
-      evidence: [...evidence, ...(more ? [{ criterion: 'It is signed', met: true, ...more }] : [])],
-    });
+    finish({ verdict: 'pass', evidence: [...evidence, { criterion: 'It is signed', met: true, ...more }] });
   const team = await running('Write a', {
     script: crew([task('a', { done_when })], {
       prd: finish({ acceptance: done_when }),
-      'verify-1': steps(gives(), gives(), gives({ evidence: '' }), gives({ evidence: 'It ends with a name' })),
+      'verify-1': steps(gives({ evidence: '' }), gives({ evidence: 'It ends with a name' })),
       'fix-1': steps(write('a.txt', 'Signed.\n'), finish()),
-      'verify-2': judges({ summary: 'It all holds. '.repeat(2000) }),
+      'verify-2': finish({ verdict: 'pass', evidence: evidence.slice(0, 1), summary: 'It all holds. '.repeat(2000) }),
     }),
   });
-  await team.sees(/cannot go on[\s\S]*These have none:\s+(> )?- It is signed/);
+  const card = await team.approve('before_commit');
+  expect(team.slack.textOf(card)).toContain('The verifier gave no evidence for: It is signed');
   expect(requestsOf(team, 'verify-1')[1].last).toContain('These have none:\n- It is signed\n');
-  expect(requestsOf(team, 'verify-1')).toHaveLength(3);
-  await team.press('Resume');
-  await team.approve('before_commit');
+  expect(requestsOf(team, 'verify-2')).toHaveLength(2);
   await team.reaches('complete');
   expect(requestsOf(team, 'fix-1')[0]?.first).toContain('The last line is blank');
   const report = team.remote.read(team.runBranch(), `.planning/${team.runId()}/verify-1.md`);

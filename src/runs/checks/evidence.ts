@@ -21,9 +21,12 @@ export const unproven = (criteria: string[], verifier: AgentReturn): string[] =>
 export function weigh(criterion: string, verifier: AgentReturn | undefined, checks: CheckResult[]): Weighed {
   const check = checks.find(({ command }) => checkCommands([criterion]).includes(command));
   if (check) return { criterion, met: holds(check), evidence: `The bot ran ${describeCheck(check)}` };
-  const given = verifier && givenFor(criterion, verifier);
+  if (!verifier)
+    return { criterion, met: undefined, evidence: 'No check covers this, so there is only the word of the agent.' };
+  const given = givenFor(criterion, verifier);
   if (given) return { ...given, criterion };
-  return { criterion, met: undefined, evidence: 'No check covers this, so there is only the word of the agent.' };
+  const evidence = `The verifier gave none for this alone. Its verdict was ${verifier.verdict}: ${oneLine(verifier.summary)}`;
+  return { criterion, met: verifier.verdict === 'pass' || undefined, evidence };
 }
 
 /** Evidence under words of the verifier's own. What it says of a check is left out, as the bot has run that. */

@@ -1,4 +1,5 @@
 // How a run ends: pushed, failed, or rejected and waiting for word on what to change.
+
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import { oneLine, sentence, shorten } from '../../plan/text.ts';
 import { Superseded } from '../../store/epochs.ts';
@@ -6,6 +7,7 @@ import { addRecords } from '../../store/records.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { saveRun } from '../../store/runs.ts';
 import type { Checks } from '../checks/checks.ts';
+import { unproven } from '../checks/evidence.ts';
 import { resumeRun } from '../commands/cancel.ts';
 import type { Returned } from '../dispatch/dispatch.ts';
 import { askInThread, questionKey } from '../dispatch/go-on.ts';
@@ -32,13 +34,16 @@ export function wholeChecks(pass: Pass, flow: Pipeline, round: number): Checks {
 function shipment(pass: Pass, flow: Pipeline): Omit<Shipment, 'ending'> | undefined {
   const round = flow.verify?.round ?? 0;
   const [returned] = judgesOf(pass, round);
+  if (!returned) return undefined;
+  const { result } = returned.outcome;
   const { agent, spec } = wholeSpec(pass, flow);
-  const summary = [flow.tasks.map((task) => `- ${task.title}`).join('\n'), returned?.outcome.result.summary].join(
-    '\n\n',
-  );
-  return (
-    returned && { returned, about: { agent, spec }, summary, warnings: [], checks: wholeChecks(pass, flow, round) }
-  );
+  const missing = unproven(criteriaOf(pass, flow).criteria, result);
+  const summary = [
+    flow.tasks.map((task) => `- ${task.title}`).join('\n'),
+    ...(missing.length > 0 ? [`The verifier gave no evidence for: ${missing.join('; ')}`] : []),
+    result.summary,
+  ].join('\n\n');
+  return { returned, about: { agent, spec }, summary, warnings: [], checks: wholeChecks(pass, flow, round) };
 }
 
 /** The push of the verified whole is what makes a run complete. */

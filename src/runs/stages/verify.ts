@@ -78,7 +78,7 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
       .map((check) => ({ title: describeCheck(check), check: check.command })),
     ...results.flatMap(objections),
     ...criteria
-      .filter(({ criterion, met }) => !met && checkCommands([criterion]).length === 0)
+      .filter(({ criterion, met }) => met === false && checkCommands([criterion]).length === 0)
       .map(({ criterion, evidence }) => ({ title: `Not met: ${criterion} (${evidence})`, task: ownerOf(criterion) })),
     ...tasks
       .filter(({ ended }) => ended !== 'completed')

@@ -33,7 +33,9 @@ export async function flawIn(worker: Worker, claim: AgentReturn): Promise<string
   }
 }
 
-function missingEvidence({ about }: Worker, claim: AgentReturn): string | undefined {
+/** Asked for once. After that the verdict stands, and people are told what it does not rest on. */
+function missingEvidence({ about, meter }: Worker, claim: AgentReturn): string | undefined {
+  if (meter.checkRounds > 0) return undefined;
   const missing = unproven(about.spec.done_when, claim).map((criterion) => `\n- ${criterion}`);
   if (missing.length === 0) return undefined;
   return `Each criterion needs an entry under evidence, word for word, met or not. These have none:${missing.join('')}`;

@@ -62,6 +62,9 @@ export async function openSqlite(file: string, log: Logger): Promise<Store> {
   };
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: { prepare, close } }) });
   // With one connection, transactions take turns anyway.
-  const store = await createStore(db, localQueue(log), { lock: async () => {}, sync }, log);
+  const store = await createStore(db, localQueue(log), { lock: async () => {}, sync }, log).catch((error) => {
+    close();
+    throw error;
+  });
   return { ...store, db: db.withPlugin(syncing(sync)) };
 }

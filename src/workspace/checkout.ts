@@ -6,6 +6,7 @@ import { GitError } from './errors.ts';
 import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from './folders.ts';
 import { fieldsOf, type Git, gitIn, objectId, textOf } from './git.ts';
 import { LFS_FILTER } from './lfs.ts';
+import { describeObjects } from './reader.ts';
 import { isAmong } from './start.ts';
 
 /** A path that differs from the checkout's head. */
@@ -87,6 +88,8 @@ export class Checkout {
 
   /** `written` are paths that were written on purpose, which count even inside a folder that setup made. */
   async status(written?: string[]): Promise<Dirty[]> {
+    const rewritten = written && (await this.#asTracked(written));
+    if (rewritten) return rewritten;
     const args = [
       'status',
       '--porcelain=v2',
@@ -181,6 +184,26 @@ export class Checkout {
   async clean(what: 'untracked' | 'ignored too'): Promise<void> {
     const kept = this.made.map((path) => `--exclude=${ignorePattern(path)}`);
     await withAccess(this.dir, () => this.git(['clean', what === 'untracked' ? '-ffdq' : '-ffdqx', ...kept]));
+  }
+
+  /** Files of the head that were written on purpose are modified, which needs no `git status` to tell. */
+  async #asTracked(paths: string[]): Promise<Dirty[] | undefined> {
+    const { head } = this;
+    // A line end in a name could pass for a part of git's answer.
+    if (!head || paths.some((path) => /[\r\n]/.test(path))) return undefined;
+    const blobs = (
+      await describeObjects(
+        this.bare,
+        paths.map((path) => `${head}:${path}`),
+      )
+    ).filter(({ type }) => type === 'blob');
+    if (blobs.length < paths.length) return undefined;
+    return paths.map((path, at) => ({
+      path,
+      raw: Buffer.from(path).toString('latin1'),
+      state: 'modified',
+      id: blobs[at]?.id,
+    }));
   }
 
   async #prepareFor(commit: string): Promise<void> {

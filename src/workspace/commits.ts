@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { GitError } from './errors.ts';
 import { type Git, gist, objectId, textOf } from './git.ts';
-import { FILE_MODE, isFileMode, listTree, readObjects, treePath } from './reader.ts';
+import { absent, FILE_MODE, isFileMode, listTree, readObjects, readTreeId, treePath } from './reader.ts';
 import type { Remote } from './remote.ts';
 
 export type Edit = { path: string; change: (current: Uint8Array | undefined) => Uint8Array };
@@ -12,8 +12,7 @@ export type Edit = { path: string; change: (current: Uint8Array | undefined) => 
 export type Write = { path: string; mode?: string; id?: string; content?: Uint8Array };
 
 /** Marks the commits that must never reach the remote. */
-const PRIVATE = { name: 'team-dispatch', email: 'private@team-dispatch.invalid' };
-const PRIVATE_IDENTITY = `${PRIVATE.name} <${PRIVATE.email}>`;
+const PRIVATE_IDENTITY = 'team-dispatch <private@team-dispatch.invalid>';
 
 export function hashObject(type: 'blob' | 'tree' | 'commit', content: Uint8Array | string): string {
   return createHash('sha1')
@@ -40,7 +39,9 @@ export async function writeEmptyCommit(git: Git): Promise<string> {
 
 /** The message of a private commit; nothing for one that is, or may be, published. */
 export async function privateMessage(git: Git, commit: string): Promise<string | undefined> {
-  const text = (await git(['cat-file', 'commit', objectId(commit)])).stdout.toString();
+  const [object] = await readObjects(git, [objectId(commit)]);
+  if (object?.type !== 'commit') throw absent(commit);
+  const text = object.content.toString();
   const end = text.indexOf('\n\n');
   return text.slice(0, end).includes(`\ncommitter ${PRIVATE_IDENTITY} `) ? text.slice(end + 2) : undefined;
 }
@@ -49,23 +50,11 @@ export function treeOf(commit: string): string {
   return `${objectId(commit)}^{tree}`;
 }
 
-function commitTreeArgs(tree: string, parents: string[]): string[] {
-  return ['commit-tree', ...[...new Set(parents)].flatMap((parent) => ['-p', objectId(parent)]), tree];
-}
-
-function identity({ name, email }: Remote['author']): Record<string, string> {
-  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
-}
-
+/** Written with no process, since one follows every change of an agent. `tree` may be a commit that has it. */
 export async function privateCommit(git: Git, tree: string, parents: string[], message: string): Promise<string> {
-  return textOf(await git(commitTreeArgs(tree, parents), { input: message, env: identity(PRIVATE) }));
-}
-
-/** A private commit of a tree given by its id, written with no process, since one follows every change of an agent. */
-export function snapshotCommit(gitDir: string, tree: string, parent: string, message: string): string {
-  const text = privateText(tree, [parent], Math.floor(Date.now() / 1000), message);
+  const text = privateText(await readTreeId(git, tree), [...new Set(parents)], Math.floor(Date.now() / 1000), message);
   const id = hashObject('commit', text);
-  const folder = join(gitDir, 'objects', id.slice(0, 2));
+  const folder = join(git.dir, 'objects', id.slice(0, 2));
   const unfinished = join(folder, `tmp_obj_${id}`);
   mkdirSync(folder, { recursive: true });
   writeFileSync(unfinished, deflateSync(`commit ${Buffer.byteLength(text)}\0${text}`));
@@ -76,11 +65,13 @@ export function snapshotCommit(gitDir: string, tree: string, parent: string, mes
 /** A commit for the remote: by the configured author, and signed if a key is set. */
 export async function publicCommit(
   git: Git,
-  { author, signing }: Remote,
+  { author: { name, email }, signing }: Remote,
   commit: { tree: string; parents: string[]; message: string },
 ): Promise<string> {
-  const args = commitTreeArgs(commit.tree, commit.parents);
-  const options = { input: `${commit.message.replaceAll('\0', '').trim()}\n`, env: identity(author) };
+  const parents = [...new Set(commit.parents)].flatMap((parent) => ['-p', objectId(parent)]);
+  const args = ['commit-tree', ...parents, commit.tree];
+  const env = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+  const options = { input: `${commit.message.replaceAll('\0', '').trim()}\n`, env };
   if (!signing) return textOf(await git(args, options));
   const signed = await git([...args, '-S'], {
     ...options,
@@ -102,7 +93,7 @@ export async function writeCommit(
   commit: { tree?: string; parents: [string, ...string[]]; writes: Write[]; message: string },
 ): Promise<string> {
   const { tree, parents, writes, message } = commit;
-  if (writes.length === 0) return privateCommit(git, tree ?? treeOf(parents[0]), parents, message);
+  if (writes.length === 0) return privateCommit(git, tree ?? parents[0], parents, message);
   const data = (bytes: Uint8Array | string) => [`data ${Buffer.byteLength(bytes)}\n`, bytes, '\n'];
   const stream = [
     `commit refs/scratch\nmark :1\ncommitter ${PRIVATE_IDENTITY} now\n`,

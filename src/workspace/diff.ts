@@ -1,5 +1,5 @@
-import { excluding, fieldsOf, type Git, objectId, textOf } from './git.ts';
-import { GITLINK_MODE, isFileMode } from './reader.ts';
+import { excluding, fieldsOf, type Git, objectId } from './git.ts';
+import { describeObjects, GITLINK_MODE, isFileMode } from './reader.ts';
 
 export type Change = {
   path: string;
@@ -106,7 +106,5 @@ export async function findDestroyed(git: Git, start: string, commit: string, rec
 
 /** Objects that are absent have no entry. */
 export async function sizesOf(git: Git, ids: string[]): Promise<Map<string, number>> {
-  if (ids.length === 0) return new Map();
-  const output = await git(['cat-file', '--batch-check'], { input: `${ids.join('\n')}\n` });
-  return new Map([...textOf(output).matchAll(/^(\w+) \w+ (\d+)$/gm)].map(([, id = '', size]) => [id, Number(size)]));
+  return new Map((await describeObjects(git, ids)).map(({ id, size }) => [id, size]));
 }

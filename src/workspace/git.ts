@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { GitPluginError, simpleGit } from 'simple-git';
 import { GitError } from './errors.ts';
-import { spawnTurn } from './spawn-turn.ts';
+import { orderGit } from './git-orders.ts';
+import { askServer, SERVER_ARGS } from './object-server.ts';
 
 export type GitOptions = {
   input?: string | Uint8Array;
@@ -17,13 +17,14 @@ export type GitOptions = {
 };
 
 export type GitOutput = { code: number; stalled: boolean; stdout: Buffer; stderr: string };
-export type Git = (args: string[], options?: GitOptions) => Promise<GitOutput>;
+type Run = (args: string[], options?: GitOptions) => Promise<GitOutput>;
+/** `objects` takes the commands of `cat-file --batch-command`, and mostly needs no new process. */
+export type Git = Run & { dir: string; objects(commands: string[]): Promise<Buffer> };
 type Site = { gitDir: string; workTree?: string; config?: Record<string, string> };
 
 const LOCAL_STALL_MS = 600_000;
 /** On this machine: the remote's own words have a prefix. */
 export const DISK_FULL = /^(?!remote:).*(No space left on device|Disk quota exceeded)/im;
-const NO_BYTES = Buffer.alloc(0);
 
 const CONFIG = {
   'core.hooksPath': '/dev/null',
@@ -65,58 +66,44 @@ const answers = new LRUCache<string, GitOutput>({
 /** The only way that git is run. It is told its folders, so nothing in a work tree can configure it. */
 export function gitIn(site: Site): Git {
   const git = spawning(site);
-  return async (args, options) => {
+  const run: Run = async (args, options) => {
     if (site.workTree || !TIMELESS.test(args[0] ?? '')) return git(args, options);
     const key = JSON.stringify([args, options]);
     const output = answers.get(key) ?? (await git(args, options));
     answers.set(key, output);
     return output;
   };
+  async function objects(commands: string[]) {
+    const output = await askServer(site.gitDir, () => environment({ gitDir: site.gitDir }, {}).env, commands);
+    if (output.code !== 0) throw explainLocal(SERVER_ARGS, output);
+    return output.stdout;
+  }
+  return Object.assign(run, { dir: site.gitDir, objects });
 }
 
-function spawning(site: Site): Git {
+/** Settings travel in the environment, where a token reaches neither argv nor a file. */
+function environment(site: Site, options: GitOptions) {
+  const config = Object.entries({ ...CONFIG, ...site.config, ...options.config });
+  const env: NodeJS.ProcessEnv = {
+    ...inherited(options.asOperator),
+    ...ENV,
+    ...options.env,
+    ...(site.workTree && { GIT_WORK_TREE: site.workTree }),
+    GIT_DIR: site.gitDir,
+    GIT_CONFIG_COUNT: String(config.length),
+  };
+  for (const [index, [key, value]] of config.entries()) {
+    env[`GIT_CONFIG_KEY_${index}`] = key;
+    env[`GIT_CONFIG_VALUE_${index}`] = value;
+  }
+  return { env, keys: config.map(([key]) => key) };
+}
+
+function spawning(site: Site): Run {
   return async (args, options = {}) => {
-    // Settings travel in the environment, where a token reaches neither argv nor a file.
-    const config = Object.entries({ ...CONFIG, ...site.config, ...options.config });
-    const env: NodeJS.ProcessEnv = {
-      ...inherited(options.asOperator),
-      ...ENV,
-      ...options.env,
-      ...(site.workTree && { GIT_WORK_TREE: site.workTree }),
-      GIT_DIR: site.gitDir,
-      GIT_CONFIG_COUNT: String(config.length),
-    };
-    for (const [index, [key, value]] of config.entries()) {
-      env[`GIT_CONFIG_KEY_${index}`] = key;
-      env[`GIT_CONFIG_VALUE_${index}`] = value;
-    }
-
-    let output: GitOutput = { code: -1, stalled: false, stdout: NO_BYTES, stderr: '' };
-    await spawnTurn();
-    await simpleGit({
-      baseDir: site.workTree ?? site.gitDir,
-      allowConfig: config.map(([key]) => key),
-      allowEnvironment: Object.keys(env),
-      // A shared SSH connection can hold the pipes open long after git has exited.
-      completion: { onClose: true, onExit: options.asOperator ? 1000 : false },
-      timeout: { block: options.stallMs ?? LOCAL_STALL_MS },
-      input: () => Buffer.from(options.input ?? ''),
-      errors: (error, result) => {
-        output = {
-          code: result.exitCode ?? -1,
-          stalled: error instanceof GitPluginError && error.plugin === 'timeout',
-          // Taking the chunks spares simple-git from decoding them as text.
-          stdout: Buffer.concat(result.stdOut.splice(0)),
-          stderr: Buffer.concat(result.stdErr).toString(),
-        };
-        return undefined;
-      },
-    })
-      .env(env)
-      // simple-git waits 50 ms after a command that printed nothing; an empty chunk counts as output.
-      .outputHandler((_command, _stdout, stderr) => queueMicrotask(() => stderr.emit('data', NO_BYTES)))
-      .raw(args);
-
+    const { input, stallMs = LOCAL_STALL_MS, asOperator: pipesMayLinger = false } = options;
+    const cwd = site.workTree ?? site.gitDir;
+    const output = await orderGit({ args, cwd, ...environment(site, options), input, stallMs, pipesMayLinger });
     if (output.code === 0 || options.accept?.includes(output.code)) return output;
     throw options.explain?.(output) ?? explainLocal(args, output);
   };

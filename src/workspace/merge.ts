@@ -1,4 +1,4 @@
-import { privateCommit, treeOf, type Write, writeCommit } from './commits.ts';
+import { privateCommit, type Write, writeCommit } from './commits.ts';
 import { differences } from './diff.ts';
 import { GitError } from './errors.ts';
 import { fieldsOf, type Git, objectId } from './git.ts';
@@ -52,7 +52,7 @@ export async function mergeCommits(git: Git, current: string, incoming: string):
 
 /** Merges with `from` as the base, whatever the commits' ancestry. */
 export async function mergeFrom(git: Git, { from, to, onto }: Replay): Promise<Merge> {
-  const child = (commit: string) => privateCommit(git, treeOf(commit), [from], 'Side');
+  const child = (commit: string) => privateCommit(git, commit, [from], 'Side');
   return mergeCommits(git, ...(await Promise.all([child(onto), child(to)])));
 }
 
@@ -102,7 +102,7 @@ export async function replayCode(
     .map(({ path, status, oldMode, oldId }) => (status === 'A' ? { path } : { path, mode: oldMode, id: oldId }));
   if (writes.length === all.length) return { commit: onto, conflicts: [] };
   const codeOnly = writes.length === 0 ? to : await writeCommit(git, { parents: [to], writes, message: 'Code' });
-  if (from === onto) return { commit: await privateCommit(git, treeOf(codeOnly), [onto, to], 'Work'), conflicts: [] };
+  if (from === onto) return { commit: await privateCommit(git, codeOnly, [onto, to], 'Work'), conflicts: [] };
 
   const merge = await mergeFrom(git, { from, to: codeOnly, onto });
   const marked = await markConflicts(git, merge, merge.conflicts);

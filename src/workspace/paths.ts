@@ -1,5 +1,16 @@
-import { closeSync, constants, lstatSync, mkdirSync, openSync, readlinkSync, realpathSync } from 'node:fs';
-import { type FileHandle, open } from 'node:fs/promises';
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  ftruncateSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isWithin, markUsed, type Place, refuseWhileSecretsAreOut } from './place.ts';
 
@@ -35,7 +46,7 @@ type Target = { root: string; tree: string; absolute: string };
 
 /** Resolves symbolic links. The path need not exist; it must lie in the tree or in the workspace's TMPDIR. */
 export async function locate(place: Place, path: string): Promise<{ absolute: string; relative: string }> {
-  return explained(path, async () => {
+  return explained(path, () => {
     const { tree, absolute } = confine(place, path);
     return { absolute, relative: relative(tree, absolute) };
   });
@@ -44,12 +55,11 @@ export async function locate(place: Place, path: string): Promise<{ absolute: st
 /** Refuses a file of more than `maxBytes`. */
 export async function readFile(place: Place, path: string, maxBytes: number): Promise<Uint8Array> {
   return explained(path, () =>
-    withFile(confine(place, path), path, O_RDONLY, async (file, size) => {
+    withFile(confine(place, path), path, O_RDONLY, (file, size) => {
       if (size > maxBytes) {
         throw new PathError(`${path} has ${size} bytes; the limit is ${maxBytes}. Use a command to read a part of it.`);
       }
-      const { buffer, bytesRead } = await file.read(Buffer.alloc(size), 0, size, 0);
-      return buffer.subarray(0, bytesRead);
+      return readFileSync(file);
     }),
   );
 }
@@ -64,9 +74,10 @@ export async function writeFile(place: Place, path: string, content: Uint8Array 
     // A record may itself be a link, whose target has an ordinary name.
     refuseReserved(place, path, relative(place.dir, resolve(place.dir, path)));
     markUsed(place);
-    return withFile(target, path, O_WRONLY | O_CREAT, async (file) => {
-      await file.truncate();
-      await file.writeFile(content);
+    return withFile(target, path, O_WRONLY | O_CREAT, (file) => {
+      writeFileSync(file, content);
+      // Emptying it first would make ext4 write it out at once.
+      ftruncateSync(file, Buffer.byteLength(content));
     });
   });
 }
@@ -134,16 +145,11 @@ function refuseReserved(place: Place, path: string, inTree: string): void {
 }
 
 /** Opens each name relative to the folder opened before it and follows no link, so a swap since `confine` fails. */
-async function withFile<T>(
-  target: Target,
-  path: string,
-  flags: number,
-  use: (file: FileHandle, size: number) => Promise<T>,
-): Promise<T> {
+function withFile<T>(target: Target, path: string, flags: number, use: (file: number, size: number) => T): T {
   const names = relative(target.root, target.absolute).split('/');
   const last = names.pop();
   let folder = openSync(target.root, O_RDONLY | O_DIRECTORY);
-  let file: FileHandle | undefined;
+  let file: number | undefined;
   try {
     for (const name of names) {
       const next = `/proc/self/fd/${folder}/${name}`;
@@ -153,20 +159,20 @@ async function withFile<T>(
       folder = opened;
     }
     // Without O_NONBLOCK, opening a FIFO waits for ever.
-    file = await open(`/proc/self/fd/${folder}/${last || '.'}`, flags | O_NOFOLLOW | O_NONBLOCK);
-    const stats = await file.stat();
+    file = openSync(`/proc/self/fd/${folder}/${last || '.'}`, flags | O_NOFOLLOW | O_NONBLOCK);
+    const stats = fstatSync(file);
     if (stats.isDirectory()) throw new PathError(`${path} ${REASONS.EISDIR}.`, 'EISDIR');
     if (!stats.isFile()) throw new PathError(`${path} ${NOT_A_FILE}.`);
-    return await use(file, stats.size);
+    return use(file, stats.size);
   } finally {
     closeSync(folder);
-    await file?.close();
+    if (file !== undefined) closeSync(file);
   }
 }
 
-async function explained<T>(path: string, action: () => Promise<T>): Promise<T> {
+function explained<T>(path: string, action: () => T): T {
   try {
-    return await action();
+    return action();
   } catch (error) {
     if (error instanceof PathError || !(error instanceof Error && 'errno' in error && 'code' in error)) throw error;
     const code = String(error.code);

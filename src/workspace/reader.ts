@@ -14,11 +14,10 @@ export function isFileMode(mode: string): boolean {
   return mode.startsWith('100');
 }
 
-/** Any number of objects with one process. A name is an id or `commit:path`. */
+/** A name is an id or `commit:path`. */
 export async function readObjects(git: Git, names: string[]): Promise<(GitObject | undefined)[]> {
   if (names.length === 0) return [];
-  const input = names.map((name) => `${name}\0`).join('');
-  const { stdout } = await git(['cat-file', '--batch', '--follow-symlinks', '-z'], { input });
+  const stdout = await git.objects(names.map((name) => `contents ${name}`));
   let at = 0;
   return names.map((name) => {
     const missing = Buffer.from(`${name} missing\n`);
@@ -35,6 +34,28 @@ export async function readObjects(git: Git, names: string[]): Promise<(GitObject
     return { type, content };
   });
 }
+
+/** What each name stands for, where that is an object. It follows symlinks inside the tree. */
+export async function describeObjects(
+  git: Git,
+  names: string[],
+): Promise<{ id: string; type: string; size: number }[]> {
+  if (names.length === 0) return [];
+  const lines = (await git.objects(names.map((name) => `info ${name}`)))
+    .toString()
+    .matchAll(/^(\w{40}) (\w+) (\d+)$/gm);
+  return [...lines].map(([, id = '', type = '', size]) => ({ id, type, size: Number(size) }));
+}
+
+/** The id of a commit's tree, or of a tree itself. */
+export async function readTreeId(git: Git, commit: string): Promise<string> {
+  const [tree] = await describeObjects(git, [`${objectId(commit)}^{tree}`]);
+  if (!tree) throw absent(commit);
+  return tree.id;
+}
+
+export const absent = (commit: string) =>
+  new GitError('failed', `Commit ${commit} is not in the bot's copy of the repository. Retry.`);
 
 export async function listTree(git: Git, commit: string, flags: string[], paths: string[] = []): Promise<TreeEntry[]> {
   const output = await git(['ls-tree', '-z', ...flags, objectId(commit), '--', ...paths], {
@@ -81,7 +102,7 @@ export class Reader {
     if (inside.length === 0) return new Map();
     const names = inside.map((path) => `${commit}:${treePath(path)}`);
     const [found, ...objects] = await readObjects(this.git, [objectId(commit), ...names]);
-    if (!found) throw new GitError('failed', `Commit ${commit} is not in the bot's copy of the repository. Retry.`);
+    if (!found) throw absent(commit);
     const files = new Map<string, Uint8Array>();
     for (const [index, path] of inside.entries()) {
       const object = objects[index];

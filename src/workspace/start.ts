@@ -1,4 +1,4 @@
-import { EMPTY_COMMIT, privateCommit, treeOf, type Write, writeCommit } from './commits.ts';
+import { EMPTY_COMMIT, privateCommit, type Write, writeCommit } from './commits.ts';
 import { fieldsOf, type Git, objectId, textOf } from './git.ts';
 import { type Conflict, markConflicts, mergeCommits } from './merge.ts';
 import { readObjects } from './reader.ts';
@@ -47,7 +47,7 @@ export async function mergeBaseIn(
 
   // Git cannot see a squash merge. Told of it, it neither conflicts with the copy nor undoes a later revert.
   const squashed = await lastSquashed(git, tip, base);
-  const incoming = squashed ? await privateCommit(git, treeOf(base), [base, squashed], 'Squash merge') : base;
+  const incoming = squashed ? await privateCommit(git, base, [base, squashed], 'Squash merge') : base;
   const merge = await mergeCommits(git, tip, incoming);
   const isRecord = ({ path }: Conflict) => isAmong(path, rules.records);
   const code = merge.conflicts.filter((conflict) => !isRecord(conflict));

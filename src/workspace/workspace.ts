@@ -2,15 +2,15 @@ import { cpSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, utimesSyn
 import { basename, join } from 'node:path';
 import { capture, type Undone } from './capture.ts';
 import { Checkout } from './checkout.ts';
-import { privateCommit, privateMessage, snapshotCommit, writeCommit } from './commits.ts';
+import { privateCommit, privateMessage, writeCommit } from './commits.ts';
 import { GitError } from './errors.ts';
 import { exclusive } from './exclusive.ts';
 import { digest, readNote, removeFolder, writeNote } from './folders.ts';
-import { objectId, textOf } from './git.ts';
 import { returnTo, takeInventory } from './inventory.ts';
 import { mergeFrom, type Replay } from './merge.ts';
 import { locate, readFile, writeFile } from './paths.ts';
 import { isUntouched, type Place } from './place.ts';
+import { readTreeId } from './reader.ts';
 import type { RunFolder } from './repository.ts';
 import { type CommandResult, type RunOptions, runSandboxed } from './sandbox.ts';
 import { runSetup, type Setup, type SetupResult } from './setup.ts';
@@ -159,7 +159,7 @@ export class Workspace {
   }
 
   async #snapshot(touched?: string[]): Promise<Snapshot> {
-    const { git, gitDir, clone, packs, rules } = this.#run;
+    const { git, clone, packs, rules } = this.#run;
     const notes = this.#notes();
     const unchanged = { commit: notes.commit, changed: false };
     if (touched?.length === 0) return { ...unchanged, undone: [] };
@@ -168,14 +168,14 @@ export class Workspace {
     const undone = [...inSubmodules, ...captured.undone];
     if (!captured.tree) return { ...unchanged, undone };
 
-    const record = (tree: string) => snapshotCommit(gitDir, tree, notes.commit, `Snapshot of ${notes.origin}`);
+    const record = (tree: string) => privateCommit(git, tree, [notes.commit], `Snapshot of ${notes.origin}`);
     const { overlay } = notes;
-    const onDisk = record(captured.tree);
+    const onDisk = await record(captured.tree);
     const tree = overlay
-      ? await this.#treeOf(await this.#shift({ from: overlay.after, to: overlay.before, onto: onDisk }))
+      ? await readTreeId(git, await this.#shift({ from: overlay.after, to: overlay.before, onto: onDisk }))
       : captured.tree;
     const changed = tree !== notes.tree;
-    const commit = !changed ? notes.commit : overlay ? record(tree) : onDisk;
+    const commit = !changed ? notes.commit : overlay ? await record(tree) : onDisk;
     if (changed) {
       const lfs = this.#checkout.usesLfs ? await clone.lfs.changed(git, notes.commit, commit) : undefined;
       await packs.save([commit], { parents: [notes.commit], lfs });
@@ -188,7 +188,7 @@ export class Workspace {
   async #describe(commit: string): Promise<Notes> {
     const [message, tree, submodules] = await Promise.all([
       privateMessage(this.#run.git, commit),
-      this.#treeOf(commit),
+      readTreeId(this.#run.git, commit),
       this.#submodules.find(this.#run.git, commit),
     ]);
     return { commit, tree, submodules, origin: /^Snapshot of (\w{40})/.exec(message ?? '')?.[1] ?? commit };
@@ -255,10 +255,6 @@ export class Workspace {
     rmSync(this.#shownGitDir, { recursive: true, force: true });
     if (existsSync(this.#root)) renameSync(this.#root, trash);
     await removeFolder(trash);
-  }
-
-  async #treeOf(commit: string): Promise<string> {
-    return textOf(await this.#run.git(['rev-parse', '--verify', `${objectId(commit)}^{tree}`]));
   }
 
   /** Read from disk each time, since two objects can stand for one workspace. */

@@ -346,6 +346,15 @@ describe('what setup makes', () => {
   });
 });
 
+test('objects are read in order, whatever their size, also when many ask at once', async () => {
+  const files = { 'a.txt': 'a\n', 'empty.txt': '', 'odd\nname': 'x missing\n', 'big.txt': lines(200_000) };
+  const { repository, start } = await opened(files);
+  const paths = [...Object.keys(files), 'absent'].flatMap((path) => [path, path, path]);
+  const found = await Promise.all(paths.map((path) => repository.read(start.commit, path)));
+  expect(found.map((bytes) => bytes && Buffer.from(bytes).toString())).toEqual(paths.map((path) => files[path]));
+  await expect(repository.read('1'.repeat(40), 'a.txt')).rejects.toThrow("is not in the bot's copy");
+});
+
 describe('destroyed', () => {
   test('names deleted and wiped files, and spares renames, edits, new files and ignored ones', async () => {
     const big = (word: string) => lines(300, word);

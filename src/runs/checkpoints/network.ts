@@ -17,9 +17,11 @@ async function hostsOf({ engine, run }: Job): Promise<{ allowed: string[]; rejec
   return { allowed, rejected };
 }
 
-export async function runOptions(job: Job, timeoutMs: number): Promise<RunOptions> {
+/** A file tool is `offline`, which spares two queries at each call. */
+export async function runOptions(job: Job, timeoutMs: number, { offline = false } = {}): Promise<RunOptions> {
   const { services, unixSockets, env } = settingsFor(job);
-  return { timeoutMs, signal: job.signal, hosts: (await hostsOf(job)).allowed, ports: services, unixSockets, env };
+  const hosts = offline ? [] : (await hostsOf(job)).allowed;
+  return { timeoutMs, signal: job.signal, hosts, ports: services, unixSockets, env };
 }
 
 /** The hosts that a failed command wanted and was not given. */

@@ -50,7 +50,8 @@ export async function runCalls(worker: Worker, reply: Reply): Promise<Outcome | 
   const batch =
     firstWrite === 0 ? [next] : calls.slice(0, Math.min(firstWrite < 0 ? calls.length : firstWrite, left.toolCalls));
   const workspace = await worker.workspace();
-  const context = { workspace, permissions: worker.permissions, run: await runOptions(worker, left.ms) };
+  const run = await runOptions(worker, left.ms, { offline: next.name !== 'Bash' });
+  const context = { workspace, permissions: worker.permissions, run };
   const started = performance.now();
   const ran = await Promise.all(batch.map((call) => runTool(call, context)));
   const results = ran.map((done) => ({ ...done, content: worker.engine.settings.redact(done.content) }));
@@ -66,7 +67,7 @@ export async function runCalls(worker: Worker, reply: Reply): Promise<Outcome | 
 
   const { commit, undone } = await workspace.snapshot(done.touched === 'any' ? undefined : done.touched);
   const content = undone.length > 0 ? `${done.content}\n\n${notices.undone(undone)}` : done.content;
-  const deniedHosts = missedHosts(done.deniedHosts, context.run);
+  const deniedHosts = missedHosts(done.deniedHosts, run);
   return settle(worker, next, { id: done.id, content, isError: done.isError, deniedHosts, commit }, used);
 }
 

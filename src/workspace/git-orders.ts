@@ -1,0 +1,44 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import type { GitOutput } from './git.ts';
+import type { Order } from './git-starter.ts';
+
+const PROGRAM = new URL('dist/workspace/git-starter.js', import.meta.resolve('#package'));
+
+const waiting = new Map<number, (output: GitOutput) => void>();
+let starter: ChildProcess | undefined;
+let lastId = 0;
+
+/** Has the starter run git. It is started on first use, and again if it has died. */
+export function orderGit(order: Order): Promise<GitOutput> {
+  return new Promise((resolve) => {
+    starter ??= start();
+    waiting.set(++lastId, resolve);
+    starter.ref();
+    starter.send([lastId, order]);
+  });
+}
+
+function start(): ChildProcess {
+  const child = fork(PROGRAM, {
+    cwd: '/',
+    env: {},
+    execArgv: ['--no-opt', '--max-semi-space-size=1'],
+    serialization: 'advanced',
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  });
+  function settle(id: number, output: GitOutput) {
+    waiting.get(id)?.(output);
+    waiting.delete(id);
+    if (waiting.size === 0) child.unref();
+  }
+  function lost() {
+    if (starter !== child) return;
+    starter = undefined;
+    child.kill('SIGKILL');
+    const stderr = 'the process that starts it has ended';
+    for (const id of waiting.keys()) settle(id, { code: -1, stalled: false, stdout: Buffer.alloc(0), stderr });
+  }
+  child.on('message', ([id, output]: [number, GitOutput]) => settle(id, output));
+  child.on('error', lost).on('exit', lost).channel?.unref();
+  return child;
+}

@@ -1,0 +1,85 @@
+// Reading an object takes microseconds and starting git milliseconds, so one `cat-file` stays with each busy folder.
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { LRUCache } from 'lru-cache';
+import type { GitOutput } from './git.ts';
+
+export const SERVER_ARGS = ['cat-file', '--batch-command', '--follow-symlinks', '-z'];
+const STALL_MS = 600_000;
+
+type Server = { ask(input: string): Promise<GitOutput>; end(): void; ended: boolean };
+
+const servers = new LRUCache<string, Server>({
+  max: 64,
+  ttl: 10_000,
+  ttlAutopurge: true,
+  updateAgeOnGet: true,
+  dispose: (server) => server.end(),
+});
+
+/** Git's answers to these commands. It sees objects that were written after it started, and ends with this process. */
+export function askServer(gitDir: string, env: () => NodeJS.ProcessEnv, commands: string[]): Promise<GitOutput> {
+  // A folder that has been made again needs a git that remembers no packs.
+  const key = `${gitDir} ${statSync(gitDir, { throwIfNoEntry: false })?.birthtimeMs}`;
+  let server = servers.get(key);
+  if (!server || server.ended) {
+    server = startServer(env());
+    servers.set(key, server);
+  }
+  return server.ask(commands.map((command) => `${command}\0`).join(''));
+}
+
+function startServer(env: NodeJS.ProcessEnv): Server {
+  const child = spawn('git', SERVER_ARGS, { env, cwd: '/' });
+  // No object has this name, so git's word on it ends each answer.
+  const name = `end-${randomUUID()}`;
+  const ending = Buffer.from(`${name} missing\n`);
+  let chunks: Buffer[] = [];
+  let stderr = '';
+  let answer = (_code: number) => {};
+  let last: Promise<unknown> = Promise.resolve();
+
+  function exchange(input: string): Promise<GitOutput> {
+    return new Promise((resolve) => {
+      // The timer is also what keeps Node waiting.
+      const stall = setTimeout(() => child.kill(), STALL_MS);
+      answer = (code) => {
+        clearTimeout(stall);
+        const stdout = Buffer.concat(chunks).subarray(0, -ending.length);
+        chunks = [];
+        resolve({ code, stdout, stderr, stalled: child.killed });
+      };
+      if (server.ended) answer(-1);
+      else child.stdin.write(`${input}info ${name}\0`);
+    });
+  }
+  const server: Server = {
+    ended: false,
+    ask(input) {
+      const output = last.then(() => exchange(input));
+      last = output;
+      return output;
+    },
+    end: () => void last.then(() => child.stdin?.end()),
+  };
+
+  const fail = (error?: unknown) => {
+    if (error instanceof Error) stderr += error.message;
+    server.ended = true;
+    answer(-1);
+  };
+  child.on('error', fail).on('close', fail).unref();
+  for (const stream of child.stdio ?? []) (stream as Socket | null)?.on('error', () => {}).unref();
+  child.stderr?.on('data', (chunk: Buffer) => {
+    stderr = (stderr + chunk).slice(-2000);
+  });
+  let tail = Buffer.alloc(0);
+  child.stdout?.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    tail = Buffer.concat([tail, chunk.subarray(-ending.length)]).subarray(-ending.length);
+    if (tail.equals(ending)) answer(0);
+  });
+  return server;
+}

@@ -238,19 +238,26 @@ describe('Glob and Grep', () => {
     expect(await first({ pattern: 'hit', offset: 4002 })).toEqual(['wide/31/txt:1', 'wide/31/txt:2', 'wide/31/txt:3']);
   });
 
+  test('megabytes of matches in ignored or denied files hide no other', async () => {
+    const many = `${'total '.repeat(80)}\n`.repeat(240);
+    for (let n = 0; n < 12; n++) for (const folder of ['node_modules', 'aside']) put(`src/${folder}/${n}.ts`, many);
+    const input = { pattern: 'total', glob: 'src/**', output_mode: 'content' };
+    expect(await output('Grep', input, { denied: ['Read(src/aside/**)'] })).toBe(
+      'src/invoice.ts:2:export const total = 2;',
+    );
+  });
+
   test('groups of lines are set apart, and no odd file passes off a denied one as its own', async () => {
     put('odd/a.txt', 'hit\r\n2\r\n3\r\nhit\r\n');
     put('odd/b\nc.txt', 'hit');
     put('odd/late.bin', `hit\n${'.\n'.repeat(100_000)}\0hit\n`);
+    put('odd/early.bin', '\0hit\n');
     put('odd/later.env', 'hit secret\n');
+    put('odd/keys/a: binary file matches\nx', 'hit secret\n');
     const input = { pattern: 'hit', path: 'odd', output_mode: 'content', '-A': 1, '-n': false };
-    const shown = await output('Grep', input, { denied: ['Read(*.env)'] });
-    expect(shown.replace(/WARNING.*/, '…').split('\n--\n')).toEqual([
-      'odd/a.txt:hit\nodd/a.txt-2',
-      'odd/a.txt:hit',
-      'odd/b\nc.txt:hit',
-      'odd/late.bin:hit\nodd/late.bin-.\nodd/late.bin: …',
-    ]);
+    const shown = await output('Grep', input, { denied: ['Read(*.env)', 'Read(odd/keys/**)'] });
+    expect(shown.split('\n--\n')).toEqual(['odd/a.txt:hit\nodd/a.txt-2', 'odd/a.txt:hit', 'odd/b\nc.txt:hit']);
+    expect(await output('Grep', { ...input, path: 'odd/early.bin' })).toMatch(/^odd\/early.bin: binary file matches/m);
   });
 
   test('a file named like an option is searched as a file', async () => {

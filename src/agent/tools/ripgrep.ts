@@ -6,7 +6,7 @@ import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_OUTPUT_BYTES = 32_000_000;
-export const TOO_MUCH = 'The search took too long or found too much. Narrow the path or the pattern.';
+const TOO_MUCH = 'The search took too long or found too much. Narrow the path or the pattern.';
 
 /** It follows no link past the rules, reads no settings but .gitignore files, and never quotes one. */
 const CONFINED = [
@@ -23,17 +23,17 @@ const CONFINED = [
 /** With `enoughBytes`, more output than that is cut off and not an error. */
 export async function ripgrep(
   args: string[],
-  at: { cwd: string; target: string; enoughBytes?: number },
+  at: { cwd: string; targets: string[]; enoughBytes?: number },
   { workspace, run }: ToolContext,
 ): Promise<{ output: string; cut: boolean }> {
   const timeout = Math.max(1, Math.ceil(Math.min(TIMEOUT_MS, run.timeoutMs)));
   const [file, confined] = readingOnly(rgPath, [workspace.dir, workspace.tmpDir], at.cwd);
-  const maxBuffer = Math.min(at.enoughBytes ?? MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES);
+  const maxBuffer = at.enoughBytes ?? MAX_OUTPUT_BYTES;
   await spawnTurn();
   return new Promise((resolve, reject) => {
     execFile(
       file,
-      [...confined, ...CONFINED, ...args, '--glob=!.git', '--', at.target],
+      [...confined, ...CONFINED, ...args, '--glob=!.git', '--', ...at.targets],
       { env: {}, signal: run.signal, timeout, maxBuffer },
       (error, output, stderr) => {
         const cut = error?.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER';

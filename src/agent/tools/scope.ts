@@ -4,6 +4,8 @@ import { pathFilter } from '../permissions.ts';
 import { ripgrep } from './ripgrep.ts';
 import { permittedFile, type ToolContext } from './tool.ts';
 
+/** `targets` are files as an earlier search has named them. */
+type How = { targets?: string[]; enoughBytes?: number };
 export type Scope = Awaited<ReturnType<typeof openScope>>;
 
 /** The files that a search may see: under `path`, matching `pattern`, and allowed by the rules. */
@@ -23,8 +25,8 @@ export async function openScope(
   const base = isOutside ? root.absolute : root.relative;
   const show = (found: string) => (kind.isFile() ? base : normalize(join(base, found)));
   const [cwd, target] = kind.isFile() ? [workspace.dir, root.absolute] : [root.absolute, '.'];
-  const list = (args: string[], enoughBytes?: number) =>
-    ripgrep(isOutside ? ['--no-ignore', ...args] : args, { cwd, target, enoughBytes }, context);
+  const list = (args: string[], how?: How) =>
+    ripgrep(isOutside ? ['--no-ignore', ...args] : args, { cwd, targets: [target], ...how }, context);
 
   // A pattern may be given from the searched folder, from the repository's root, or in full.
   const local = [`${root.absolute}/`, './'].reduce(
@@ -40,8 +42,7 @@ export async function openScope(
   const permitted = pathFilter(permissions, tool);
   return {
     show,
-    search: (args: string[], enoughBytes?: number) =>
-      list([...args, ...globs.map((text) => `--glob=${text}`)], enoughBytes),
+    search: (args: string[], how?: How) => list([...args, ...globs.map((text) => `--glob=${text}`)], how),
     includes: (file: string) => (unignored?.has(file) ?? true) && permitted(file),
   };
 }

@@ -1,17 +1,16 @@
 import { z } from 'zod';
 import { shorten } from '../../plan/text.ts';
-import { TOO_MUCH } from './ripgrep.ts';
 import { openScope, type Scope } from './scope.ts';
 import { defineTool, linesThatFit, MAX_RESULT_CHARS, wholeNumber } from './tool.ts';
 
 const DEFAULT_RESULTS = 250;
 const MAX_RESULTS = 2000;
 const MAX_LINE_CHARS = 500;
-const UNSORTED_BYTES = 1_000_000;
+const ONE_PASS_BYTES = 1_000_000;
 
+const BINARY_NOTE = /: (?:WARNING: stopped searching binary|binary file matches)[^\0\n]*/;
 /** A file's name, then a numbered line of it or a note that it is binary. */
-const FOUND_LINE =
-  /([^\0]+?)(?:\0(\d+)([:-])([^\n]*)|(: (?:WARNING: stopped searching binary|binary file matches)[^\0\n]*))\n/gy;
+const FOUND_LINE = new RegExp(`([^\\0]+?)(?:\\0(\\d+)([:-])([^\\n]*)|(${BINARY_NOTE.source}))\\n`, 'gy');
 
 export const glob = defineTool({
   name: 'Glob',
@@ -74,18 +73,28 @@ export const grep = defineTool({
     const lines =
       input.output_mode === 'content'
         ? await matchingLines(scope, input['-o'] ? [...matching, '--only-matching'] : matching, layout, end)
-        : await matchingFiles(scope, matching, input.output_mode === 'count');
+        : (await matchingFiles(scope, matching)).map(({ path, count }) =>
+            input.output_mode === 'count' ? `${path}:${count}` : path,
+          );
     return { content: lines.length > 0 ? page(lines, offset, end) : 'No matches found.' };
   },
 });
 
-async function matchingFiles(scope: Scope, matching: string[], counted: boolean): Promise<string[]> {
+/** Those that the agent may see, in the order of their paths. */
+function visible<File extends { name: string }>(scope: Scope, files: File[]) {
+  return files
+    .map((file) => ({ ...file, path: scope.show(file.name) }))
+    .filter(({ path }) => scope.includes(path))
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+async function matchingFiles(scope: Scope, matching: string[]) {
   const { output } = await scope.search([...matching, '--count']);
-  return [...output.matchAll(/([^\0]+)\0(\d+)\r?\n/gy)]
-    .map(([, path = '', count]) => ({ path: scope.show(path), count }))
-    .filter((file) => scope.includes(file.path))
-    .sort((a, b) => (a.path < b.path ? -1 : 1))
-    .map(({ path, count }) => (counted ? `${path}:${count}` : path));
+  const counts = [...output.matchAll(/([^\0]+)\0(\d+)\r?\n/gy)];
+  return visible(
+    scope,
+    counts.map(([, name = '', count]) => ({ name, count: Number(count) })),
+  );
 }
 
 /** In the order of their files' paths: all of them, or more than `end`. */
@@ -100,28 +109,33 @@ async function matchingLines(
     ...['--line-number', '--no-context-separator', `--before-context=${before}`, `--after-context=${after}`],
     ...[`--max-count=${end + 1}`, `--max-columns=${MAX_LINE_CHARS}`, '--max-columns-preview'],
   ];
-  let found = await scope.search(args, UNSORTED_BYTES);
-  // In order, ripgrep uses one thread, but its first lines are the ones that are wanted.
-  if (found.cut) found = await scope.search([...args, '--sort=path'], UNSORTED_BYTES + end * MAX_LINE_CHARS * 2);
+  let found = await scope.search(args, { enoughBytes: ONE_PASS_BYTES });
+  // Counting first keeps the output small, and keeps out a denied file whose name passes for a note.
+  if (found.cut || BINARY_NOTE.test(found.output)) {
+    const targets: string[] = [];
+    let matches = 0;
+    for (const { name, count } of await matchingFiles(scope, matching)) {
+      if (matches <= end) targets.push(name);
+      matches += count;
+    }
+    if (targets.length === 0) return [];
+    found = await scope.search(args, { targets });
+  }
 
-  const files = new Map<string, RegExpExecArray[]>();
+  const files = new Map<string, { name: string; found: RegExpExecArray[] }>();
   for (const line of found.output.matchAll(FOUND_LINE)) {
     const [, name = ''] = line;
-    if (!files.get(name)?.push(line)) files.set(name, [line]);
+    if (!files.get(name)?.found.push(line)) files.set(name, { name, found: [line] });
   }
   const lines: string[] = [];
-  const byFolder = (name: string) => name.replaceAll('/', '\0');
-  for (const name of [...files.keys()].sort((a, b) => (byFolder(a) < byFolder(b) ? -1 : 1))) {
-    const path = scope.show(name);
-    if (lines.length > end || !scope.includes(path)) continue;
+  for (const { path, found } of visible(scope, [...files.values()])) {
     let next = 0;
-    for (const [, , number, mark, text = '', note] of files.get(name) ?? []) {
+    for (const [, , number, mark, text = '', note] of found) {
       if (before + after > 0 && lines.length > 0 && Number(number) > next) lines.push('--');
       lines.push(path + (note ?? `${numbered ? `${mark}${number}` : ''}${mark}${text.replace(/\r$/, '')}`));
       next = Number(number) + 1;
     }
   }
-  if (found.cut && lines.length <= end) throw new Error(TOO_MUCH);
   return lines;
 }
 

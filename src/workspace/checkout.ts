@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, rmSync, utimesSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Clone } from './clone.ts';
 import { foldersOf } from './commits.ts';
@@ -150,15 +150,13 @@ export class Checkout {
   /** Puts these paths back as the index has them. Of a nested repository, the files stay. */
   async undo(dirty: Dirty[]): Promise<void> {
     for (const { path, raw, state } of dirty) {
-      if (state === 'repository') {
-        await removeFolder(join(this.dir, path, '.git'));
-        // Git would go on listing the repository from its cache of the folder above.
-        utimesSync(join(this.dir, path, '..'), new Date(), new Date());
-      }
+      if (state === 'repository') await removeFolder(join(this.dir, path, '.git'));
       if (state === 'new') rmSync(this.fileOf(raw), { force: true });
     }
     const tracked = dirty.filter(({ state }) => state === 'modified' || state === 'deleted');
     if (tracked.length > 0) await this.#withPaths(['checkout-index', '--force', '--index'], tracked);
+    // Git's cache of untracked files goes by a folder's time in whole seconds, so it could go on listing these.
+    await this.git(['update-index', '--no-untracked-cache'], { config: { 'core.untrackedCache': 'false' } });
   }
 
   fileOf(raw: string): Buffer {

@@ -16,6 +16,7 @@ import {
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { Checkout } from '../../src/workspace/checkout.ts';
 import { startSandbox } from '../../src/workspace/sandbox.ts';
 import { BRANCH, deliver, git, lines, RUN, read, record, setup, text, work, world, write } from './git-world.ts';
 
@@ -112,6 +113,21 @@ describe('a snapshot', () => {
     expect([read(dir, 'task_plan.md'), read(dir, 'docs/notes/progress.md')]).toEqual(['# Plan\n', 'so far\n']);
     expect([existsSync(join(dir, 'progress.md')), readdirSync(join(root, 'outside'))]).toEqual([false, []]);
     expect(await changed()).toEqual(['added c.txt']);
+  });
+
+  test('forgets an undone file, though its folder changed twice in a second and the index was written in the next', async () => {
+    const { dir } = await opened();
+    const checkout = new Checkout({
+      dir,
+      stateDir: join(dir, '../state/git'),
+      commonDir: join(dir, '../../git'),
+      clone: {},
+    });
+    write(dir, { 'src/new.txt': 'x' });
+    const dirty = await checkout.status();
+    utimesSync(checkout.indexFile, new Date(), new Date(Date.now() + 2000));
+    await checkout.undo(dirty);
+    expect([dirty.length, await checkout.status()]).toEqual([1, []]);
   });
 
   test('undoes new records that git ignores, and leaves other ignored files', async () => {

@@ -14,7 +14,7 @@ export function orderGit(order: Order): Promise<GitOutput> {
     starter ??= start();
     waiting.set(++lastId, resolve);
     starter.ref();
-    starter.send([lastId, order]);
+    starter.send?.([lastId, order]);
   });
 }
 
@@ -22,6 +22,8 @@ function start(): ChildProcess {
   const child = fork(PROGRAM, {
     cwd: '/',
     env: {},
+    // With its git commands it is a group, which can be ended as one.
+    detached: true,
     execArgv: ['--no-opt', '--max-semi-space-size=1'],
     serialization: 'advanced',
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
@@ -34,11 +36,19 @@ function start(): ChildProcess {
   function lost() {
     if (starter !== child) return;
     starter = undefined;
-    child.kill('SIGKILL');
+    try {
+      if (child.pid) process.kill(-child.pid, 'SIGTERM');
+    } catch {
+      // No git was running.
+    }
     const stderr = 'the process that starts it has ended';
     for (const id of waiting.keys()) settle(id, { code: -1, stalled: false, stdout: Buffer.alloc(0), stderr });
   }
   child.on('message', ([id, output]: [number, GitOutput]) => settle(id, output));
-  child.on('error', lost).on('exit', lost).channel?.unref();
+  // An order that could not be sent is answered when the starter is seen to end.
+  child
+    .on('error', () => child.pid ?? lost())
+    .on('exit', lost)
+    .channel?.unref();
   return child;
 }

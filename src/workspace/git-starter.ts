@@ -48,6 +48,9 @@ async function run({ args, cwd, env, keys, input = '', stallMs, pipesMayLinger }
 }
 
 process.on('message', async ([id, order]: [number, Order]) => process.send?.([id, await run(order)], () => {}));
-// A signal for the whole group is the bot's to act on. This process ends when the bot has.
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
-process.on('disconnect', () => process.exit());
+// A supervisor may signal every process at once. This one ends when the bot has, and takes its git commands along.
+process.on('SIGTERM', () => {});
+process.on('disconnect', () => {
+  process.kill(0, 'SIGTERM');
+  process.exit();
+});

@@ -52,7 +52,8 @@ function startServer(env: NodeJS.ProcessEnv): Server {
         resolve({ code, stdout, stderr, stalled: child.killed });
       };
       if (server.ended) answer(-1);
-      else child.stdin.write(`${input}info ${name}\0`);
+      // A git that could not be started has no pipes, and its error is on the way.
+      else child.stdin?.write(`${input}info ${name}\0`);
     });
   }
   const server: Server = {

@@ -1,56 +1,59 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addsTotal } from '../support/shop.ts';
-import { latch } from '../support/stories.ts';
 import { dispatched } from '../support/team.ts';
 import { processesIn } from './evidence.ts';
 
 /** Empty once the process has ended. */
-const commandOf = (pid) => spawnSync('cat', [`/proc/${pid}/cmdline`], { encoding: 'utf8' }).stdout;
-const childrenOf = (parent) =>
-  readFileSync(`/proc/${parent}/task/${parent}/children`, 'utf8')
-    .match(/\d+/g)
-    .map((pid) => ({ pid, command: commandOf(pid) }));
+function commandOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, 'utf8');
+  } catch {
+    return '';
+  }
+}
 
-test('a start ends the git commands that the killed bot left hanging', async () => {
+const starterOf = ({ pid }) =>
+  readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8')
+    .split(' ')
+    .map(Number)
+    .find((child) => commandOf(child).includes('git-starter'));
+
+test('a git command that hangs ends with the bot, with the process that started it, or else at the next start', async () => {
   const team = await dispatched('2');
   const [stuck, reached] = ['stuck', 'reached'].map((name) => join(team.root, name));
   writeFileSync(stuck, '');
   team.remote.hook(
     'pre-receive',
-    `[ -e ${reached} ] && exit; : > ${reached}; while [ -e ${stuck} ]; do sleep 0.1; done`,
+    `[ -e ${stuck} ] || exit 0; : > ${reached}; while [ -e ${stuck} ]; do sleep 0.1; done; exit 1`,
   );
   const pushes = () => processesIn(team.root).filter((command) => command.startsWith('git push --porcelain'));
+  async function hanging() {
+    await team.until(() => existsSync(reached));
+    rmSync(reached);
+    expect(pushes()).toHaveLength(1);
+    return starterOf(team.bot);
+  }
+
   await team.approve('before_commit');
-  await team.until(() => existsSync(reached));
+  process.kill(await hanging(), 'SIGKILL');
+  await team.until(() => pushes().length === 0);
+
+  await team.press('Retry');
+  const second = await hanging();
+  await team.bot.stop('SIGKILL');
+  await team.until(() => pushes().length === 0 && commandOf(second) === '');
+
+  await team.start();
+  const third = await hanging();
+  team.bot.signal('SIGSTOP');
+  process.kill(third, 'SIGKILL');
   await team.bot.stop('SIGKILL');
   expect(pushes()).toHaveLength(1);
 
+  team.remote.hook('pre-receive', null);
   await team.start();
   await team.sees('The work is on team/plan');
   expect(pushes()).toEqual([]);
   rmSync(stuck);
-});
-
-test("the bot's git processes end with it, and are replaced when they die first", async () => {
-  const later = latch();
-  const team = await dispatched('2', { script: later.answer(addsTotal) });
-  await team.until(() => team.model.requests.length > 0);
-  const helpers = () => childrenOf(team.bot.pid).filter(({ command }) => /git-starter|cat-file/.test(command));
-  const isGone = ({ pid }) => commandOf(pid) === '';
-  const first = helpers();
-  expect(first.some(({ command }) => command.includes('git-starter'))).toBe(true);
-  for (const { pid } of first) spawnSync('sh', ['-c', `kill -KILL ${pid}`]);
-  await team.until(() => first.every(({ pid }) => !existsSync(`/proc/${pid}`)));
-
-  later.open();
-  await team.approve('before_commit');
-  await team.pushed('team/plan', 'src/total.js');
-  await team.sees('The work is on team/plan');
-  const second = helpers();
-  expect(second).not.toEqual([]);
-  await team.bot.stop('SIGKILL');
-  await team.until(() => second.every(isGone));
 });

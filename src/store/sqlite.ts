@@ -51,7 +51,13 @@ export async function openSqlite(file: string, log: Logger): Promise<Store> {
   const held = holdExclusively(file);
   // With FULL, SQLite would sync this file at each commit on the thread that every agent and every ack needs.
   const wal = await open(`${await realpath(file)}-wal`, 'r+');
-  const sync = () => wal.datasync();
+  const sync = () =>
+    wal.datasync().catch((err: unknown) => {
+      if (!held.open) return;
+      // The write has been committed, so its caller must not take it for undone. A start reads what the disk has.
+      log.fatal({ err }, 'The disk did not take a write to the database');
+      process.exit(1);
+    });
   // Kysely prepares a statement for every query, which takes longer than most take to run.
   const statements = new LRUCache<string, Database.Statement>({ max: 300, memoMethod: (sql) => held.prepare(sql) });
   // On a full disk SQLite rolls back by itself, and a second rollback's error would hide the cause.

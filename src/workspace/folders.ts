@@ -1,7 +1,15 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 
@@ -54,6 +62,13 @@ export async function grantAccess(dir: string): Promise<void> {
   await promisify(execFile)('chmod', ['-R', 'u+rwX', '--', dir]);
 }
 
-export function removeFolder(dir: string): Promise<void> {
-  return withAccess(dir, () => rm(dir, { recursive: true, force: true }));
+export async function removeFolder(dir: string): Promise<void> {
+  if (lstatSync(dir, { throwIfNoEntry: false })) await withAccess(dir, () => removeAll(Buffer.from(`${dir}\0`)));
+}
+
+/** Each path ends in NUL. Node's own `rm` would fill the threads on which every write to SQLite waits. */
+export async function removeAll(paths: Buffer): Promise<void> {
+  const removing = promisify(execFile)('xargs', ['-0', 'rm', '-rf', '--']);
+  removing.child.stdin?.on('error', () => {}).end(paths);
+  await removing;
 }

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
-import { rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
+import { removeAll } from './folders.ts';
 
 /** Each path, one byte a character, with a stamp that no change to it can keep. */
 type Inventory = Map<string, string>;
@@ -22,6 +22,9 @@ export async function returnTo(before: Inventory, folders: string[]): Promise<bo
   const now = await takeInventory(folders);
   if (!now || [...before].some(([path, stamp]) => now.get(path) !== stamp)) return false;
   const added = [...now.keys()].filter((path) => !before.has(path) && before.has(dirname(path)));
-  const removals = await Promise.allSettled(added.map((path) => rm(Buffer.from(path, 'latin1'), { recursive: true })));
-  return removals.every(({ status }) => status === 'fulfilled');
+  if (added.length === 0) return true;
+  return removeAll(Buffer.from(`${added.join('\0')}\0`, 'latin1')).then(
+    () => true,
+    () => false,
+  );
 }

@@ -11,6 +11,7 @@ import { recordMessage } from './replies.ts';
 /** 40 of the 50 reads that Slack allows a minute. Mentions and posts in doubt need the rest. */
 const READS = { count: 10, everyMs: 15_000 };
 const OUTAGE_RETRY_MS = 2000;
+const LAST_RETRY_MS = 30_000;
 const UNTIL_DATABASE_IS_BACK: Options = {
   retries: Number.POSITIVE_INFINITY,
   maxTimeout: 5000,
@@ -33,7 +34,10 @@ export function createCatchUp(context: Context): { begin(): void; stop(): void }
       const round = new AbortController();
       const { signal } = round;
       rounds.splice(1, 1, round)[0]?.abort();
-      pRetry(() => readThreads(context, client, signal), { ...UNTIL_DATABASE_IS_BACK, signal })
+      pRetry(() => readThreads(context, client, signal, () => rounds.at(-1) === round), {
+        ...UNTIL_DATABASE_IS_BACK,
+        signal,
+      })
         .catch((err: unknown) => signal.aborted || engine.log.error({ err }, 'Catching up failed'))
         .finally(() => {
           rounds = rounds.filter((other) => other !== round);
@@ -47,9 +51,15 @@ export function createCatchUp(context: Context): { begin(): void; stop(): void }
 }
 
 /** Those in which an agent works come first, as steering is soon too late. */
-async function readThreads(context: Context, client: Client, signal: AbortSignal): Promise<void> {
+async function readThreads(
+  context: Context,
+  client: Client,
+  signal: AbortSignal,
+  isNewest: () => boolean,
+): Promise<void> {
   const { store, log } = context.engine;
   const threads = [...(await threadsWithAgents(store.db)), ...(await threadsWithQuestions(store.db))];
+  const failures = new Map<string, number>();
   for (let thread = threads.shift(); thread && !signal.aborted; thread = threads.shift()) {
     try {
       for await (const message of messagesSince(client, thread.channel, thread.ts, thread.since)) {
@@ -61,8 +71,11 @@ async function readThreads(context: Context, client: Client, signal: AbortSignal
       if (err instanceof DatabaseAway) throw err;
       log.warn({ err, run: thread.run, channel: thread.channel }, 'Could not catch up with a thread');
       if (!isOutage(err)) continue;
-      threads.push(thread);
-      await sleep(rateLimitMs(err) ?? OUTAGE_RETRY_MS, undefined, { signal });
+      // One that never works must not keep an old round alive, nor use up the rate.
+      if (isNewest()) threads.push(thread);
+      const failed = failures.get(thread.run) ?? 0;
+      failures.set(thread.run, failed + 1);
+      await sleep(rateLimitMs(err) ?? Math.min(OUTAGE_RETRY_MS * 2 ** failed, LAST_RETRY_MS), undefined, { signal });
     }
   }
 }

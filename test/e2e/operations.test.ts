@@ -111,7 +111,11 @@ test("SIGTERM ends a running command without waiting for it, and the log tells t
   await team.approve('before_commit');
   await team.until(() => team.bot.output().includes('A run changed its status'));
   expect(team.model.requests[1].results[0].isError).toBe(false);
-  const lines = team.bots.flatMap(logOf).filter(({ msg }) => !msg.startsWith('team-dispatch'));
+  // A stop may cut a post short, which is warned of.
+  const WARNING = 40;
+  const lines = team.bots
+    .flatMap(logOf)
+    .filter(({ level, msg }) => level !== WARNING && !msg.startsWith('team-dispatch'));
   expect(lines.map(({ run, msg, checkpoint, status }) => [run, msg, checkpoint ?? status])).toEqual(
     [
       ['A run was opened', undefined],

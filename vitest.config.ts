@@ -1,6 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
-const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+const shared = {
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  // Loading the stand-ins anew for each file would take a tenth of the suite's time.
+  isolate: false,
+};
 
 export default defineConfig({
   test: {
@@ -8,10 +13,10 @@ export default defineConfig({
     // Most tests wait on other processes, so there is room for more workers than cores.
     maxWorkers: 4,
     projects: [
-      { test: { ...patience, name: 'e2e', include: ['test/e2e/*.test.ts'] } },
+      { test: { ...shared, name: 'e2e', include: ['test/e2e/*.test.ts'] } },
       {
         test: {
-          ...patience,
+          ...shared,
           name: 'parts',
           include: ['test/**/*.test.ts'],
           exclude: ['test/e2e/**', 'test/fixtures/**'],

@@ -13,7 +13,13 @@ const script = ({ phaseId }) => steps(call('Write', { file_path: `${phaseId}.txt
 
 /** Every round is a new run that pushes to the same pull request. */
 export async function pulls() {
-  const rig = await startRig({ rateScale: Number.POSITIVE_INFINITY, files: repository(), repository: {}, script });
+  const rig = await startRig({
+    rateScale: Number.POSITIVE_INFINITY,
+    pollMs: 5,
+    files: repository(),
+    repository: {},
+    script,
+  });
   const github = await startGitHub(rig.remote.dir);
   const { repository: hosted, exchanges, conditions } = github;
   try {

@@ -40,7 +40,7 @@ export function working(toolCalls) {
 
 /** A running bot, with Slack's rate limits lifted so that they do not set the pace. */
 export async function withBot(options, body) {
-  const rig = await startRig({ rateScale: Number.POSITIVE_INFINITY, ...options });
+  const rig = await startRig({ rateScale: Number.POSITIVE_INFINITY, pollMs: 5, ...options });
   try {
     await rig.start();
     const result = await body(rig);

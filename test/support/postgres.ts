@@ -67,7 +67,8 @@ export async function startPostgres() {
   const url = `postgres://team@127.0.0.1:${port}/postgres`;
 
   async function launch() {
-    const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', 'max_connections=300'];
+    const light = ['fsync=off', 'autovacuum=off', 'jit=off', 'full_page_writes=off'];
+    const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'max_connections=300', ...light];
     const args = ['-D', dir, '-p', String(port), ...settings.flatMap((setting) => ['-c', setting])];
     const server = spawn(program('postgres'), args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
     const exited = once(server, 'exit');

@@ -12,6 +12,7 @@ import { makeRemote } from './remote.ts';
 import { addsTotal, SHOP } from './shop.ts';
 
 const WAIT_MS = 60_000;
+const POLL_MS = 40;
 
 /**
  * The built bot between the two stand-ins and a real remote, with the moves that people make.
@@ -45,7 +46,7 @@ export async function startRig(options = {}) {
 
   /** Polls, since the remote and the disk do not announce their changes. */
   async function until(condition, what = String(condition)) {
-    for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(15)) {
+    for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(options.pollMs ?? POLL_MS)) {
       const found = await condition();
       if (found) return found;
       if (slack.violations.length + model.violations.length > 0) break;

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { Writable } from 'node:stream';
+import { loopTurn } from './loop-turn.ts';
 import { Output } from './output.ts';
-import { spawnTurn } from './spawn-turn.ts';
 
 /** Holds the command and the gateway's sockets. */
 export const SANDBOX_RUN = '/sandbox/run';
@@ -82,7 +82,7 @@ export async function launch(
   // Without --norc, bash takes a socket on its input for a remote login and runs the agent's ~/.bashrc.
   const script = LAUNCHER + (unixSockets ? UNFILTERED : FILTERED);
   const launcher = [programs.bash, '--norc', '-c', script, 'sandbox', programs.socat, programs.cat];
-  await spawnTurn();
+  await loopTurn();
   // The options go through a pipe, since anyone on the machine can read a command line.
   const child = spawn(programs.bwrap, ['--args', '3', ...launcher, ...ports.map(String)], {
     cwd: '/',

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { rgPath } from '@vscode/ripgrep';
+import { loopTurn } from '../../workspace/loop-turn.ts';
 import { readingOnly } from '../../workspace/sandbox.ts';
-import { spawnTurn } from '../../workspace/spawn-turn.ts';
 import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -29,7 +29,7 @@ export async function ripgrep(
   const timeout = Math.max(1, Math.ceil(Math.min(TIMEOUT_MS, run.timeoutMs)));
   const [file, confined] = readingOnly(rgPath, [workspace.dir, workspace.tmpDir], at.cwd);
   const maxBuffer = at.enoughBytes ?? MAX_OUTPUT_BYTES;
-  await spawnTurn();
+  await loopTurn();
   return new Promise((resolve, reject) => {
     execFile(
       file,

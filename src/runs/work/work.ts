@@ -7,6 +7,7 @@ import { Superseded } from '../../store/epochs.ts';
 import { joinLine } from '../../store/line.ts';
 import { getRun, type Run, wake } from '../../store/runs.ts';
 import type { Outcome } from '../../store/work.ts';
+import { loopTurn } from '../../workspace/loop-turn.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Engine } from '../engine.ts';
 import { Refusal } from '../errors.ts';
@@ -73,6 +74,7 @@ async function runAgent(engine: Engine, run: Run, repo: Repository, signal: Abor
 
   let outcome: Outcome | undefined;
   while (!outcome) {
+    await loopTurn();
     signal.throwIfAborted();
     const { reply, asksSummary } = worker.transcript;
     if (!reply || reply.stop === 'continue') outcome = await takeTurn(worker);

@@ -1,0 +1,12 @@
+import { setImmediate as nextLoop } from 'node:timers/promises';
+
+let last: Promise<void> = Promise.resolve();
+
+/**
+ * Await this before what blocks the event loop for milliseconds, as starting a process does. Dozens of agents ask at
+ * once, so each gets a round of the loop to itself, and Slack is heard in between.
+ */
+export function loopTurn(): Promise<void> {
+  last = last.then(() => nextLoop());
+  return last;
+}

@@ -114,6 +114,7 @@ test('a graph of 20 tasks fits one card, with every goal, criterion and input', 
   const { text, overflows } = card({ ask: asks.spec({ proposals }) });
   expect(overflows).toEqual([]);
   expect(text.match(/shared-input-5/g)).toHaveLength(1);
+  expect(text).toContain('Criterion 0.\n\n*2. Goal 1.*');
   for (const pattern of [/Goal \d+\./g, /Criterion \d+\./g, /src\/own\d+/g])
     expect(text.match(pattern)).toHaveLength(20);
 });
@@ -125,7 +126,7 @@ test('a commit card shows files, checks, flags and the diff to the letter', () =
   for (const piece of ['`src/invoice.ts` +3 −1', '`npm test` passed in 4s', 'waived by member', 'unused import']) {
     expect(text).toContain(piece);
   }
-  expect(text).toContain('`ci.yml`: a CI workflow');
+  expect(text).toContain('Look closely at `ci.yml`: a CI workflow');
   expect(text).toContain(asks.commit().shown.diff);
 });
 
@@ -134,7 +135,7 @@ test('a commit card says each check and each reason for care once', () => {
   const { text } = card({ ask: asks.commit({ flags }) });
   expect(text).toContain('Totals include tax · the checks below must pass');
   expect(text.match(/npm test/g)).toHaveLength(1);
-  expect(text).toContain('`a.yml`, `b.yml`: a CI workflow');
+  expect(text).toContain('Look closely at each of `a.yml`, `b.yml`: a CI workflow');
 });
 
 test("a diff loses git's hashes and repeated names, and no line that only looks like them", () => {

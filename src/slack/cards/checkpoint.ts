@@ -111,11 +111,13 @@ function withoutPlumbing(diff: string): string {
   return kept.join('\n').replaceAll('\ndiff --git ', '\n$&').replace(/\n$/, '');
 }
 
-/** Files that share a reason share a line. */
+/** Files that share a reason share a line. A reason is worded for one file. */
 function flagLines(flags: { path: string; why: string }[]): Safe[] {
   const paths = new Map(flags.map(({ why }): [string, Safe[]] => [why, []]));
   for (const { path, why } of flags) paths.get(why)?.push(code(path));
-  return [...paths].map(([why, files]) => md`Look closely at ${join(files, ', ')}: ${brief(why, 300)}`);
+  return [...paths].map(
+    ([why, files]) => md`Look closely at ${files.length > 1 ? 'each of ' : ''}${join(files, ', ')}: ${brief(why, 300)}`,
+  );
 }
 
 function commitCard(shown: Extract<Shown, { kind: 'commit' }>, branch: string): Part[] {

@@ -114,7 +114,10 @@ function manyProposals(proposals: Proposal[]): Part[] {
   if (each.length <= SEPARATE_PROPOSALS) return [...each.flatMap((one) => [one.aims, { note: one.small }]), ...inAll];
   // Apart, so that one spec's small print never crowds out another's goal.
   return [
-    join(each.map((one) => one.aims)),
+    join(
+      each.map((one) => one.aims),
+      '\n\n',
+    ),
     ...inAll,
     { note: join(each.map((one, i) => md`${i + 1}. ${one.small}`)) },
   ];

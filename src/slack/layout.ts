@@ -70,7 +70,13 @@ function elementsOf(buttons: Button[]): types.Button[] {
     value: JSON.stringify(action),
     style,
     confirm: confirm
-      ? { title: plainText(label), text: plainText(confirm), confirm: plainText(label), deny: plainText('Go back') }
+      ? {
+          title: plainText(label),
+          text: plainText(confirm),
+          confirm: plainText(label),
+          deny: plainText('Go back'),
+          style: 'danger' as const,
+        }
       : undefined,
   }));
   return elements.filter(({ value }) => value.length <= LIMITS.buttonValue);

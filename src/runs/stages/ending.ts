@@ -39,8 +39,9 @@ function shipment(pass: Pass, flow: Pipeline): Omit<Shipment, 'ending'> | undefi
   const { agent, spec } = wholeSpec(pass, flow);
   const missing = unproven(criteriaOf(pass, flow).criteria, result);
   const summary = [
-    flow.tasks.map((task) => `- ${task.title}`).join('\n'),
+    // First, as a card may cut the rest.
     ...(missing.length > 0 ? [`The verifier gave no evidence for: ${missing.join('; ')}`] : []),
+    flow.tasks.map((task) => `- ${task.title}`).join('\n'),
     result.summary,
   ].join('\n\n');
   return { returned, about: { agent, spec }, summary, warnings: [], checks: wholeChecks(pass, flow, round) };

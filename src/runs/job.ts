@@ -2,6 +2,7 @@ import { sentence } from '../plan/text.ts';
 import { type Ask, type Decision, decidedUnder, type Shown } from '../store/checkpoints.ts';
 import type { Run } from '../store/runs.ts';
 import { DatabaseAway, type Tx } from '../store/store.ts';
+import type { About } from '../store/work.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Repository } from '../workspace/repository.ts';
 import { type Engine, sourceOf } from './engine.ts';
@@ -14,7 +15,7 @@ export type Job = {
   repo: Repository;
   signal: AbortSignal;
   /** The spec that checkpoints raised here belong to. */
-  about?: Ask['about'];
+  about?: About;
   /** A transaction that throws Superseded, and writes nothing, once the job's epoch has moved. */
   write(body: (tx: Tx) => Promise<void>): Promise<void>;
   /** Puts what is going on on the card. */

@@ -95,7 +95,7 @@ export function when(ms: number): Safe {
 }
 
 /** Only for an address that Slack itself gave, or that the bot made from the operator's settings. */
-export const slackLink = (url: string, label: string): Safe => md`<${url}|${label}>`;
+export const trustedLink = (url: string, label: string): Safe => md`<${url}|${label}>`;
 
 export const duration = (ms: number): string =>
   ms < 1000 ? '0s' : prettyMs(ms, { unitCount: 2, secondsDecimalDigits: 0 });

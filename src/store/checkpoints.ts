@@ -5,7 +5,7 @@ import type { PhaseSpec } from '../plan/spec.ts';
 import { now } from './clock.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
-import type { CheckResult, FileChange, Person, Proposal } from './work.ts';
+import type { About, CheckResult, FileChange, Person, Proposal } from './work.ts';
 
 /** Exactly what a card shows. Everything that a run waits for from people is one of these. */
 export type Shown =
@@ -50,9 +50,14 @@ export type Ask = {
   /** The checkpoint's name, such as `before_commit`. */
   name: string;
   /** The spec that it belongs to, where there is one. */
-  about?: { agent: string; spec: PhaseSpec };
+  about?: About;
   shown: Shown;
 };
+
+export function specsOf({ shown, about }: Ask): About[] {
+  if (shown.kind === 'spec') return shown.proposals;
+  return about ? [about] : [];
+}
 
 export type Choice =
   | { choice: 'approve' | 'reject' | 'always' | 'draft' | 'grant' | 'push' | 'skip' | 'retry' }

@@ -4,10 +4,11 @@ import type { PhaseSpec } from '../plan/spec.ts';
 
 export type Person = { id: string; name: string };
 
-/** An agent with its spec: the thing that `before_subagent_dispatch` approves. */
-export type Proposal = {
-  agent: string;
-  spec: PhaseSpec;
+/** An agent with its spec. */
+export type About = { agent: string; spec: PhaseSpec };
+
+/** The thing that `before_subagent_dispatch` approves. */
+export type Proposal = About & {
   /** Checks that the phase or task names itself. Unlike the repository's, they can never be waived. */
   ownChecks: string[];
   /** For a phase of a plan: what people should look at before they approve. */

@@ -18,7 +18,7 @@ import { type Submodule, Submodules } from './submodules.ts';
 
 export type { CommandResult, RunOptions };
 
-type Snapshot = { commit: string; changed: boolean; undone: Undone[] };
+type Snapshot = { commit: string; undone: Undone[] };
 
 type Notes = {
   /** The last commit restored or snapshotted, and its tree. */
@@ -161,12 +161,11 @@ export class Workspace {
   async #snapshot(touched?: string[]): Promise<Snapshot> {
     const { git, clone, packs, rules } = this.#run;
     const notes = this.#notes();
-    const unchanged = { commit: notes.commit, changed: false };
-    if (touched?.length === 0) return { ...unchanged, undone: [] };
+    if (touched?.length === 0) return { commit: notes.commit, undone: [] };
     const inSubmodules = await this.#submodules.undoChanges(notes.submodules);
     const captured = await capture(this.#checkout, { records: rules.records, origin: notes.origin, written: touched });
     const undone = [...inSubmodules, ...captured.undone];
-    if (!captured.tree) return { ...unchanged, undone };
+    if (!captured.tree) return { commit: notes.commit, undone };
 
     const record = (tree: string) => privateCommit(git, tree, [notes.commit], `Snapshot of ${notes.origin}`);
     const { overlay } = notes;
@@ -182,7 +181,7 @@ export class Workspace {
       this.#note({ ...notes, commit, tree });
     }
     this.#checkout.head = overlay ? onDisk : commit;
-    return { commit, changed, undone };
+    return { commit, undone };
   }
 
   async #describe(commit: string): Promise<Notes> {

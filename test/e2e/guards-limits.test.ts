@@ -116,6 +116,20 @@ test('past the limits on plan, file, diff and open runs, the refusal names the l
   await team.sees('2 runs are open, which is the limit');
 });
 
+test('a cancelled run is resumed only once there is room for it', async () => {
+  const team = await startTeam({ config: { limits: { open_runs: 1 } } });
+  await team.slack.command('dispatch 2');
+  const id = team.runId(await team.press('Cancel'));
+  await team.offered('Resume', id);
+  await team.slack.command('dispatch 3');
+  await team.checkpoint('Phase 3');
+  await team.slack.command(`resume ${id}`);
+  await team.sees('1 run is open, which is the limit');
+  await team.press('Cancel', 'Phase 3');
+  await team.slack.command(`resume ${id}`);
+  await team.sees(`Run ${id} is resumed`);
+});
+
 test('a graph of too many tasks goes back to the planner', async () => {
   const many = Array.from({ length: 51 }, (_, i) => task(`t${i}`));
   const team = await running('Write files', {

@@ -186,7 +186,10 @@ describe.skipIf(!has('git-lfs'))('Git LFS', () => {
     const repository = await open(remote);
     const start = await repository.start(at);
     const workspace = await repository.workspace('agent', start.commit);
-    expect([read(workspace.dir, 'old.bin'), (await workspace.snapshot()).changed]).toEqual(['old content', false]);
+    expect([read(workspace.dir, 'old.bin'), (await workspace.snapshot()).commit]).toEqual([
+      'old content',
+      start.commit,
+    ]);
     expect(git(workspace.dir, '--no-optional-locks', 'status', '--short')).toBe('');
     const draft = await work(repository, start.commit, { 'new.bin': 'draft' });
     const head = await work(repository, draft, { 'new.bin': 'new content' });
@@ -205,9 +208,10 @@ describe.skipIf(!has('git-lfs'))('Git LFS', () => {
     onTestFinished(() => void server.close());
     const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/lfs`;
     const repository = await lfsWorld({ '.lfsconfig': `[lfs]\nurl = ${url}\n` }).open();
-    const workspace = await repository.workspace('agent', (await repository.start(at)).commit);
+    const { commit } = await repository.start(at);
+    const workspace = await repository.workspace('agent', commit);
     write(workspace.dir, { 'new.bin': 'new content' });
-    expect(await workspace.snapshot()).toMatchObject({ changed: false, undone: [{ path: 'new.bin' }] });
+    expect(await workspace.snapshot()).toMatchObject({ commit, undone: [{ path: 'new.bin' }] });
     expect(sockets).toEqual([]);
   });
 
@@ -215,9 +219,10 @@ describe.skipIf(!has('git-lfs'))('Git LFS', () => {
     const { open, bare, root } = lfsWorld();
     write(bare, { 'lfs/objects': null });
     const repository = await open((await served(root)).remote);
-    const workspace = await repository.workspace('agent', (await repository.start(at)).commit);
+    const { commit } = await repository.start(at);
+    const workspace = await repository.workspace('agent', commit);
     expect(read(workspace.dir, 'old.bin')).toMatch(/^version /);
-    expect((await workspace.snapshot()).changed).toBe(false);
+    expect((await workspace.snapshot()).commit).toBe(commit);
   });
 });
 
@@ -264,7 +269,7 @@ describe('submodules', () => {
     onTestFinished(() => sandbox.stop());
     const { workspace, dir, start } = await opened();
     await workspace.setUp(setup('echo built > vendor/lib/out; echo patched > vendor/lib/name; touch other/out'), RUN);
-    expect(await workspace.snapshot()).toMatchObject({ changed: false, undone: [] });
+    expect(await workspace.snapshot()).toMatchObject({ commit: start.commit, undone: [] });
     await workspace.restore(start.commit);
     await workspace.clean();
     const paths = ['vendor/lib/out', 'vendor/lib/name', 'other/out'];
@@ -284,7 +289,7 @@ describe('submodules', () => {
     mkdirSync(join(root, 'outside'));
     write(dir, { vendor: null });
     symlinkSync(join(root, 'outside'), join(dir, 'vendor'));
-    expect((await workspace.snapshot()).changed).toBe(false);
+    expect((await workspace.snapshot()).commit).toBe(commit);
     expect([readdirSync(join(root, 'outside')), read(dir, 'vendor/lib/inner/name')]).toEqual([[], 'inner']);
   });
 });

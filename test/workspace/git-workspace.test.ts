@@ -51,7 +51,7 @@ describe('a snapshot', () => {
     const { workspace, start, stored, dir, changed } = await opened();
     const packs = stored.length;
     write(dir, { 'build/out.js': 'x', 'a.txt': lines(10) });
-    expect(await workspace.snapshot()).toEqual({ commit: start.commit, changed: false, undone: [] });
+    expect(await workspace.snapshot()).toEqual({ commit: start.commit, undone: [] });
     expect(await changed(['build/out.js'])).toEqual([]);
     expect(stored).toHaveLength(packs);
     write(dir, { 'src/b.txt': 'c\n', '*': 'star', 'other.txt': 'x' });
@@ -276,7 +276,7 @@ describe('a workspace', () => {
       const [workspace] = await Promise.all([1, 2, 3].map(() => repository.workspace('agent', head)));
       expect(git(dir, 'status', '--short')).toBe('?? c.txt');
       write(dir, { 'c.txt': 'more' });
-      expect((await workspace.snapshot()).changed).toBe(true);
+      expect(text(await repository.read((await workspace.snapshot()).commit, 'c.txt'))).toBe('more');
     }
     await repository.removeWorkspace('agent');
     expect(existsSync(dir)).toBe(false);

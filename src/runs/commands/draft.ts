@@ -1,6 +1,5 @@
 import { randomInt } from 'node:crypto';
 import type { Phase } from '../../plan/plan.ts';
-import { countOf } from '../../store/counts.ts';
 import { savePack } from '../../store/packs.ts';
 import { getRun, insertRun, type Origin, type Request, type RunState } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
@@ -15,6 +14,7 @@ import { declaredCommands, type Files, filesAt } from '../repository/files.ts';
 import { NoPlan } from '../repository/plan.ts';
 import { withRepository } from '../repository/run-folder.ts';
 import type { Place } from '../repository/starting-point.ts';
+import { takeRoom } from './room.ts';
 
 export type Caller = { channel: string; requester: Person; repository: string };
 
@@ -68,11 +68,6 @@ export async function newRunId(engine: Engine): Promise<string> {
   return (await getRun(engine.store.db, id)) ? newRunId(engine) : id;
 }
 
-export async function checkRoom({ store, settings }: Engine, db = store.db): Promise<void> {
-  if ((await countOf(db, 'liveRuns')) < settings.limits.openRuns) return;
-  throw new Refusal(`${settings.limits.openRuns} runs are open, which is the limit. Finish or cancel some first.`);
-}
-
 export function drafting<T>(
   engine: Engine,
   run: { id: string; repository: string; place: Place },
@@ -97,8 +92,7 @@ export function drafting<T>(
       const state = { start, head: start.commit, merged: {}, resumedAt: 0 };
       opened = true;
       const insert = async (tx: Tx) => {
-        await tx.lock('new run');
-        await checkRoom(engine, tx.db);
+        await takeRoom(engine, tx);
         const settled = typeof flow === 'function' ? await flow(tx.db) : flow;
         await insertRun(tx, { id, channel, origin, state: { flow: settled, ...state } });
         tx.log(id, 'A run was opened', { kind: request.kind, repository, channel, by: requester.id });

@@ -13,8 +13,9 @@ import { findPlan, readPhases } from '../repository/plan.ts';
 import { planPlace, runPlace } from '../repository/starting-point.ts';
 import { newPipeline } from '../stages/flow.ts';
 import { LATER_AGENTS } from '../stages/prd.ts';
-import { type Caller, checkRoom, drafting, newRunId, type Prepared, refusing, UnknownPhase } from './draft.ts';
+import { type Caller, drafting, newRunId, type Prepared, refusing, UnknownPhase } from './draft.ts';
 import { prepareFollowUp } from './follow-up.ts';
+import { checkRoom } from './room.ts';
 
 const MAX_TITLE_CHARS = 200;
 const MAX_PHASES_A_CARD = 50;

@@ -12,8 +12,9 @@ import { agentNamed } from '../repository/crew.ts';
 import { filesAt, readText } from '../repository/files.ts';
 import { handoffsFolder, requestPath, runFile, runPlace, statePath } from '../repository/starting-point.ts';
 import { newPipeline } from '../stages/flow.ts';
-import { type Caller, checkRoom, type Draft, drafting, type Prepared, refusing } from './draft.ts';
+import { type Caller, type Draft, drafting, type Prepared, refusing } from './draft.ts';
 import { titleOf } from './open.ts';
+import { checkRoom } from './room.ts';
 
 const requestSchema = z.object({ base: z.string(), agent: z.string().optional() });
 

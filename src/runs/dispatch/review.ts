@@ -1,8 +1,8 @@
 // Step 8 of a dispatch: who decides on a result and its code.
 import type { Part } from '../../plan/progress.ts';
 import { specToYaml } from '../../plan/spec.ts';
-import type { Ask, Decision } from '../../store/checkpoints.ts';
-import type { CheckResult, Note, Person } from '../../store/work.ts';
+import type { Decision } from '../../store/checkpoints.ts';
+import type { About, CheckResult, Note, Person } from '../../store/work.ts';
 import { attachDiff, commitCard, commitKey } from '../checkpoints/commit-card.ts';
 import { describeCheck, holds } from '../checks/checks.ts';
 import type { Pass } from '../pass.ts';
@@ -22,7 +22,7 @@ export const isByReviewer = ({ by }: Verdict) => by.id === REVIEWER.id;
 export type Submission = {
   /** The return whose entry records the decision. */
   returned: Returned;
-  about: NonNullable<Ask['about']>;
+  about: About;
   summary: string;
   /** Why only a person may decide, even under auto-approve. */
   warnings: string[];

@@ -1,7 +1,7 @@
 // Step 7 of a dispatch: what goes into progress.md.
 import type { Part, ProgressRecord, Result } from '../../plan/progress.ts';
 import type { AgentReturn } from '../../plan/return.ts';
-import type { Checkpoint } from '../../store/checkpoints.ts';
+import { type Checkpoint, specsOf } from '../../store/checkpoints.ts';
 import { recordsOf } from '../../store/records.ts';
 import type { Run } from '../../store/runs.ts';
 import { byline } from '../checkpoints/checkpoints.ts';
@@ -24,10 +24,9 @@ export function describeDecision({ ask, decision, hash }: Checkpoint): string[] 
 export function entry(pass: Pass, returned: Returned, status = returned.outcome.result.status): Entry {
   const { result, checks, wallSeconds, toolCalls, since, at } = returned.outcome;
   const { agent, spec } = returned.dispatch.assignment;
-  const concerns = ({ ask: { about, shown }, decision }: Checkpoint) => {
+  const concerns = ({ ask, decision }: Checkpoint) => {
     if (!decision || decision.choice === 'answer' || decision.at < since || decision.at > at) return false;
-    const specs = shown.kind === 'spec' ? shown.proposals : about ? [about] : [];
-    return specs.some((other) => other.spec.phase_id === spec.phase_id);
+    return specsOf(ask).some((other) => other.spec.phase_id === spec.phase_id);
   };
   const parts: Part[] = [
     ...findings(result),

@@ -36,7 +36,7 @@ const TROUBLES = {
   setup: 'Setup failed',
   git: 'Git failed',
   mcp: 'An MCP server could not be used',
-  other: 'Something went wrong',
+  other: 'The work has stalled',
 } as const;
 
 const REPLIES = {

@@ -1,13 +1,11 @@
 import type { types } from '@slack/bolt';
 import { z } from 'zod';
 import { type PhaseSpec, specToYaml } from '../../plan/spec.ts';
-import type { Ask } from '../../store/checkpoints.ts';
+import type { About } from '../../store/work.ts';
 import { type Place, placeSchema } from '../actions.ts';
 import { type Blocks, fit, note, plainText } from '../layout.ts';
 import { LIMITS } from '../limits.ts';
 import { md } from '../text.ts';
-
-export type About = { agent: string; spec: PhaseSpec };
 
 /** A submission names no channel, so the form carries its own. */
 export const formSchema = z.discriminatedUnion('form', [
@@ -17,11 +15,6 @@ export const formSchema = z.discriminatedUnion('form', [
 ]);
 
 export const FIELD = 'value';
-
-export function specsOf({ shown, about }: Ask): About[] {
-  if (shown.kind === 'spec') return shown.proposals;
-  return about ? [about] : [];
-}
 
 export function input(
   id: string,

@@ -1,7 +1,7 @@
 import type { Finding, PullLink } from '../../store/pulls.ts';
 import type { Run } from '../../store/runs.ts';
 import { buttonRow, message, note } from '../layout.ts';
-import { brief, code, join, line, md, mention, type Safe, slackLink } from '../text.ts';
+import { brief, code, join, line, md, mention, type Safe, trustedLink } from '../text.ts';
 import type { Frame } from './checkpoint.ts';
 import type { Drawn } from './run.ts';
 import { fitOrAttach } from './thread.ts';
@@ -22,9 +22,9 @@ const STATES = {
 
 export function pullLine(link: PullLink): Safe {
   if (link.state !== 'compare')
-    return md`🔀 ${slackLink(link.url, `Pull request #${link.number}`)} ${STATES[link.state]}`;
+    return md`🔀 ${trustedLink(link.url, `Pull request #${link.number}`)} ${STATES[link.state]}`;
   if (link.opening) return md`🔀 On its way into a pull request`;
-  const compare = md`🔀 ${slackLink(link.url, 'Compare the branch')}`;
+  const compare = md`🔀 ${trustedLink(link.url, 'Compare the branch')}`;
   return join([compare, link.problem && md`⚠️ Not in a pull request: ${line(link.problem)}`]);
 }
 
@@ -34,7 +34,7 @@ export function findingPost(finding: Finding, run: Run, frame: Frame): Drawn {
   const what = kind === 'ci' ? md`CI failed` : md`Changes were requested`;
   const by = kind === 'ci' ? ':' : ' by';
   const icon = standing ? ICONS[kind] : '⌛';
-  const pull = slackLink(kind === 'ci' ? `${url}/checks` : url, `pull request #${number}`);
+  const pull = trustedLink(kind === 'ci' ? `${url}/checks` : url, `pull request #${number}`);
   const requester = standing && !fixRun && mention(run.origin.requester.id);
   const parts = [
     join([requester, md`${icon} *${what}* on ${pull}${by} ${join(names.map(code), ', ')}`], ' '),

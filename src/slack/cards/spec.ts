@@ -3,7 +3,7 @@ import { checkCommands, checkLine } from '../../plan/checks.ts';
 import type { Budget, PhaseSpec } from '../../plan/spec.ts';
 import type { Shown } from '../../store/checkpoints.ts';
 import type { Origin } from '../../store/runs.ts';
-import type { Proposal } from '../../store/work.ts';
+import type { About, Proposal } from '../../store/work.ts';
 import type { Part } from '../layout.ts';
 import { brief, bullets, count, duration, join, line, listed, md, named, names, quote, type Safe } from '../text.ts';
 
@@ -14,7 +14,6 @@ const SHORT_CRITERIA = 3;
 const INPUTS_GO =
   'The task, plans and results are pushed to the repository. Inputs go to the model and are not pushed, but an agent may quote them.';
 
-type About = { agent: string; spec: PhaseSpec };
 type Term = [name: string, value: Safe];
 
 /** These rarely sway a decision, so they are set small. */

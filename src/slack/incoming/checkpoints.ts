@@ -1,11 +1,12 @@
 // What people do with a checkpoint's card.
 import type { types } from '@slack/bolt';
 import { decide } from '../../runs/checkpoints/decide.ts';
-import { type Checkpoint, type Choice, getCheckpoint } from '../../store/checkpoints.ts';
+import { type Checkpoint, type Choice, getCheckpoint, specsOf } from '../../store/checkpoints.ts';
 import { getPost, postOnce } from '../../store/posts.ts';
 import type { Run } from '../../store/runs.ts';
+import type { About } from '../../store/work.ts';
 import { say } from '../cards/answers.ts';
-import { type About, editModal, specModal, specsOf } from '../cards/modals.ts';
+import { editModal, specModal } from '../cards/modals.ts';
 import type { Context } from '../context.ts';
 import type { Message } from '../layout.ts';
 import { runHere } from './controls.ts';

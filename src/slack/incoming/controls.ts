@@ -1,5 +1,6 @@
 // Status, cancel and resume, by command or by button.
 import { cancelRun, resumeRun } from '../../runs/commands/cancel.ts';
+import { takeRoom } from '../../runs/commands/room.ts';
 import { checkpointsOf } from '../../store/checkpoints.ts';
 import { CARD_KEY, getPost, touchCard } from '../../store/posts.ts';
 import { findRuns, getRun, type Run, type RunStatus } from '../../store/runs.ts';
@@ -10,7 +11,7 @@ import { type Context, messageLink } from '../context.ts';
 import type { Message } from '../layout.ts';
 import { LIMITS } from '../limits.ts';
 import { viewOf } from '../outgoing/draw.ts';
-import { md, type Safe, slackLink } from '../text.ts';
+import { md, type Safe, trustedLink } from '../text.ts';
 import type { Caller, Reaction } from './incoming.ts';
 
 type Order =
@@ -60,7 +61,7 @@ async function pick({ engine, settings }: Context, { channel, person }: Caller, 
 
 export async function cardLink({ engine, self }: Context, run: Run): Promise<Safe> {
   const ts = (await getPost(engine.store.db, run.id, CARD_KEY))?.ts;
-  return ts ? slackLink(messageLink(self, run.channel, ts), 'Go to its card') : md``;
+  return ts ? trustedLink(messageLink(self, run.channel, ts), 'Go to its card') : md``;
 }
 
 async function status(context: Context, run: Run): Promise<Reaction> {
@@ -84,6 +85,7 @@ export async function control(context: Context, caller: Caller, order: Order): P
   if (order.name === 'status') return status(context, run);
   return async (tx) => {
     if (order.name !== 'cancel') {
+      if (run.status === 'cancelled') await takeRoom(context.engine, tx);
       const resumed = await resumeRun(tx, run.id, person);
       return say(resumed.ok ? `Run ${run.id} is resumed.` : resumed.reason);
     }

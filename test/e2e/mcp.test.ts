@@ -2,16 +2,14 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { call, calls, finish, steps } from '../../src/playground/model/steps.ts';
 import { CLI } from '../support/bot.ts';
-import { EVERYTHING, serveEverything } from '../support/mcp.ts';
+import { EVERYTHING, ledgerIn, serveEverything } from '../support/mcp.ts';
 import { crew, PLAN, SHOP, task } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const SECRET = 'tracker-9f8e7d6c5b4a';
-const LEDGER = fileURLToPath(new URL('../support/ledger-server.js', import.meta.url));
 
 const mcpTools = ({ body }) => body.tools.map(({ name }) => name).filter((name) => name.startsWith('mcp__'));
 const turn = (team, index) => team.until(() => team.model.requests.find((request) => request.index === index));
@@ -20,12 +18,7 @@ function ledger() {
   const folder = mkdtempSync(join(tmpdir(), 'team-ledger-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const path = (name) => join(folder, name);
-  const entry = {
-    command: process.execPath,
-    args: [LEDGER, folder],
-    env_from: { LEDGER_KEY: 'TRACKER_KEY' },
-    safe: ['books.read'],
-  };
+  const entry = { ...ledgerIn(folder), env_from: { LEDGER_KEY: 'TRACKER_KEY' }, safe: ['books.read'] };
   return {
     path,
     lines: (name) => (existsSync(path(name)) ? readFileSync(path(name), 'utf8').trim().split('\n') : []),

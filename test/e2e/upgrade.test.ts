@@ -8,7 +8,7 @@ import { sqliteFile } from '../../src/config/storage.ts';
 import { migrations } from '../../src/store/migrations.ts';
 import { HOUR_MS, later } from '../support/clock.ts';
 import { startTeam } from '../support/team.ts';
-import { caps, cardOf, offline, PHASES, play, RUNS, scriptFor } from '../upgrade/stories.ts';
+import { addLedger, caps, cardOf, offline, PHASES, play, RUNS, scriptFor } from '../upgrade/stories.ts';
 
 async function restoreDatabase(dataDir, version, rows) {
   mkdirSync(dataDir);
@@ -33,6 +33,7 @@ test.each(Object.keys(migrations))(
       config: { caps },
       env: { DATABASE_URL: '', ...(await offline()) },
     });
+    addLedger(team);
     team.remote.git('fetch', fixture('remote.bundle'), 'refs/heads/*:refs/heads/*');
     team.slack.messages.push(...JSON.parse(readFileSync(fixture('slack.json'), 'utf8')));
     await restoreDatabase(team.env.TEAM_DATA_DIR, version, readFileSync(fixture('database.sql'), 'utf8'));
@@ -40,10 +41,10 @@ test.each(Object.keys(migrations))(
     await team.start(later(team, stoppedAt + HOUR_MS - Date.now()));
 
     const stories = Object.entries({ ...PHASES, ...RUNS });
-    for (const [name, { after }] of stories) {
+    for (const [name, { after, pushesCode = true }] of stories) {
       await play(team, name, after);
       const id = team.runId(cardOf(team, name));
-      await team.pushed(name in RUNS ? `team/${id}-${name}` : 'team/plan', `${name}.txt`);
+      if (pushesCode) await team.pushed(name in RUNS ? `team/${id}-${name}` : 'team/plan', `${name}.txt`);
     }
     expect(team.cards()).toHaveLength(stories.length);
     expect(team.remote.read('team/plan', 'old.txt')).toBe('Old.\n');

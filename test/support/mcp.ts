@@ -1,11 +1,18 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 
 const PROGRAM = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-everything/dist/index.js');
 
 /** The protocol's published reference server, as an entry of team.yml. */
 export const EVERYTHING = { command: process.execPath, args: [PROGRAM, 'stdio'] };
+
+/** Our own unruly server, which keeps its files in this folder. */
+export const ledgerIn = (folder) => ({
+  command: process.execPath,
+  args: [join(import.meta.dirname, 'ledger-server.js'), folder],
+});
 
 /** Left alone it would listen on every interface. */
 const ON_LOOPBACK = `import { Server } from 'node:http';

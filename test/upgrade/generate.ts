@@ -6,7 +6,7 @@ import { sqliteFile } from '../../src/config/storage.ts';
 import { migrations } from '../../src/store/migrations.ts';
 import { startRig } from '../support/rig.ts';
 import { rests } from '../support/store.ts';
-import { caps, FILES, offline, PHASES, play, RUNS, scriptFor, shows } from './stories.ts';
+import { addLedger, caps, FILES, offline, PHASES, play, RUNS, scriptFor, shows } from './stories.ts';
 
 const folder = join(import.meta.dirname, '../fixtures/upgrade', Object.keys(migrations).at(-1));
 
@@ -37,10 +37,11 @@ const team = await startRig({
   rateScale: Number.POSITIVE_INFINITY,
 });
 try {
+  addLedger(team);
   await team.start();
   const commands = [
     ...Object.entries(RUNS).map(([name, story]) => [`run ${name}`, name, story]),
-    ...Object.entries(PHASES).map(([name, story], i) => [`dispatch ${i + 1}`, name, story]),
+    ...Object.entries(PHASES).map(([name, story], i) => [`dispatch ${i + 1} ${story.flags ?? ''}`, name, story]),
   ];
   let configured: string[] | undefined;
   for (const [command, name, { before, until, checks }] of commands) {

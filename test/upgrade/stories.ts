@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { ledgerIn } from '../support/mcp.ts';
 import { bash, crew, judges, task, write } from '../support/shop.ts';
 
 export const caps = { run_usd: 0.5 };
@@ -76,6 +77,20 @@ export const PHASES = {
     until: 'Go on past the spending cap?',
     after: ['Approve', { wait: 'before_commit' }, 'Approve'],
   },
+  'mcp-call': {
+    script: steps(writes, call('mcp__ledger__books_read', {}), finish()),
+    before: ['Approve'],
+    until: 'before_mcp_call',
+    after: ['Approve', { wait: 'before_commit' }, 'Approve'],
+  },
+  'no-code': {
+    flags: '--auto-approve',
+    script: finish(),
+    before: ['Approve'],
+    until: 'Accept this result?',
+    after: ['Approve', { wait: 'Complete' }],
+    pushesCode: false,
+  },
   'mid-turn': { broken: steps(writes, never), before: ['Approve'], until: 'mid-turn.txt', after: ['Approve'] },
   'in-line': { before: ['Approve'], until: 'number 1 in line', after: ['Approve'] },
 };
@@ -98,6 +113,7 @@ const phases = Object.entries(PHASES).map(
 export const FILES = { 'task_plan.md': `# Plan\n\n${phases.join('\n')}`, 'old.txt': 'Old.\n' };
 
 export const scriptFor = (upgraded) => (turn) => {
+  if (turn.phaseId.endsWith('-review')) return finish({ decision: 'escalate', reason: 'Nothing was written.' });
   const phase = PHASES[turn.spec.goal];
   if (phase && /^\d+$/.test(turn.phaseId)) return (!upgraded && phase.broken) || phase.script || usual;
   const name = Object.keys(RUNS).find((name) => turn.first.includes(name)) ?? 'unknown';
@@ -117,6 +133,9 @@ export async function offline() {
   await once(proxy, 'listening');
   return { HTTP_PROXY: `http://127.0.0.1:${proxy.address().port}`, NO_PROXY: '127.0.0.1' };
 }
+
+export const addLedger = (team) =>
+  team.configure(({ repositories }) => Object.assign(repositories.shop, { mcp: { ledger: ledgerIn(team.root) } }));
 
 export const cardOf = (team, name) => team.cards().find(({ text }) => text.includes(name));
 

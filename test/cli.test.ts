@@ -5,7 +5,8 @@ import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { serveGit } from './support/git-http.ts';
-import { freePort, startPostgres } from './support/postgres.ts';
+import { freePort } from './support/ports.ts';
+import { startPostgres } from './support/postgres.ts';
 import { makeRemote } from './support/remote.ts';
 import { startRig } from './support/rig.ts';
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
-import { freePort } from '../support/postgres.ts';
+import { freePort } from '../support/ports.ts';
 import { TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 

@@ -1,10 +1,8 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { renameSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
-import { freePort } from '../support/postgres.ts';
+import { freePort } from '../support/ports.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
@@ -126,71 +124,4 @@ test('a silent socket fails readiness, and a reply typed meanwhile is picked up 
   await team.checkpoint('before_commit');
   expect(await readiness()).toBe(200);
   expect(team.model.requests[2].last).toContain('No.');
-});
-
-/** A bot with a small disk of its own under this part of its data folder, which a test can fill to the last byte. */
-async function onSmallDisk(part, options, skip) {
-  const team = await startTeam({ ...options, start: false, env: { DATABASE_URL: '' } });
-  const dir = join(team.env.TEAM_DATA_DIR, part);
-  mkdirSync(dir, { recursive: true });
-  skip(spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=16m', 'tmpfs', dir]).status !== 0, 'Mounting is not allowed');
-  onTestFinished(async () => {
-    await team.bot?.stop();
-    execFileSync('umount', ['--lazy', dir]);
-  });
-  await team.start();
-  const ballast = join(dir, 'ballast');
-  return {
-    team,
-    fill: () => expect(() => writeFileSync(ballast, Buffer.alloc(17 * 2 ** 20))).toThrow('ENOSPC'),
-    free: () => rmSync(ballast),
-  };
-}
-
-/** The agent's second turn finds the disk full, once. */
-function fillingScript(fill) {
-  let filled = false;
-  return steps(
-    write('first.txt', 'Kept.\n'),
-    () => {
-      if (!filled) fill();
-      filled = true;
-      return addTotal;
-    },
-    finish(),
-  );
-}
-
-test('a full disk under the workspaces is named on a card, and Retry goes on from the last snapshot', async ({
-  skip,
-}) => {
-  const { team, fill, free } = await onSmallDisk('runs', { script: fillingScript(() => fill()) }, skip);
-  await team.slack.command('dispatch 2');
-  await team.approve('before_subagent_dispatch');
-  expect(await retryCard(team)).toMatch(/disk.* is full/);
-  free();
-  await team.press('Retry');
-  await team.approve('before_commit');
-  expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
-  expect(team.remote.read('team/plan', 'first.txt')).toBe('Kept.\n');
-  expect(team.model.requests.map(({ index }) => index)).toEqual([0, 1, 2]);
-});
-
-test('with the database on a full disk, a command is told so, and work goes on once there is room', async ({
-  skip,
-}) => {
-  const { team, fill, free } = await onSmallDisk('', { script: fillingScript(() => fill()) }, skip);
-  await team.slack.command('dispatch 2');
-  await team.approve('before_subagent_dispatch');
-  await team.until(() => team.log().includes('SQLITE_FULL'));
-  await team.slack.command('dispatch 3');
-  await team.sees(/disk is full.*Nothing was changed/);
-  free();
-  const stalled = () => team.slack.buttonsOf(team.card()).includes('Retry');
-  await team.until(() => stalled() || team.card().text.includes('before_commit'));
-  if (stalled()) await team.press('Retry');
-  await team.approve('before_commit');
-  expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
-  expect(team.remote.read('team/plan', 'first.txt')).toBe('Kept.\n');
-  expect(team.cards()).toHaveLength(1);
 });

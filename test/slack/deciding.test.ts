@@ -157,6 +157,23 @@ test('a reply typed while the bot was down answers the question, and an older on
   expect((await office.decision(question)).text).toBe('EUR');
 });
 
+test('a thread that can never be read does not keep a missed reply in another from counting', async () => {
+  const { office, slack, card, checkpoint } = await waiting(asks.question());
+  const broken = await office.seed({ id: 'r2' });
+  await office.raise(asks.question(), 'r2');
+  await office.stop();
+  await slack.reply(card.ts, 'EUR');
+  let failures = 0;
+  slack.hook('conversations.replies', ({ args }) => {
+    if (args.ts !== broken.ts) return;
+    failures++;
+    slack.failNext('conversations.replies', { status: 500 });
+  });
+  await office.start();
+  expect((await office.decision(checkpoint)).text).toBe('EUR');
+  expect(failures).toBeGreaterThan(0);
+});
+
 test('after a reconnect, a reply that was missed goes to the question that its author saw', async () => {
   const { office, slack, card, checkpoint } = await waiting(asks.question({ reply: 'record' }));
   const reconnect = slack.hold('apps.connections.open');

@@ -5,7 +5,8 @@ import { moveData } from '../../src/store/move.ts';
 import { packsOf } from '../../src/store/packs.ts';
 import { checkPostgres } from '../../src/store/postgres.ts';
 import { addSpending, spent } from '../../src/store/spending.ts';
-import { freePort, type Postgres, query, startPostgres } from '../support/postgres.ts';
+import { freePort } from '../support/ports.ts';
+import { type Postgres, query, startPostgres } from '../support/postgres.ts';
 import { addRun, heldJobs, newFolder, open, send, spawnWorker, until } from './databases.ts';
 
 let postgres: Postgres;

@@ -58,7 +58,7 @@ export async function openGateway(folder: string, hosts: string[], ports: number
   let proxy: Promise<HttpServer> | undefined;
   try {
     await listen(PROXY_PORT, (socket) => {
-      proxy ??= createProxy(hosts, denied);
+      proxy ??= createProxy(hosts, ports, denied);
       proxy.then(
         (server) => server.emit('connection', socket),
         () => socket.destroy(),
@@ -80,7 +80,7 @@ function forward(socket: Socket, port: number): void {
 }
 
 /** Loaded at the first connection: most commands make none. */
-async function createProxy(hosts: string[], denied: Set<string>): Promise<HttpServer> {
+async function createProxy(hosts: string[], ports: number[], denied: Set<string>): Promise<HttpServer> {
   const [{ createHttpProxyServer }, parent, { createResolvedAddressGuard }, patterns, { isLoopbackName }] =
     await Promise.all([
       import('@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js'),
@@ -94,6 +94,8 @@ async function createProxy(hosts: string[], denied: Set<string>): Promise<HttpSe
     parentProxy: parent.resolveParentProxy(),
     lookupFor: guard.lookupFor,
     filter(port, requested) {
+      // Yarn knows no NO_PROXY, and asks here for a service that is forwarded anyway.
+      if (ports.includes(port) && (requested === 'localhost' || requested === '127.0.0.1')) return true;
       const host = parent.isValidHost(requested) ? parent.canonicalizeHost(requested) : undefined;
       if (host === undefined || isLoopbackName(host)) return false;
       // The guard trusts an address that is asked for as such, so it is shown as the answer for a name.

@@ -104,6 +104,19 @@ test('listed ports are forwarded for plain TCP, half-closed connections too', as
   expect(unlisted.calls).toEqual([]);
 });
 
+test('a program that sends everything to the proxy reaches the listed ports, and no others', async () => {
+  const asked = await operatorProxy();
+  const [listed, unlisted] = [await service(), await service()];
+  const { run } = await sandboxed();
+  const fetches = ({ port }) =>
+    ['localhost', '127.0.0.1'].flatMap((host) =>
+      ['', '--proxytunnel'].map((how) => `curl -sf --noproxy '' ${how} http://${host}:${port}/`),
+    );
+  const result = await run([listed, unlisted].flatMap(fetches).join('\n'), { ports: [listed.port] });
+  expect(result).toMatchObject({ output: 'served'.repeat(4), deniedHosts: [] });
+  expect([asked, unlisted.calls]).toEqual([[], []]);
+});
+
 test("the bot's own port is refused even when it is listed", async () => {
   const { port, calls } = await service();
   const { run } = await sandboxed({ ownPorts: [port] });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 
@@ -31,6 +31,10 @@ const STORES = [
 
 /** What a program in PREFIX/bin needs of PREFIX. The rest stays hidden: ~/.cargo holds a token beside its bin. */
 const PREFIX_PARTS = ['lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg'];
+const GO_PARTS = ['lib', 'pkg', 'src', 'go.env', 'VERSION'];
+
+/** A link of one of these names on the PATH is followed to its toolchain. Any other could lead into a private project. */
+const LINKED = 'bun cargo deno go gradle java make mvn node npm npx pnpm poetry python python3 ruby uv yarn'.split(' ');
 
 /** Variables that name certificate authorities, as a file or a list of folders. */
 const CERTIFICATES = [
@@ -60,7 +64,9 @@ export function findToolchains(): Toolchains {
     .filter((folder) => isAbsolute(folder) && !folder.includes('/node_modules/'))
     .map((folder) => resolve(folder));
   const env: Record<string, string> = { PATH: [...new Set(programs)].join(':') };
-  const paths = [...programs, ...programs.flatMap(prefixParts), ...STORES.map((store) => join(home, store))];
+  const targets = programs.flatMap((folder) => LINKED.flatMap((name) => linkTargets(join(folder, name))));
+  const folders = [...programs, ...targets.map(dirname).filter((folder) => basename(folder) === 'bin')];
+  const paths = [...targets, ...folders, ...folders.flatMap(prefixParts), ...STORES.map((store) => join(home, store))];
 
   for (const [name, usual] of Object.entries(ROOTS)) {
     const root = process.env[name] ?? (usual && join(home, usual));
@@ -74,8 +80,14 @@ export function findToolchains(): Toolchains {
     env[name] = found.map((path) => resolve(path)).join(':');
     paths.push(...found.map((path) => resolve(path)));
   }
-  const settings = programs.flatMap((folder) => SETTINGS.map((file) => join(folder, '..', file)));
+  const settings = folders.flatMap((folder) => SETTINGS.map((file) => join(folder, '..', file)));
   return { env, paths: [...new Set(paths)], credentials: settings.filter(holdsCredentials) };
+}
+
+/** Where a link points, and the file at which it ends. */
+function linkTargets(path: string): string[] {
+  if (!existsSync(path) || !lstatSync(path).isSymbolicLink() || !statSync(path).isFile()) return [];
+  return [resolve(realpathSync(dirname(path)), readlinkSync(path)), realpathSync(path)];
 }
 
 function holdsCredentials(path: string): boolean {
@@ -89,6 +101,8 @@ function holdsCredentials(path: string): boolean {
 function prefixParts(programs: string): string[] {
   if (basename(programs) !== 'bin') return [];
   const prefix = dirname(programs);
+  // Go needs its library's source. A GOPATH such as ~/go has a src too, of private projects, but no pkg/tool.
+  if (existsSync(join(prefix, 'pkg/tool'))) return GO_PARTS.map((part) => join(prefix, part));
   // ~/.local/share is where every desktop program keeps its data, keyrings too.
   const parts = prefix === homedir() || basename(prefix) === '.local' ? ['lib'] : PREFIX_PARTS;
   return parts.map((part) => join(prefix, part));

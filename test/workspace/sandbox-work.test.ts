@@ -52,3 +52,29 @@ test("toolchains under the home folder work, and the bot's own dependencies are 
   const { run } = await sandboxed();
   expect((await run('shimmed; proxied; linked; command -v linter')).output).toBe('pyenv\nrustup\nunpacked\n');
 });
+
+test('a toolchain that is only linked onto the PATH works, and what lies beside it stays hidden', async () => {
+  const home = temporaryFolder();
+  const reads = (path) => `#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../${path}"`;
+  const programs = {
+    'tools/go1/bin/go': reads('src/library'),
+    'tools/python/bin/python3': reads('lib/library'),
+    'Downloads/bun': '#!/bin/sh\necho bun',
+    'go/bin/linter': '#!/bin/sh\necho linter',
+    'project/bin/deploy': '#!/bin/sh\necho dummy-secret',
+  };
+  put(home, programs, 0o755);
+  put(home, {
+    'tools/go1/src/library': 'go\n',
+    'tools/go1/pkg/tool/compile': '',
+    'tools/python/lib/library': 'python\n',
+  });
+  const hidden = ['Downloads/letter', 'go/src/private', 'project/lib/private', 'tools/python/token'];
+  put(home, Object.fromEntries(hidden.map((path) => [path, 'dummy-secret'])));
+  const links = '../tools/go/bin/go ../tools/python/bin/python3 ../Downloads/bun ../project/bin/deploy';
+  execFileSync('sh', ['-c', `ln -s go1 tools/go && mkdir bin && ln -s ${links} bin`], { cwd: home });
+  setEnv({ HOME: home, PATH: `${home}/bin:${home}/go/bin:${process.env.PATH}` });
+  const { run } = await sandboxed();
+  const { output } = await run(`go; python3; bun; linter; grep -rs dummy-secret ${home}`);
+  expect(output).toBe('go\npython\nbun\nlinter\n');
+});

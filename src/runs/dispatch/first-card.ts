@@ -23,7 +23,10 @@ export function askAboutPhases(pass: Pass, flow: Phases, phase: PhaseProposal): 
 
 /** Checks the tree out while the card waits. Setup is the repository's own code, so that waits for approval. */
 export async function prepareWorkspace({ engine, repo, run }: Pass, phase: PhaseProposal): Promise<false> {
-  if (await mayPrepare(engine, run)) await repo.workspace(workspaceName(phase.spec.phase_id), run.state.head);
+  if (!(await mayPrepare(engine, run))) return false;
+  const workspace = await repo.workspace(workspaceName(phase.spec.phase_id), run.state.head);
+  // Git's first look at a new checkout fills its caches, and takes three times as long as later ones.
+  await workspace.restore(run.state.head);
   return false;
 }
 

@@ -102,3 +102,20 @@ test('a disk that does not take a write stops the bot before it acts on it, and 
   expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
   expect(team.remote.read('team/plan', 'first.txt')).toBe('Kept.\n');
 });
+
+test('a bot that can open no more files says so, and goes on once it can', async () => {
+  const allow = (files) => execFileSync('prlimit', [`--pid=${team.bot.pid}`, `--nofile=${files}:`]);
+  const script = steps(addTotal, () => allow(10) && finish());
+  const team = await startTeam({ script, env: { DATABASE_URL: '' } });
+  await team.slack.command('dispatch 2');
+  await team.approve('before_subagent_dispatch');
+  await team.until(() => team.log().includes('"checkpoint":"retry"'));
+  allow(1024);
+  expect(team.slack.textOf(await team.offered('Retry'))).toContain('EMFILE');
+  // The agent and the run have each stalled, and each has a card.
+  await team.press('Retry');
+  await team.press('Retry');
+  await team.approve('before_commit');
+  expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);
+  expect(team.model.requests).toHaveLength(2);
+});

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 
@@ -31,10 +31,21 @@ const STORES = [
 
 /** What a program in PREFIX/bin needs of PREFIX. The rest stays hidden: ~/.cargo holds a token beside its bin. */
 const PREFIX_PARTS = ['lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg'];
-const GO_PARTS = ['lib', 'pkg', 'src', 'go.env', 'VERSION'];
+const GO_PARTS = ['lib', 'pkg/include', 'pkg/tool', 'src', 'go.env', 'VERSION'];
 
-/** A link of one of these names on the PATH is followed to its toolchain. Any other could lead into a private project. */
-const LINKED = 'bun cargo deno go gradle java make mvn node npm npx pnpm poetry python python3 ruby uv yarn'.split(' ');
+/**
+ * The links on the PATH that are followed, each with what marks the prefix of a real installation. Any other could lead
+ * to a wrapper in a private project.
+ */
+const LINKED = {
+  go: 'pkg/tool',
+  node: 'include/node',
+  python: 'lib/pkgconfig/python3.pc',
+  python3: 'lib/pkgconfig/python3.pc',
+};
+
+/** Their links are followed too, to the one file that is all they need. */
+const SINGLE_FILES = ['bun', 'deno', 'uv'];
 
 /** Variables that name certificate authorities, as a file or a list of folders. */
 const CERTIFICATES = [
@@ -64,9 +75,13 @@ export function findToolchains(): Toolchains {
     .filter((folder) => isAbsolute(folder) && !folder.includes('/node_modules/'))
     .map((folder) => resolve(folder));
   const env: Record<string, string> = { PATH: [...new Set(programs)].join(':') };
-  const targets = programs.flatMap((folder) => LINKED.flatMap((name) => linkTargets(join(folder, name))));
-  const folders = [...programs, ...targets.map(dirname).filter((folder) => basename(folder) === 'bin')];
-  const paths = [...targets, ...folders, ...folders.flatMap(prefixParts), ...STORES.map((store) => join(home, store))];
+  const linked = programs.flatMap(linkedFrom);
+  const folders = [...programs, ...linked.flatMap(({ folder }) => folder ?? [])];
+  const paths = [
+    ...linked.flatMap(({ files }) => files),
+    ...folders.flatMap((folder) => [folder, ...prefixParts(folder)]),
+    ...STORES.map((store) => join(home, store)),
+  ];
 
   for (const [name, usual] of Object.entries(ROOTS)) {
     const root = process.env[name] ?? (usual && join(home, usual));
@@ -84,10 +99,18 @@ export function findToolchains(): Toolchains {
   return { env, paths: [...new Set(paths)], credentials: settings.filter(holdsCredentials) };
 }
 
-/** Where a link points, and the file at which it ends. */
-function linkTargets(path: string): string[] {
-  if (!existsSync(path) || !lstatSync(path).isSymbolicLink() || !statSync(path).isFile()) return [];
-  return [resolve(realpathSync(dirname(path)), readlinkSync(path)), realpathSync(path)];
+/** `files` are where a link points and where it ends. `folder` counts as if it were on the PATH. */
+function linkedFrom(programs: string): { files: string[]; folder?: string }[] {
+  const marks = new Map(Object.entries(LINKED));
+  return [...marks.keys(), ...SINGLE_FILES].flatMap((name) => {
+    const link = join(programs, name);
+    if (!existsSync(link) || !lstatSync(link).isSymbolicLink() || !statSync(link).isFile()) return [];
+    const target = realpathSync(link);
+    const files = [resolve(realpathSync(programs), readlinkSync(link)), target];
+    const [folder, mark] = [dirname(target), marks.get(name)];
+    if (!mark) return [{ files }];
+    return basename(folder) === 'bin' && existsSync(join(folder, '..', mark)) ? [{ files, folder }] : [];
+  });
 }
 
 function holdsCredentials(path: string): boolean {
@@ -99,11 +122,18 @@ function holdsCredentials(path: string): boolean {
 }
 
 function prefixParts(programs: string): string[] {
-  if (basename(programs) !== 'bin') return [];
   const prefix = dirname(programs);
-  // Go needs its library's source. A GOPATH such as ~/go has a src too, of private projects, but no pkg/tool.
-  if (existsSync(join(prefix, 'pkg/tool'))) return GO_PARTS.map((part) => join(prefix, part));
+  if (basename(programs) !== 'bin' || prefix === '/' || !existsSync(prefix)) return [];
   // ~/.local/share is where every desktop program keeps its data, keyrings too.
-  const parts = prefix === homedir() || basename(prefix) === '.local' ? ['lib'] : PREFIX_PARTS;
+  const homes = [homedir(), join(homedir(), '.local')].filter(existsSync).map((path) => realpathSync(path));
+  const isPersonal = basename(prefix) === '.local' || homes.includes(realpathSync(prefix));
+  const parts = isPersonal ? ['lib'] : isGoRoot(prefix) ? GO_PARTS : PREFIX_PARTS;
   return parts.map((part) => join(prefix, part));
+}
+
+/** One that also serves as GOPATH does not count: its `src` holds private projects, in folders named after hosts. */
+function isGoRoot(prefix: string): boolean {
+  if (!['bin/go', 'pkg/tool', 'src', 'VERSION'].every((part) => existsSync(join(prefix, part)))) return false;
+  const entries = readdirSync(join(prefix, 'src'), { withFileTypes: true });
+  return !entries.some((entry) => entry.isDirectory() && entry.name.includes('.'));
 }

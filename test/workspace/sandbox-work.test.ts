@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { put, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
 
@@ -53,28 +54,55 @@ test("toolchains under the home folder work, and the bot's own dependencies are 
   expect((await run('shimmed; proxied; linked; command -v linter')).output).toBe('pyenv\nrustup\nunpacked\n');
 });
 
-test('a toolchain that is only linked onto the PATH works, and what lies beside it stays hidden', async () => {
-  const home = temporaryFolder();
-  const reads = (path) => `#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../${path}"`;
-  const programs = {
-    'tools/go1/bin/go': reads('src/library'),
-    'tools/python/bin/python3': reads('lib/library'),
-    'Downloads/bun': '#!/bin/sh\necho bun',
-    'go/bin/linter': '#!/bin/sh\necho linter',
-    'project/bin/deploy': '#!/bin/sh\necho dummy-secret',
-  };
-  put(home, programs, 0o755);
-  put(home, {
-    'tools/go1/src/library': 'go\n',
-    'tools/go1/pkg/tool/compile': '',
-    'tools/python/lib/library': 'python\n',
-  });
-  const hidden = ['Downloads/letter', 'go/src/private', 'project/lib/private', 'tools/python/token'];
-  put(home, Object.fromEntries(hidden.map((path) => [path, 'dummy-secret'])));
-  const links = '../tools/go/bin/go ../tools/python/bin/python3 ../Downloads/bun ../project/bin/deploy';
-  execFileSync('sh', ['-c', `ln -s go1 tools/go && mkdir bin && ln -s ${links} bin`], { cwd: home });
-  setEnv({ HOME: home, PATH: `${home}/bin:${home}/go/bin:${process.env.PATH}` });
+/** A home folder with these programs, files and links. Gives what a command prints, and any secret that it can find. */
+async function inHome({ programs, files = {}, secrets, links, path }, command) {
+  const root = temporaryFolder();
+  put(root, Object.fromEntries(Object.entries(programs).map(([name, body]) => [name, `#!/bin/sh\n${body}`])), 0o755);
+  put(root, { ...files, ...Object.fromEntries(secrets.map((name) => [name, 'dummy-secret'])) });
+  for (const [name, target] of Object.entries(links)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    symlinkSync(join(root, target), join(root, name));
+  }
+  setEnv({ HOME: join(root, 'home'), PATH: [...path.map((name) => join(root, name)), process.env.PATH].join(':') });
   const { run } = await sandboxed();
-  const { output } = await run(`go; python3; bun; linter; grep -rs dummy-secret ${home}`);
-  expect(output).toBe('go\npython\nbun\nlinter\n');
+  return (await run(`${command}; grep -rs dummy-secret ${root}`)).output;
+}
+
+const prints = (path) => `cat "$(dirname "$(readlink -f "$0")")/../${path}"`;
+const goRoot = (at) => ({ [`${at}/src/library`]: 'go\n', [`${at}/pkg/tool/compile`]: '', [`${at}/VERSION`]: '' });
+
+test('a toolchain that is only linked onto the PATH works, and what lies beside it stays hidden', async () => {
+  const layout = {
+    programs: {
+      'go1/bin/go': prints('src/library'),
+      'python/bin/python3': prints('lib/library'),
+      'home/Downloads/bun': 'echo bun',
+    },
+    files: { ...goRoot('go1'), 'python/lib/library': 'python\n', 'python/lib/pkgconfig/python3.pc': '' },
+    secrets: ['home/Downloads/letter', 'python/token', 'go1/pkg/mod/private'],
+    links: {
+      current: 'go1',
+      'home/bin/go': 'current/bin/go',
+      'home/bin/python3': 'python/bin/python3',
+      'home/bin/bun': 'home/Downloads/bun',
+    },
+    path: ['home/bin'],
+  };
+  expect(await inHome(layout, 'go; python3; bun')).toBe('go\npython\nbun\n');
+});
+
+test('a wrapper, a project, a GOPATH or a home folder under another name is not taken for a toolchain', async () => {
+  const layout = {
+    programs: {
+      'dotfiles/bin/node': 'echo dummy-secret',
+      'project/bin/build': 'echo project',
+      'home/go/bin/go': 'echo go',
+      'disk/bin/python3.12': 'echo python',
+    },
+    files: { ...goRoot('home/go'), 'project/pkg/tool/main.go': '', 'disk/lib/pkgconfig/python3.pc': '' },
+    secrets: ['dotfiles/lib/token', 'project/src/private', 'home/go/src/example.com/private', 'disk/share/keyring'],
+    links: { 'home/.local': 'disk', 'disk/bin/python3': 'disk/bin/python3.12', 'disk/bin/node': 'dotfiles/bin/node' },
+    path: ['home/.local/bin', 'project/bin', 'home/go/bin'],
+  };
+  expect(await inHome(layout, 'python3; build; go')).toBe('python\nproject\ngo\n');
 });

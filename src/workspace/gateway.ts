@@ -9,7 +9,9 @@ const MAX_DENIED_HOSTS = 20;
 const MAX_CONNECTIONS = 512;
 
 const proxyUrl = `http://127.0.0.1:${PROXY_PORT}`;
-const javaProxy = ['http', 'https'].map((s) => `-D${s}.proxyHost=127.0.0.1 -D${s}.proxyPort=${PROXY_PORT}`).join(' ');
+export const JAVA_PROXY = ['http', 'https']
+  .map((s) => `-D${s}.proxyHost=127.0.0.1 -D${s}.proxyPort=${PROXY_PORT}`)
+  .join(' ');
 
 export const PROXY_ENV = {
   HTTP_PROXY: proxyUrl,
@@ -23,8 +25,6 @@ export const PROXY_ENV = {
   ...(process.versions.node.startsWith('22.') && { NODE_OPTIONS: '--disable-warning=UNDICI-EHPA' }),
   YARN_HTTP_PROXY: proxyUrl,
   YARN_HTTPS_PROXY: proxyUrl,
-  GRADLE_OPTS: javaProxy,
-  MAVEN_OPTS: javaProxy,
 };
 
 type Gateway = { denied: Set<string>; close(): void };

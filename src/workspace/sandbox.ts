@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { getApplySeccompBinaryPath } from '@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js';
 import { launch, type Programs, SANDBOX_RUN, SANDBOX_SECCOMP } from './bubblewrap.ts';
-import { openGateway, PROXY_ENV, PROXY_PORT } from './gateway.ts';
+import { JAVA_PROXY, openGateway, PROXY_ENV, PROXY_PORT } from './gateway.ts';
 import { machineView, mountArguments, SANDBOX_HOME, type View, withoutSockets } from './mounts.ts';
 import { blankSecrets, markUsed, type Place } from './place.ts';
 import { findToolchains } from './toolchains.ts';
@@ -40,6 +40,9 @@ type Sandbox = {
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** Java takes its home from the system's accounts, and not from HOME. */
+const JAVA_OPTIONS = `-Duser.home=${SANDBOX_HOME} ${JAVA_PROXY}`;
+
 const DEFAULT_ENV = {
   HOME: SANDBOX_HOME,
   LANG: 'C.UTF-8',
@@ -50,6 +53,8 @@ const DEFAULT_ENV = {
   GIT_TERMINAL_PROMPT: '0',
   // Read-only module folders could not be removed with the workspace.
   GOFLAGS: '-modcacherw',
+  GRADLE_OPTS: JAVA_OPTIONS,
+  MAVEN_OPTS: JAVA_OPTIONS,
   // These would ask a host that nobody has approved, and be taken for the cause of a failure.
   npm_config_audit: 'false',
   npm_config_update_notifier: 'false',

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -30,6 +30,14 @@ test('make builds a C program', async () => {
     'hello.c': '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n',
   });
   expect(await run('make -s -j2')).toMatchObject({ exitCode: 0, output: 'hello\n' });
+});
+
+test("Maven keeps its downloads in the workspace's home", async ({ skip }) => {
+  skip(spawnSync('which', ['mvn']).status !== 0, 'Maven is not installed');
+  const { run, place } = await sandboxed();
+  const names = '<groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>';
+  put(place.dir, { 'pom.xml': `<project><modelVersion>4.0.0</modelVersion>${names}</project>` });
+  expect(await run('mvn --offline validate && test -d ~/.m2/repository')).toMatchObject({ exitCode: 0 });
 });
 
 test("toolchains under the home folder work, and the bot's own dependencies are not among them", async () => {

@@ -85,7 +85,7 @@ function readPhase(definition: Definition, next: Definition | undefined, entries
 function anchorOf(heading: string): string {
   return plainText(heading)
     .toLowerCase()
-    .replace(/[^\p{L}\p{N} _-]/gu, '')
+    .replace(/[^\p{L}\p{Mn}\p{Mc}\p{N} _-]|\p{Variation_Selector}/gu, '')
     .replaceAll(' ', '-');
 }
 

@@ -202,3 +202,11 @@ describe('selecting', () => {
     expect(select('## Phase 1: A\n### 1a. B ✅\n### 1b. C', 'all')).toBe('1b');
   });
 });
+
+test.each([
+  ['Cafe\u0301 totals', 'phase-1-cafe\u0301-totals'],
+  ['हिंदी', 'phase-1-हिंदी'],
+  ['Totals⚠️', 'phase-1-totals'],
+])('the anchor of "%s" keeps the marks that are part of its letters', (title, anchor) => {
+  expect(phaseOf(`## Phase 1: ${title}\n- [ ] Do it\n`, '1').anchor).toBe(anchor);
+});

@@ -1,15 +1,14 @@
 import { type Selectable, sql } from 'kysely';
-import type { PhaseSpec } from '../plan/spec.ts';
 import { now } from './clock.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
-import type { Outcome } from './work.ts';
+import type { About, Outcome } from './work.ts';
 
 /** The `card` is a run's channel message; all others go into its thread. Every text here is plain and untrusted. */
 export type Content =
   | { kind: 'card' }
   | { kind: 'checkpoint'; id: string }
-  | { kind: 'dispatch'; agent: string; spec: PhaseSpec; outcome?: Outcome }
+  | (About & { kind: 'dispatch'; outcome?: Outcome })
   | { kind: 'finding'; id: string }
   | { kind: 'notice'; text: string; notify: boolean }
   | { kind: 'file'; name: string; title: string; text: string };

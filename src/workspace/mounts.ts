@@ -132,6 +132,6 @@ function canRead(path: string): boolean {
   }
 }
 
-function real(path: string): string {
+export function real(path: string): string {
   return existsSync(path) ? realpathSync.native(path) : resolve(path);
 }

@@ -1,6 +1,7 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { real } from './mounts.ts';
 
 /** Version managers, by the variable that tells each where it lives once HOME is another folder. */
 const ROOTS: Record<string, string | undefined> = {
@@ -34,18 +35,18 @@ const PREFIX_PARTS = ['lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg
 const GO_PARTS = ['lib', 'pkg/include', 'pkg/tool', 'src', 'go.env', 'VERSION'];
 
 /**
- * The links on the PATH that are followed, each with what marks the prefix of a real installation. Any other could lead
- * to a wrapper in a private project.
+ * The links on the PATH that are followed, each with what marks the prefix of a real installation, or null where the
+ * program is one file. Any other could lead to a wrapper in a private project.
  */
 const LINKED = {
   go: 'pkg/tool',
   node: 'include/node',
   python: 'lib/pkgconfig/python3.pc',
   python3: 'lib/pkgconfig/python3.pc',
+  bun: null,
+  deno: null,
+  uv: null,
 };
-
-/** Their links are followed too, to the one file that is all they need. */
-const SINGLE_FILES = ['bun', 'deno', 'uv'];
 
 /** Variables that name certificate authorities, as a file or a list of folders. */
 const CERTIFICATES = [
@@ -101,13 +102,12 @@ export function findToolchains(): Toolchains {
 
 /** `files` are where a link points and where it ends. `folder` counts as if it were on the PATH. */
 function linkedFrom(programs: string): { files: string[]; folder?: string }[] {
-  const marks = new Map(Object.entries(LINKED));
-  return [...marks.keys(), ...SINGLE_FILES].flatMap((name) => {
+  return Object.entries(LINKED).flatMap(([name, mark]) => {
     const link = join(programs, name);
     if (!existsSync(link) || !lstatSync(link).isSymbolicLink() || !statSync(link).isFile()) return [];
-    const target = realpathSync(link);
-    const files = [resolve(realpathSync(programs), readlinkSync(link)), target];
-    const [folder, mark] = [dirname(target), marks.get(name)];
+    const target = real(link);
+    const files = [resolve(real(programs), readlinkSync(link)), target];
+    const folder = dirname(target);
     if (!mark) return [{ files }];
     return basename(folder) === 'bin' && existsSync(join(folder, '..', mark)) ? [{ files, folder }] : [];
   });
@@ -123,10 +123,10 @@ function holdsCredentials(path: string): boolean {
 
 function prefixParts(programs: string): string[] {
   const prefix = dirname(programs);
-  if (basename(programs) !== 'bin' || prefix === '/' || !existsSync(prefix)) return [];
+  if (basename(programs) !== 'bin' || prefix === '/') return [];
   // ~/.local/share is where every desktop program keeps its data, keyrings too.
-  const homes = [homedir(), join(homedir(), '.local')].filter(existsSync).map((path) => realpathSync(path));
-  const isPersonal = basename(prefix) === '.local' || homes.includes(realpathSync(prefix));
+  const homes = [homedir(), join(homedir(), '.local')].map(real);
+  const isPersonal = basename(prefix) === '.local' || homes.includes(real(prefix));
   const parts = isPersonal ? ['lib'] : isGoRoot(prefix) ? GO_PARTS : PREFIX_PARTS;
   return parts.map((part) => join(prefix, part));
 }

@@ -3,6 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
+import { preloading } from '../support/programs.ts';
 import { TOTAL, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
 
@@ -90,7 +91,7 @@ test('a disk that does not take a write stops the bot before it acts on it, and 
   const script = faultyScript(() => writeFileSync(flag, ''));
   const team = await startTeam({ script, start: false, env: { DATABASE_URL: '' } });
   const flag = join(team.root, 'failing');
-  await team.start({ NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(failingSyncs(flag))}` });
+  await team.start({ NODE_OPTIONS: preloading(failingSyncs(flag)) });
   await team.slack.command('dispatch 2');
   await team.approve('before_subagent_dispatch');
   expect((await team.bot.exited)[0]).toBe(1);

@@ -1,3 +1,5 @@
+import { preloading } from './programs.ts';
+
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 
@@ -6,5 +8,5 @@ export function later(team, ms) {
   team.skippedMs = (team.skippedMs ?? 0) + ms;
   team.slack.advanceClock(ms);
   const shift = `const { now } = Date; Date.now = () => now() + ${team.skippedMs};`;
-  return { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(shift)}` };
+  return { NODE_OPTIONS: preloading(shift) };
 }

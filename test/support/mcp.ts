@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { preloading } from './programs.ts';
 
 const PROGRAM = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-everything/dist/index.js');
 
@@ -25,8 +26,7 @@ process.on('disconnect', () => process.exit());`;
 
 /** The same server over streamable HTTP. */
 export async function serveEverything(port = 0) {
-  const preload = `data:text/javascript,${encodeURIComponent(ON_LOOPBACK)}`;
-  const child = spawn(process.execPath, ['--import', preload, PROGRAM, 'streamableHttp'], {
+  const child = spawn(process.execPath, [preloading(ON_LOOPBACK), PROGRAM, 'streamableHttp'], {
     env: { PORT: String(port) },
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });

@@ -6,11 +6,11 @@ import { join } from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startSandbox } from '../../src/workspace/sandbox.ts';
 import { serveGit } from '../support/git-http.ts';
+import { has } from '../support/programs.ts';
 import { BRANCH, compose, deliver, dispatch, git, RUN, read, setup, text, work, world, write } from './git-world.ts';
 
 const TOKEN = 'dummy-token-0123456789';
 const at = { branch: BRANCH };
-const has = (program: string) => !spawnSync(program, ['--version']).error;
 
 async function served(root: string) {
   const server = await serveGit({ root, token: TOKEN, readToken: 'reader' });

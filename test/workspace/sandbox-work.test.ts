@@ -1,7 +1,8 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { has } from '../support/programs.ts';
 import { put, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
 
 test('Python tests run, with a server of their own and a pool of processes', async () => {
@@ -33,7 +34,7 @@ test('make builds a C program', async () => {
 });
 
 test("Maven keeps its downloads in the workspace's home", async ({ skip }) => {
-  skip(spawnSync('which', ['mvn']).status !== 0, 'Maven is not installed');
+  skip(!has('mvn'), 'Maven is not installed');
   const { run, place } = await sandboxed();
   const names = '<groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>';
   put(place.dir, { 'pom.xml': `<project><modelVersion>4.0.0</modelVersion>${names}</project>` });

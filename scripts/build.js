@@ -9,7 +9,7 @@ rmSync('dist', { recursive: true, force: true });
 const builds = await Promise.all([
   build({
     ...shared,
-    entryPoints: ['src/cli.ts', 'src/workspace/git-starter.ts', 'src/playground/sample/tracker.ts'],
+    entryPoints: ['src/cli.ts', 'src/workspace/git/git-starter.ts', 'src/playground/sample/tracker.ts'],
     platform: 'node',
     target: 'node20.19',
     // Each `import()` stays a file of its own, so a command loads only what it uses.

@@ -11,8 +11,8 @@ import { startJobs, startPullJobs } from './runs/start.ts';
 import { startSlack } from './slack/bot.ts';
 import { hasRuns } from './store/counts.ts';
 import { refill } from './store/store.ts';
-import { endOrphanedGit } from './workspace/orphans.ts';
-import { startSandbox } from './workspace/sandbox.ts';
+import { endOrphanedGit } from './workspace/git/orphans.ts';
+import { startSandbox } from './workspace/sandbox/sandbox.ts';
 
 /** How long a silent service can delay the start. */
 const PROBE_WAIT_MS = 3000;

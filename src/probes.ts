@@ -3,8 +3,8 @@ import Anthropic from '@anthropic-ai/sdk';
 import { modelClient } from './agent/model.ts';
 import { explainFailure } from './agent/model-errors.ts';
 import type { Config } from './config.ts';
-import type { Clone } from './workspace/clone.ts';
-import { GitError } from './workspace/errors.ts';
+import type { Clone } from './workspace/git/clone.ts';
+import { GitError } from './workspace/git/errors.ts';
 
 const MODEL_WAIT_MS = 10_000;
 

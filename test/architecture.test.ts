@@ -27,7 +27,7 @@ const OWNERS = [
   [/^@octokit\//, 'forge/github.ts'],
   [/^@modelcontextprotocol\//, 'agent/mcp/'],
   [/^@anthropic-ai\/sandbox-runtime/, 'workspace/'],
-  [/^simple-git$/, 'workspace/git-starter.ts'],
+  [/^simple-git$/, 'workspace/git/git-starter.ts'],
 ];
 
 /** Undefined at the top of src, which includes config/ and cli/. */

@@ -1,4 +1,4 @@
-import { base64Forms, textForms } from '../workspace/secret-forms.ts';
+import { base64Forms, textForms } from '../workspace/environment/secret-forms.ts';
 
 /** A short value or a plain word, such as `postgres`, also occurs in code and prose, which redacting it would mangle. */
 export function isDistinctive(secret: string): boolean {

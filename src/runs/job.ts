@@ -3,7 +3,7 @@ import { type Ask, type Decision, decidedUnder, type Shown } from '../store/chec
 import type { Run } from '../store/runs.ts';
 import { DatabaseAway, type Tx } from '../store/store.ts';
 import type { About } from '../store/work.ts';
-import { GitError } from '../workspace/errors.ts';
+import { GitError } from '../workspace/git/errors.ts';
 import type { Repository } from '../workspace/repository.ts';
 import { type Engine, sourceOf } from './engine.ts';
 import { DISK_FULL_MESSAGE, isDiskFull, Refusal } from './errors.ts';

@@ -2,7 +2,7 @@ import type { McpSettings } from '../agent/mcp/server.ts';
 import type { Price } from '../agent/model.ts';
 import type { Host } from '../forge/host.ts';
 import type { Budget } from '../plan/spec.ts';
-import type { Remote } from '../workspace/clone.ts';
+import type { Remote } from '../workspace/git/clone.ts';
 
 export type RepositorySettings = {
   remote: Remote;

@@ -1,15 +1,15 @@
-import { type Clone, type Fetched, peopleBranches } from './clone.ts';
-import { codeTreeOf } from './code-tree.ts';
-import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './commits.ts';
-import { type Composed, composePush, type Push } from './compose.ts';
-import { type Change, type Destroyed, findDestroyed, listChanges, renderPatch } from './diff.ts';
-import { GitError } from './errors.ts';
-import type { Git } from './git.ts';
-import { type Replay, replayCode, withMarkers } from './merge.ts';
-import type { Packs } from './packs.ts';
-import { Reader } from './reader.ts';
-import { addressOf, branchRef, REMOTE_NAME, reaching } from './remote.ts';
-import { mergeBaseIn, type Records, type Start } from './start.ts';
+import { type Clone, type Fetched, peopleBranches } from './git/clone.ts';
+import { codeTreeOf } from './git/code-tree.ts';
+import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './git/commits.ts';
+import { type Composed, composePush, type Push } from './git/compose.ts';
+import { type Change, type Destroyed, findDestroyed, listChanges, renderPatch } from './git/diff.ts';
+import { GitError } from './git/errors.ts';
+import type { Git } from './git/git.ts';
+import { type Replay, replayCode, withMarkers } from './git/merge.ts';
+import { Reader } from './git/reader.ts';
+import { addressOf, branchRef, REMOTE_NAME, reaching } from './git/remote.ts';
+import { mergeBaseIn, type Records, type Start } from './git/start.ts';
+import type { Packs } from './snapshots/packs.ts';
 import { Workspace } from './workspace.ts';
 
 export type { Change, Edit, Start };

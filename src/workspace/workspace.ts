@@ -1,20 +1,20 @@
 import { cpSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { capture, type Undone } from './capture.ts';
-import { Checkout } from './checkout.ts';
-import { privateCommit, privateMessage, writeCommit } from './commits.ts';
-import { GitError } from './errors.ts';
+import { returnTo, takeInventory } from './environment/inventory.ts';
+import { runSetup, type Setup, type SetupResult } from './environment/setup.ts';
 import { exclusive } from './exclusive.ts';
 import { digest, readNote, removeFolder, writeNote } from './folders.ts';
-import { returnTo, takeInventory } from './inventory.ts';
-import { mergeFrom, type Replay } from './merge.ts';
+import { privateCommit, privateMessage, writeCommit } from './git/commits.ts';
+import { GitError } from './git/errors.ts';
+import { mergeFrom, type Replay } from './git/merge.ts';
+import { readTreeId } from './git/reader.ts';
 import { locate, readFile, writeFile } from './paths.ts';
 import { isUntouched, type Place } from './place.ts';
-import { readTreeId } from './reader.ts';
 import type { RunFolder } from './repository.ts';
-import { type CommandResult, type RunOptions, runSandboxed } from './sandbox.ts';
-import { runSetup, type Setup, type SetupResult } from './setup.ts';
-import { type Submodule, Submodules } from './submodules.ts';
+import { type CommandResult, type RunOptions, runSandboxed } from './sandbox/sandbox.ts';
+import { capture, type Undone } from './snapshots/capture.ts';
+import { Checkout } from './snapshots/checkout.ts';
+import { type Submodule, Submodules } from './snapshots/submodules.ts';
 
 export type { CommandResult, RunOptions };
 

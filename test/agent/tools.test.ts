@@ -7,9 +7,9 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { permissionsFor } from '../../src/agent/permissions.ts';
 import { TOOL_NAMES } from '../../src/agent/rules.ts';
 import { describeCall, isReadOnly, runTool } from '../../src/agent/tools.ts';
-import { Clone } from '../../src/workspace/clone.ts';
+import { Clone } from '../../src/workspace/git/clone.ts';
 import type { Repository } from '../../src/workspace/repository.ts';
-import { startSandbox } from '../../src/workspace/sandbox.ts';
+import { startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
 import type { Workspace } from '../../src/workspace/workspace.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'tools-'));

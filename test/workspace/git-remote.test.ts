@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from '
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { startSandbox } from '../../src/workspace/sandbox.ts';
+import { startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
 import { serveGit } from '../support/git-http.ts';
 import { has } from '../support/programs.ts';
 import { BRANCH, compose, deliver, dispatch, git, RUN, read, setup, text, work, world, write } from './git-world.ts';

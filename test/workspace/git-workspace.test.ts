@@ -16,8 +16,8 @@ import {
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { Checkout } from '../../src/workspace/checkout.ts';
-import { startSandbox } from '../../src/workspace/sandbox.ts';
+import { startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
+import { Checkout } from '../../src/workspace/snapshots/checkout.ts';
 import { BRANCH, deliver, git, lines, RUN, read, record, setup, text, work, world, write } from './git-world.ts';
 
 const FILES = {

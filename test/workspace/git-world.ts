@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
-import { Clone, type Remote } from '../../src/workspace/clone.ts';
+import { Clone, type Remote } from '../../src/workspace/git/clone.ts';
 import type { Edit, Repository, Start } from '../../src/workspace/repository.ts';
 
 vi.setConfig({ testTimeout: 60_000 });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { runSandboxed, startSandbox } from '../../src/workspace/sandbox.ts';
+import { runSandboxed, startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
 import { makePlace, put, runOptions, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
 
 test("a command has its own variables and none of the bot's", async () => {

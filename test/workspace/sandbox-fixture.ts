@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { runSandboxed, startSandbox } from '../../src/workspace/sandbox.ts';
+import { runSandboxed, startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 

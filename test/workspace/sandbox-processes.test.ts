@@ -96,7 +96,12 @@ test('no process outlives a SIGKILL of the bot', async () => {
   const folder = temporaryFolder();
   const place = makePlace(folder);
   const compile = '--ignoreConfig --noCheck --target es2023 --module nodenext --rewriteRelativeImportExtensions';
-  execFileSync('node_modules/.bin/tsc', [...compile.split(' '), '--outDir', folder, 'src/workspace/sandbox.ts']);
+  execFileSync('node_modules/.bin/tsc', [
+    ...compile.split(' '),
+    '--outDir',
+    folder,
+    'src/workspace/sandbox/sandbox.ts',
+  ]);
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
   put(folder, {
     'package.json': '{ "type": "module" }',

@@ -4,9 +4,9 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { runSetup } from '../../src/workspace/environment/setup.ts';
 import { writeFile } from '../../src/workspace/paths.ts';
-import { runSandboxed } from '../../src/workspace/sandbox.ts';
-import { runSetup } from '../../src/workspace/setup.ts';
+import { runSandboxed } from '../../src/workspace/sandbox/sandbox.ts';
 import { listen, makePlace, patiently, put, runOptions, sandboxed, temporaryFolder } from './sandbox-fixture.ts';
 
 const TOKEN = 'dummy/token+0123456789';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
-import { Output } from '../../workspace/output.ts';
+import { Output } from '../../workspace/sandbox/output.ts';
 import type { Program } from './server.ts';
 
 /** Descriptor 3 closes when the bot lets go of it or dies. A watcher then ends the whole process group. */

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { rgPath } from '@vscode/ripgrep';
 import { loopTurn } from '../../workspace/loop-turn.ts';
-import { readingOnly } from '../../workspace/sandbox.ts';
+import { readingOnly } from '../../workspace/sandbox/sandbox.ts';
 import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 30_000;

@@ -1,7 +1,7 @@
 import { relative, resolve } from 'node:path';
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
-import type { RunOptions } from '../../workspace/sandbox.ts';
+import type { RunOptions } from '../../workspace/sandbox/sandbox.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type Permissions, pathFilter } from '../permissions.ts';
 import type { ToolName } from '../rules.ts';

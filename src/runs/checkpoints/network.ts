@@ -1,6 +1,6 @@
 import { decidedUnder } from '../../store/checkpoints.ts';
 import { alwaysAllowedHosts } from '../../store/preferences.ts';
-import type { RunOptions } from '../../workspace/sandbox.ts';
+import type { RunOptions } from '../../workspace/sandbox/sandbox.ts';
 import { sourceOf } from '../engine.ts';
 import { approves, Hold, type Job, settingsFor } from '../job.ts';
 

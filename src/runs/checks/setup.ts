@@ -2,7 +2,7 @@ import { failureExcerpt } from '../../agent/excerpt.ts';
 import { isSetupInput } from '../../plan/project.ts';
 import { postOnce } from '../../store/posts.ts';
 import type { CheckResult } from '../../store/work.ts';
-import type { CommandResult } from '../../workspace/sandbox.ts';
+import type { CommandResult } from '../../workspace/sandbox/sandbox.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { hostsGranted, missedHosts, runOptions } from '../checkpoints/network.ts';
 import { hashOf } from '../hash.ts';

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { type AgentDefinition, isAgentFile, withRepositoryAgents } from '../../agent/definitions.ts';
 import { decodeText } from '../../plan/text.ts';
-import type { Reader } from '../../workspace/reader.ts';
+import type { Reader } from '../../workspace/git/reader.ts';
 import { Refusal } from '../errors.ts';
 
 const GUIDES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];

@@ -1,6 +1,6 @@
 import { PROJECT_FILES, proposeCommands } from '../../plan/project.ts';
 import { decodeText } from '../../plan/text.ts';
-import type { Reader } from '../../workspace/reader.ts';
+import type { Reader } from '../../workspace/git/reader.ts';
 
 /** A tree, in a commit or on disk. */
 export type Files = { paths: string[]; read(path: string): Promise<Uint8Array | undefined> };

@@ -3,8 +3,8 @@ import { join, posix } from 'node:path';
 import { mergeProgress } from '../../plan/progress.ts';
 import { packsOf } from '../../store/packs.ts';
 import type { Run } from '../../store/runs.ts';
-import type { PackStore } from '../../workspace/clone.ts';
 import { removeFolder } from '../../workspace/folders.ts';
+import type { PackStore } from '../../workspace/git/clone.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 

@@ -1,8 +1,8 @@
 import { HostError } from '../../forge/errors.ts';
 import type { GitHub } from '../../forge/github.ts';
 import { pageOf } from '../../forge/host.ts';
-import { Clone } from '../../workspace/clone.ts';
-import { GitError } from '../../workspace/errors.ts';
+import { Clone } from '../../workspace/git/clone.ts';
+import { GitError } from '../../workspace/git/errors.ts';
 import type { RepositorySettings } from '../settings.ts';
 
 /** `github` is there when the repository has pull requests. Its first call loads the client. */

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { distinctSlug } from '../../plan/location.ts';
 import type { Origin } from '../../store/runs.ts';
-import type { Fetched } from '../../workspace/clone.ts';
+import type { Fetched } from '../../workspace/git/clone.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import { filesAt } from './files.ts';
 import { findPlan } from './plan.ts';

@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { getApplySeccompBinaryPath } from '@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js';
+import { blankSecrets, markUsed, type Place } from '../place.ts';
 import { launch, type Programs, SANDBOX_RUN, SANDBOX_SECCOMP } from './bubblewrap.ts';
 import { JAVA_PROXY, openGateway, PROXY_ENV, PROXY_PORT } from './gateway.ts';
 import { machineView, mountArguments, SANDBOX_HOME, type View, withoutSockets } from './mounts.ts';
-import { blankSecrets, markUsed, type Place } from './place.ts';
 import { findToolchains } from './toolchains.ts';
 
 export type RunOptions = {

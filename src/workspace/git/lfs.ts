@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { writeNote } from '../folders.ts';
 import { GitError } from './errors.ts';
-import { writeNote } from './folders.ts';
 import { type Git, objectId, textOf } from './git.ts';
 import { REMOTE_NAME, type Remote, reaching } from './remote.ts';
 

@@ -2,7 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import type { GitOutput } from './git.ts';
 import type { Order } from './git-starter.ts';
 
-const PROGRAM = new URL('dist/workspace/git-starter.js', import.meta.resolve('#package'));
+const PROGRAM = new URL('dist/workspace/git/git-starter.js', import.meta.resolve('#package'));
 
 const waiting = new Map<number, (output: GitOutput) => void>();
 let starter: ChildProcess | undefined;

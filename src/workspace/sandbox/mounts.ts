@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { isWithin, type Place } from './place.ts';
+import { isWithin, type Place } from '../place.ts';
 
 /** The same in every workspace, so that absolute paths in a shared download cache stay true. */
 export const SANDBOX_HOME = '/sandbox/home';

@@ -1,13 +1,13 @@
 import type { Stats } from 'node:fs';
 import { lstat, readFile, readlink } from 'node:fs/promises';
 import { posix } from 'node:path';
+import { withAccess } from '../folders.ts';
+import { foldersOf, hashObject } from '../git/commits.ts';
+import { GitError } from '../git/errors.ts';
+import { fieldsOf, objectId } from '../git/git.ts';
+import { readObjects } from '../git/reader.ts';
+import { isAmong } from '../git/start.ts';
 import { type Checkout, type Dirty, OTHER_LFS_SERVER } from './checkout.ts';
-import { foldersOf, hashObject } from './commits.ts';
-import { GitError } from './errors.ts';
-import { withAccess } from './folders.ts';
-import { fieldsOf, objectId } from './git.ts';
-import { readObjects } from './reader.ts';
-import { isAmong } from './start.ts';
 
 export type Undone = { path: string; why: string };
 type Found = Dirty & { stats?: Stats };

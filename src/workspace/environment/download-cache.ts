@@ -3,10 +3,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { exclusive } from './exclusive.ts';
-import { readNote, removeFolder } from './folders.ts';
-import { SANDBOX_HOME } from './mounts.ts';
-import type { Place } from './place.ts';
+import { exclusive } from '../exclusive.ts';
+import { readNote, removeFolder } from '../folders.ts';
+import type { Place } from '../place.ts';
+import { SANDBOX_HOME } from '../sandbox/mounts.ts';
 
 /** Where package managers keep downloads, under HOME. */
 const CACHES = [

@@ -1,13 +1,13 @@
 import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { digest, removeFolder } from '../folders.ts';
+import type { Clone } from '../git/clone.ts';
+import { EMPTY_COMMIT, foldersOf, privateCommit, writeEmptyCommit } from '../git/commits.ts';
+import { fieldsOf, type Git } from '../git/git.ts';
+import { GITLINK_MODE, listTree } from '../git/reader.ts';
+import { addressOf } from '../git/remote.ts';
 import { inspect, type Undone } from './capture.ts';
 import { Checkout } from './checkout.ts';
-import type { Clone } from './clone.ts';
-import { EMPTY_COMMIT, foldersOf, privateCommit, writeEmptyCommit } from './commits.ts';
-import { digest, removeFolder } from './folders.ts';
-import { fieldsOf, type Git } from './git.ts';
-import { GITLINK_MODE, listTree } from './reader.ts';
-import { addressOf } from './remote.ts';
 
 /** One that the operator has not allowed has no URL, and its folder stays empty. */
 export type Submodule = { path: string; pinned: string; url?: string };

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
-import { removeAll } from './folders.ts';
+import { removeAll } from '../folders.ts';
 
 /** Each path, one byte a character, with a stamp that no change to it can keep. */
 type Inventory = Map<string, string>;

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { z } from 'zod';
-import type { Clone } from './clone.ts';
-import { EMPTY_COMMIT } from './commits.ts';
-import { exclusive } from './exclusive.ts';
-import { readNote } from './folders.ts';
-import type { Git } from './git.ts';
+import { exclusive } from '../exclusive.ts';
+import { readNote } from '../folders.ts';
+import type { Clone } from '../git/clone.ts';
+import { EMPTY_COMMIT } from '../git/commits.ts';
+import type { Git } from '../git/git.ts';
 
 /** A pack must be visible to `after` no later than one with a higher id. */
 export type PackStore = {

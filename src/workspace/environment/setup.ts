@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rm, stat, writeFile } from 'node:fs/promises';
+import { removeFolder } from '../folders.ts';
+import { isUntouched, noteSecretNames, type Place, secretsMark, seededMark, wasUsed } from '../place.ts';
+import { type CommandResult, type RunOptions, runSandboxed, runTrusted } from '../sandbox/sandbox.ts';
 import { shareDownloads, takeDownloads } from './download-cache.ts';
-import { removeFolder } from './folders.ts';
-import { isUntouched, noteSecretNames, type Place, secretsMark, seededMark, wasUsed } from './place.ts';
-import { type CommandResult, type RunOptions, runSandboxed, runTrusted } from './sandbox.ts';
 import { MIN_SECRET_LENGTH, redact, scrub } from './secrets.ts';
 
 export type Setup = {

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { Writable } from 'node:stream';
-import { loopTurn } from './loop-turn.ts';
+import { loopTurn } from '../loop-turn.ts';
 import { Output } from './output.ts';
 
 /** Holds the command and the gateway's sockets. */

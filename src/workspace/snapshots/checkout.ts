@@ -1,13 +1,13 @@
 import { existsSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Clone } from './clone.ts';
-import { foldersOf } from './commits.ts';
-import { GitError } from './errors.ts';
-import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from './folders.ts';
-import { fieldsOf, type Git, gitIn, objectId, textOf } from './git.ts';
-import { LFS_FILTER } from './lfs.ts';
-import { describeObjects } from './reader.ts';
-import { isAmong } from './start.ts';
+import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from '../folders.ts';
+import type { Clone } from '../git/clone.ts';
+import { foldersOf } from '../git/commits.ts';
+import { GitError } from '../git/errors.ts';
+import { fieldsOf, type Git, gitIn, objectId, textOf } from '../git/git.ts';
+import { LFS_FILTER } from '../git/lfs.ts';
+import { describeObjects } from '../git/reader.ts';
+import { isAmong } from '../git/start.ts';
 
 /** A path that differs from the checkout's head. */
 export type Dirty = {

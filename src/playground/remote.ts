@@ -47,11 +47,13 @@ export async function copyRepository(path: string, folder: string) {
 
   async function describe(name: string, commit: string): Promise<Branch> {
     const from = `refs/heads/${base}`;
+    // The branch of records shares no history with the base, so all its files are its own.
+    const forked = name !== base && (await git(dir, 'merge-base', from, commit).catch(() => ''));
     const [subjects, files] = await Promise.all([
       git(dir, 'log', `-${MAX_COMMITS}`, '--format=%s', name === base ? commit : `${from}..${commit}`, '--'),
-      name === base
-        ? git(dir, 'ls-tree', '-rz', '--name-only', commit)
-        : git(dir, 'diff', '-z', '--name-only', '--diff-filter=d', `${from}...${commit}`, '--'),
+      forked
+        ? git(dir, 'diff', '-z', '--name-only', '--diff-filter=d', `${from}...${commit}`, '--')
+        : git(dir, 'ls-tree', '-rz', '--name-only', commit),
     ]);
     return { name, commit, subjects: items(subjects), files: items(files, '\0').slice(0, MAX_FILES) };
   }

@@ -3,8 +3,11 @@ import { now } from './clock.ts';
 import type { Db } from './schema.ts';
 import type { Tx } from './store.ts';
 
-/** Something that the bot writes into the repository: a whole file, or an addition to the run's progress.md. */
-export type RunRecord = { key: string; path: string; text: string } | ProgressRecord;
+/**
+ * Something that the bot writes into the repository: a whole file, or an addition to the run's progress.md. An
+ * `inherited` file is an earlier run's, and never replaces the one on the remote.
+ */
+export type RunRecord = { key: string; path: string; text: string; inherited?: true } | ProgressRecord;
 
 /** Stores each key once, and has the new ones pushed. */
 export async function addRecords(tx: Tx, runId: string, records: RunRecord[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { type Clone, type Fetched, peopleBranches } from './git/clone.ts';
 import { codeTreeOf } from './git/code-tree.ts';
 import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './git/commits.ts';
-import { type Composed, composePush, type Push } from './git/compose.ts';
+import { type Composed, composeOrphan, composePush, type Push } from './git/compose.ts';
 import { type Change, type Destroyed, findDestroyed, listChanges, renderPatch } from './git/diff.ts';
 import { GitError } from './git/errors.ts';
 import type { Git } from './git/git.ts';
@@ -103,7 +103,14 @@ export class Repository extends Reader {
     return composed;
   }
 
-  /** Sends a commit that `compose` made. Never forced. */
+  /** The next commit of a branch that shares no history with the code. It is cheap to make again, so it is not stored. */
+  async composeOrphan(branch: string, change: { records: Edit[]; message: string }): Promise<string | undefined> {
+    const { clone, rules } = this.#run;
+    const { heads } = await clone.fetch();
+    return composeOrphan({ git: this.git, remote: clone.remote, rules }, heads.get(branch), change);
+  }
+
+  /** Sends a commit that `compose` or `composeOrphan` made. Never forced. */
   async push(commit: string, branch: string): Promise<'pushed' | 'moved'> {
     const { clone, packs } = this.#run;
     const refspec = `${commit}:${branchRef(branch)}`;

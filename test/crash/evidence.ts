@@ -1,5 +1,7 @@
 // What a story has left behind: in the database, on the remote, in Slack and among the machine's processes.
+
 import { readdirSync, readFileSync } from 'node:fs';
+import { RECORDS } from '../support/rig.ts';
 import { readCopy } from '../support/store.ts';
 
 export function readStore(team) {
@@ -26,20 +28,22 @@ export function outcomeOf(team) {
       .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME')
       .replace(/\b[0-9a-f]{8,}\b/g, 'HASH')
       .replace(/(Wall time:\*\*) \d+/g, '$1');
-  const branch = remote.branches().find((name) => name !== 'main');
-  const contentOf = (path) => {
-    const text = plain(remote.git('show', `${branch}:${path}`));
+  const branch = remote.branches().find((name) => name !== 'main' && name !== RECORDS);
+  const contentOf = (name, path) => {
+    const text = plain(remote.git('show', `${name}:${path}`));
     const entries = text.split(/^(?=### Phase )/m).map((entry) => entry.trim());
     return path.endsWith(`${id}/progress.md`) ? entries.sort() : text;
   };
-  const commits = remote.git('log', '--format=%x00%B', '--name-only', `main..${branch}`).split('\0').slice(1);
+  const treeOf = (name) => Object.fromEntries(remote.list(name).map((path) => [plain(path), contentOf(name, path)]));
+  const commits = remote.git('log', '--format=%x00%B', '--name-only', '--branches', '^main').split('\0').slice(1);
   const isRecords = (commit) => commit.startsWith('Record the progress');
   const posted = slack.messages.filter((message) => message.user === slack.users.bot && !message.ephemeralTo);
   return {
-    branches: remote.branches().map(plain),
-    tree: Object.fromEntries(remote.list(branch).map((path) => [plain(path), contentOf(path)])),
+    branches: remote.branches().map(plain).sort(),
+    tree: treeOf(branch),
+    records: treeOf(RECORDS),
     // Records go out in batches, so the number of their commits varies.
-    code: commits.filter((commit) => !isRecords(commit)).map((commit) => plain(commit.replace(/^\.\w+\/.*\n/gm, ''))),
+    code: commits.filter((commit) => !isRecords(commit)).map((commit) => plain(commit.trim())),
     emptyCommits: commits.filter((commit) => isRecords(commit) && !commit.trim().includes('\n')),
     messages: posted.map((message) => `${plain(message.text)} [${slack.buttonsOf(message)}]`).sort(),
     files: slack.files.map((file) => plain(file.name)).sort(),

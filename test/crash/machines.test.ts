@@ -1,4 +1,5 @@
 // Three processes with a data folder each, on one PostgreSQL server.
+
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,6 +7,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { removeAfterKill } from '../support/bot.ts';
 import { countDeadlocks, type Postgres, query, startPostgres } from '../support/postgres.ts';
+import { RECORDS } from '../support/rig.ts';
 import { bash, crew, TOTAL, task, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
 
@@ -53,7 +55,7 @@ async function complete(team, results) {
   await team.approve('before_commit');
   await team.reaches('complete');
   await team.sees('Complete. The work is on');
-  const progress = team.remote.read(team.runBranch(), `.planning/${team.runId()}/progress.md`);
+  const progress = team.record('progress.md');
   expect(progress.match(/^### Phase .* Result/gm)).toHaveLength(results);
   expect(team.remote.git('log', '--format=%B', team.runBranch()).match(/^Approved-by/gm)).toHaveLength(1);
   const marks = team.slack.messages.flatMap((message) => message.metadata?.event_payload.key ?? []);
@@ -115,7 +117,7 @@ test('one that thaws after it was replaced stores no late turn, pushes no old re
 
   expect(await complete(team, 4)).not.toContain('A late answer.');
   expect(await rows("select from journal where entry like '%A late answer%'")).toEqual([]);
-  const history = team.remote.git('log', '--reverse', '-p', team.runBranch(), '--', '.omc/state');
+  const history = team.remote.git('log', '--reverse', '-p', RECORDS, '--', '.omc/state');
   const stages = [...history.matchAll(/^\+ {2}"phase": "(.*)"/gm)].map(([, stage]) => stage);
   const order = ['team-plan', 'team-prd', 'team-exec', 'team-verify', 'complete'];
   expect(stages).toEqual(order.filter((stage) => stages.includes(stage)));

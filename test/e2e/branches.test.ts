@@ -2,13 +2,17 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { finish } from '../../src/playground/model/steps.ts';
+import { RECORDS } from '../support/rig.ts';
 import { crew, SHOP, task } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
-/** Gives the subject of each push's newest commit, which is what a CI service looks at. */
+/** Gives the subject of the newest commit of each push to a code branch, which is what a CI service looks at. */
 function watchPushes({ remote }) {
-  remote.hook('post-receive', 'read old new ref; git log -1 --format=%s $new >> pushes');
+  remote.hook(
+    'post-receive',
+    `read old new ref; [ $ref = refs/heads/${RECORDS} ] || git log -1 --format=%s $new >> pushes`,
+  );
   return () => readFileSync(join(remote.dir, 'pushes'), 'utf8').trim().split('\n');
 }
 
@@ -17,7 +21,7 @@ test('a run works in an empty repository', async () => {
   await team.approve('before_commit');
   await team.reaches('complete');
   expect(team.remote.read(team.runBranch(), 'a.txt')).toBe('Write a.txt\n');
-  expect(team.remote.branches()).toEqual([team.runBranch()]);
+  expect(team.remote.branches()).toEqual([RECORDS, team.runBranch()].sort());
 });
 
 test('--base starts from a feature branch, on a branch of its own, whatever the default is called', async () => {
@@ -45,7 +49,7 @@ test('with push_to_base, approved work goes onto the base as it is by then', asy
   expect(team.remote.branches()).toEqual(['main']);
 });
 
-test("a run's records skip CI, and its last push, with the code, is the only one that does not", async () => {
+test("a run's code branch gets one push, which skips no CI, and its records share no history with it", async () => {
   const team = await startTeam({ script: crew([task('a')]) });
   const pushes = watchPushes(team);
   await team.slack.command('run Write a file [skip ci]');
@@ -53,9 +57,16 @@ test("a run's records skip CI, and its last push, with the code, is the only one
   await team.approve('before_subagent_dispatch');
   await team.reaches('team-verify');
   await team.approve('before_commit');
-  await team.sees('Complete. The work is on');
-  expect(pushes().at(-1)).toBe('Write a file (skip ci)');
-  expect(new Set(pushes().slice(0, -1))).toEqual(new Set([`Record the progress of ${team.runId()} [skip ci]`]));
+  await team.reaches('complete');
+  expect(pushes()).toEqual(['Write a file (skip ci)']);
+  expect(() => team.remote.git('merge-base', RECORDS, team.runBranch())).toThrow();
+  expect(team.remote.list(RECORDS).filter((path) => !path.includes(`/${team.runId()}/`))).toEqual([]);
+});
+
+test("a dispatch's result on a branch with no code is pushed at once, and skips no CI", async () => {
+  const team = await dispatched('3', { script: finish({ status: 'blocked', questions: ['For whom?'] }) });
+  await team.pushed('team/plan', 'progress.md', 'For whom?');
+  expect(team.remote.git('log', '--format=%s', 'main..team/plan')).toBe(`Record the progress of ${team.runId()}\n`);
 });
 
 test("on a branch with code, a dispatch's blocked result and its answer wait for its end", async () => {
@@ -74,20 +85,10 @@ test("on a branch with code, a dispatch's blocked result and its answer wait for
   expect(team.remote.read('team/plan', 'progress.md')).toMatch(/blocked[\s\S]*New staff\.[\s\S]*blocked/);
 });
 
-test("on a branch with code, a run's records wait for its end, and then do not skip CI", async () => {
-  const team = await startTeam({ script: crew([task('a')]) });
-  team.remote.commit('main', { 'notes.txt': '' });
-  await team.slack.command('run Write a file');
-  await team.approve('before_subagent_dispatch');
-  await team.checkpoint('before_subagent_dispatch');
-  await rests(team);
-  team.remote.commit(team.runBranch(), { 'src/tax.js': '' });
-  const pushes = watchPushes(team);
-  await team.approve('before_subagent_dispatch');
-  await team.checkpoint('before_commit');
-  await team.slack.command('cancel');
-  await team.reaches('cancelled');
-  await rests(team);
-  expect(pushes()).toEqual([`Record the progress of ${team.runId()}`]);
-  expect(team.remote.list(team.runBranch())).toContain(`.omc/handoffs/${team.runId()}/team-exec.md`);
+test("with push_to_base, a run's records stay off the base", async () => {
+  const team = await running('Write a file', { script: crew([task('a')]), repository: { push_to_base: true } });
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  expect(team.remote.list('main')).toEqual([...Object.keys(SHOP), 'a.txt'].sort());
+  expect(team.remote.branches()).toEqual(['main', RECORDS]);
 });

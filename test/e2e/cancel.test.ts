@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { removeAfterKill } from '../support/bot.ts';
 import { createDatabase } from '../support/postgres.ts';
+import { RECORDS } from '../support/rig.ts';
 import { addsTotal, bash, crew, judges, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
@@ -136,7 +137,7 @@ async function loseDatabase(team) {
   await team.start();
 }
 
-test('a run is picked up from its branch alone, with its base and its agent, after a new approval', async () => {
+test('a run is picked up from its records alone, with its base and its agent, after a new approval', async () => {
   const stuck = latch();
   const tasks = [task('a'), task('b', { depends_on: ['a'] })];
   const team = await startTeam({
@@ -152,9 +153,9 @@ test('a run is picked up from its branch alone, with its base and its agent, aft
   await team.approve('before_subagent_dispatch');
   await team.approve('before_subagent_dispatch');
   await team.reaches('team-verify');
-  const [id, branch] = [team.runId(), team.runBranch()];
+  const id = team.runId();
   const progress = `.planning/${id}/progress.md`;
-  await team.pushed(branch, progress, 'Ran out of ink.');
+  await team.pushed(RECORDS, progress, 'Ran out of ink.');
 
   await loseDatabase(team);
   team.model.script = crew(tasks);
@@ -171,9 +172,9 @@ test('a run is picked up from its branch alone, with its base and its agent, aft
 
   expect(started(team)).toEqual(['task-a', 'task-b', 'verify-1']);
   expect(requestsOf(team, 'task-a')[0].system).toContain('You write by hand.');
-  expect(team.remote.list(branch)).toEqual(expect.arrayContaining(['a.txt', 'b.txt', 'release.txt']));
-  expect(team.remote.list(branch)).not.toContain('unreleased.txt');
-  const entries = team.remote.read(branch, progress).matchAll(/task-b Result[\s\S]*?Status:\*\* (\w+)/g);
+  expect(team.remote.list(team.runBranch())).toEqual(expect.arrayContaining(['a.txt', 'b.txt', 'release.txt']));
+  expect(team.remote.list(team.runBranch())).not.toContain('unreleased.txt');
+  const entries = team.remote.read(RECORDS, progress).matchAll(/task-b Result[\s\S]*?Status:\*\* (\w+)/g);
   expect([...entries].map(([, status]) => status)).toEqual(['partial', 'complete']);
 
   await loseDatabase(team);
@@ -181,7 +182,7 @@ test('a run is picked up from its branch alone, with its base and its agent, aft
   await team.sees(`${id} cannot be resumed. The run is already complete.`);
 });
 
-test('a discarded run is not picked up from its branch either', async () => {
+test('a discarded run is not picked up from its records either', async () => {
   const team = await startTeam({ script: crew([task('a')]) });
   await team.slack.command('run Write a');
   await team.approve('before_subagent_dispatch');

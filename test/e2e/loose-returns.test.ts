@@ -72,7 +72,7 @@ test('each criterion needs evidence, other words count too, and a long report le
   expect(requestsOf(team, 'verify-2')).toHaveLength(2);
   await team.reaches('complete');
   expect(requestsOf(team, 'fix-1')[0]?.first).toContain('The last line is blank');
-  const report = team.remote.read(team.runBranch(), `.planning/${team.runId()}/verify-1.md`);
+  const report = team.record('verify-1.md');
   expect(report).toMatch(/`a.txt` greets the reader\W+Line 1 says hello/);
   expect(team.remote.git('log', '-1', '--format=%b', team.runBranch())).toContain('- Write a.txt');
 });

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
 import { freePort } from '../support/ports.ts';
+import { RECORDS } from '../support/rig.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
@@ -51,19 +52,22 @@ test('a remote that is down at each step of a dispatch is named, and Retry loses
   expect(team.model.requests).toHaveLength(3);
 });
 
-test('a run works on while its records cannot be pushed, and they go out with its code', async () => {
+test('a run finishes while its records cannot be pushed, and Retry sends them all', async () => {
   const team = await startTeam({ script: crew([task('a')]) });
-  team.remote.hook('pre-receive', 'read old new ref; ! git log -1 --format=%s $new | grep "skip ci"');
+  team.remote.hook('pre-receive', `read old new ref; [ $ref != refs/heads/${RECORDS} ]`);
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
   await team.approve('before_subagent_dispatch');
   await team.checkpoint('before_commit');
   expect(await retryCard(team)).toContain('refused the push');
   await team.approve('before_commit');
+  await team.pushed(team.runBranch, 'a.txt');
+  await team.sees('Complete. The work is on');
+  const card = structuredClone(await team.offered('Retry'));
+  team.remote.hook('pre-receive', null);
+  await team.slack.click(card, 'Retry');
   await team.reaches('complete');
-  expect(team.remote.list(team.runBranch())).toEqual(
-    expect.arrayContaining(['a.txt', `.omc/handoffs/${team.runId()}/team-plan.md`]),
-  );
+  expect(team.remote.list(RECORDS)).toContain(`.omc/handoffs/${team.runId()}/team-plan.md`);
   await team.until(() => !team.slack.messages.some((message) => team.slack.buttonsOf(message).includes('Retry')));
 });
 

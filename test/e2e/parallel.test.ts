@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
+import { RECORDS } from '../support/rig.ts';
 import { bash, crew, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';
 import { running, startTeam } from '../support/team.ts';
@@ -96,9 +97,7 @@ test('workers that wait for people hold up no other, and each answer reaches its
   await pushedWhole(team);
   const read = (path) => team.remote.read(team.runBranch(), path);
   expect([read('a.txt'), read('b.txt'), read('src/legacy.js')]).toEqual(['Use apples', 'Use bananas', undefined]);
-  expect(read(`.planning/${team.runId()}/progress.md`)).toMatch(
-    /What goes into b\?(?:(?!### Phase)[\s\S])*Use bananas/,
-  );
+  expect(team.record('progress.md')).toMatch(/What goes into b\?(?:(?!### Phase)[\s\S])*Use bananas/);
 });
 
 test('an invalid graph goes back to the planner with the reason; one that stays so cancels the run', async () => {
@@ -153,7 +152,7 @@ test('a failed task counts as done only once the verifier finds its criteria to 
   const state = await pushedWhole(team);
   expect(state.execution).toMatchObject({ tasks_completed: 1, tasks_failed: 0 });
   expect(requestsOf(team, 'verify-3')[0].spec.done_when).toContain(criterion);
-  expect(team.remote.read(team.runBranch(), state.artifacts.verify_report_path)).toMatch(
+  expect(team.remote.read(RECORDS, state.artifacts.verify_report_path)).toMatch(
     /\*\*Met:\*\* The greeting.*\n.*a\.txt:1 says héllo\n.*\*\*Met:\*\* `test -f a.txt`.*\n.*The bot ran/,
   );
 });

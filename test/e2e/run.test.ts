@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
+import { RECORDS } from '../support/rig.ts';
 import { bash, crew, TOTAL, TOTAL_CHECK, task, WRONG_TOTAL, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { running, startTeam } from '../support/team.ts';
@@ -25,11 +26,11 @@ test('a run goes through all five stages, fails its check once, is fixed, and en
   expect(graph).toContain('The guide explains totals');
   await team.checkpoint('before_commit');
   const id = team.runId();
-  const branch = await team.until(team.runBranch);
-  expect(team.remote.read(branch, 'src/total.js')).toBeUndefined();
+  expect(team.runBranch()).toBeUndefined();
   await team.approve('before_commit');
 
   const state = await team.reaches('complete');
+  const branch = team.runBranch();
   expect(stages(state)).toEqual([
     'team-plan',
     'team-prd',
@@ -56,7 +57,7 @@ test('a run goes through all five stages, fails its check once, is fixed, and en
     'verify-2',
   ]);
   expect(team.remote.read(branch, 'src/total.js')).toBe(TOTAL);
-  const handoffs = team.remote.list(branch).filter((path) => path.startsWith(`.omc/handoffs/${id}/`));
+  const handoffs = team.remote.list(RECORDS).filter((path) => path.startsWith(`.omc/handoffs/${id}/`));
   expect(handoffs.map((path) => path.split('/').at(-1))).toEqual([
     'team-exec.md',
     'team-fix.md',
@@ -65,23 +66,19 @@ test('a run goes through all five stages, fails its check once, is fixed, and en
     'team-verify-2.md',
     'team-verify.md',
   ]);
-  expect(team.remote.read(branch, `.omc/handoffs/${id}/team-plan.md`)).toMatch(
+  expect(team.remote.read(RECORDS, `.omc/handoffs/${id}/team-plan.md`)).toMatch(
     /^## Handoff: team-plan → team-prd\n[\s\S]*Keep prices in cents/,
   );
-  expect(team.remote.read(branch, `.omc/handoffs/${id}/team-exec.md`)).toContain('No rounding');
-  expect(team.remote.read(branch, `.planning/${id}/prd.md`)).toContain('Totals are in cents');
-  expect(team.remote.read(branch, `.planning/${id}/progress.md`).match(/^### Phase .* Result/gm)).toHaveLength(8);
+  expect(team.remote.read(RECORDS, `.omc/handoffs/${id}/team-exec.md`)).toContain('No rounding');
+  expect(team.remote.read(RECORDS, `.planning/${id}/prd.md`)).toContain('Totals are in cents');
+  expect(team.record('progress.md').match(/(?<=^### Phase r\w+-).*(?= Result)/gm)).toEqual(started(team));
 
   const verifier = team.model.requests.find(({ phaseId }) => phaseId === `${id}-verify-2`);
   expect(verifier.spec.done_when).toEqual(['Totals are in cents', TOTAL_CHECK, 'The guide explains totals']);
   expect(verifier.spec.inputs.files).toContain(`.omc/handoffs/${id}/team-fix.md`);
   expect(team.model.requests.find(({ phaseId }) => phaseId === `${id}-fix-1`).system).toContain('Your role: debugger');
-  // Only the last commit has code, and only that one starts CI.
-  const subjects = team.remote.git('log', '--format=%s', `main..${branch}`).trim().split('\n');
-  expect(subjects.map((subject) => subject.includes('[skip ci]'))).toEqual([
-    false,
-    ...subjects.slice(1).map(() => true),
-  ]);
+  expect(team.remote.git('rev-list', '--count', `main..${branch}`)).toBe('1\n');
+  expect(team.remote.git('diff', '--name-only', 'main', branch)).toBe('guide.txt\nsrc/total.js\n');
   expect(team.cards()).toHaveLength(1);
 });
 
@@ -99,7 +96,7 @@ test('a run whose check never passes fails after three fix rounds, though its ve
     last_failure_reason: expect.stringContaining('node test/total.js'),
   });
   expect(started(team).filter((name) => name.startsWith('verify'))).toHaveLength(4);
-  expect(team.remote.read(team.runBranch(), state.artifacts.verify_report_path)).toContain('0 !== 450');
+  expect(team.remote.read(RECORDS, state.artifacts.verify_report_path)).toContain('0 !== 450');
   expect(team.remote.read(team.runBranch(), 'src/total.js')).toBeUndefined();
   await team.sees('Defects remain after 3 fix rounds');
 
@@ -123,7 +120,7 @@ test('`verdict: fail` ends the run at once, and a rejected card does not end the
 
   // A larger budget puts the agent that resolves the clash outside the approved limits.
   await rests(team);
-  team.remote.commit(team.runBranch(), { 'a.txt': 'By hand.\n' });
+  team.remote.commit(`team/${team.runId()}-write-a`, { 'a.txt': 'By hand.\n' });
   team.configure((settings) => Object.assign(settings, { budget: { max_tool_calls: 500 } }));
   await team.restart('SIGTERM');
   await team.press('Review and push what there is');

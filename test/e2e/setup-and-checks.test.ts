@@ -216,5 +216,5 @@ test('a run on a red main completes with a waiver on record, and no fix round', 
   await team.approve('waive_failing_check');
   await team.approve('before_commit');
   expect((await team.reaches('complete')).fix_loop.attempt).toBe(0);
-  expect(team.remote.read(team.runBranch(), `.planning/${team.runId()}/verify-1.md`)).toContain('waived by');
+  expect(team.record('verify-1.md')).toContain('waived by');
 });

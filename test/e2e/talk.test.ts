@@ -46,7 +46,7 @@ test('steering reaches each working agent once, across a crash, and later agents
     const heard = ['British spelling', 'no semicolons', 'lunch', 'rename everything'].map((text) => times(last, text));
     expect(heard, agent).toEqual([1, 1, 0, 0]);
   }
-  const progress = team.remote.read(team.runBranch(), `.planning/${team.runId()}/progress.md`);
+  const progress = team.record('progress.md');
   expect(progress.match(/From member .*: use British spelling/g)).toHaveLength(1);
 });
 

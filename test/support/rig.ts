@@ -11,6 +11,8 @@ import { createDatabase } from './postgres.ts';
 import { makeRemote } from './remote.ts';
 import { addsTotal, SHOP } from './shop.ts';
 
+export const RECORDS = 'team/records';
+
 const WAIT_MS = 60_000;
 const POLL_MS = 40;
 
@@ -98,7 +100,10 @@ export async function startRig(options = {}) {
       ),
     card: () => rig.cards().at(-1),
     runId: (card = rig.card()) => /run (r\w+)$/.exec(card.text)?.[1],
+    /** The newest run's code branch, which exists from its first approved push. */
     runBranch: () => remote.branches().find((name) => name.startsWith(`team/${rig.runId()}-`)),
+    /** A file in the newest run's folder of records, such as progress.md. */
+    record: (name) => remote.read(RECORDS, `.planning/${rig.runId()}/${name}`),
     /** Waits for a message that shows this text or pattern. */
     sees: (text) =>
       until(
@@ -142,7 +147,7 @@ export async function startRig(options = {}) {
     /** Waits for the state file of the newest run to say this phase. */
     async reaches(phase) {
       const path = () => `.omc/state/${rig.runId()}/team-state.json`;
-      const state = () => rig.card() && JSON.parse(remote.read(rig.runBranch(), path()) ?? '{}');
+      const state = () => rig.card() && JSON.parse(remote.read(RECORDS, path()) ?? '{}');
       return until(() => state()?.phase === phase && state(), `the run to reach ${phase}`);
     },
     async close() {

@@ -55,7 +55,7 @@ describe('a push', () => {
       key: 'one',
       trailers: [['Approved-by', 'member\nTeam-Key: two'] as [string, string]],
     };
-    const composed = await repository.compose({ branch: BRANCH, start, code, records: [], recordMessage: () => '' });
+    const composed = await repository.compose({ branch: BRANCH, start, code, records: [], recordMessage: '' });
     await repository.push(composed.commit, BRANCH);
     expect(git(bare, 'log', '-1', '--format=%B', BRANCH)).toContain('> approved-by: colleague');
     await dispatch(repository, { 'c.txt': 'c\n' }, 'two');

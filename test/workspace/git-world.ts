@@ -122,7 +122,7 @@ export async function work(repository: Repository, from: string, files: Files, n
 export function compose(repository: Repository, start: Start, head?: string, key = 'one') {
   const trailers: [string, string][] = [['Approved-by', 'member']];
   const code = head ? { head, key, message: `Do ${key}`, trailers } : undefined;
-  return repository.compose({ branch: BRANCH, start, code, records: [record(key)], recordMessage: () => 'Record' });
+  return repository.compose({ branch: BRANCH, start, code, records: [record(key)], recordMessage: 'Record' });
 }
 
 export async function deliver(repository: Repository, start: Start, head?: string, key = 'one') {

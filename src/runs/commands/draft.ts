@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { Phase } from '../../plan/plan.ts';
 import { savePack } from '../../store/packs.ts';
+import { addRecords, type RunRecord } from '../../store/records.ts';
 import { getRun, insertRun, type Origin, type Request, type RunState } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
 import { DatabaseAway, type Tx } from '../../store/store.ts';
@@ -44,7 +45,10 @@ export type Draft = {
   crew: Crew;
   checks: string[];
   /** Keeps the run's folder and gives the run. Without this call both are dropped. */
-  open(by: Caller, run: { request: Request; title: string; flow: Flow; place?: Place }): Prepared;
+  open(
+    by: Caller,
+    run: { request: Request; title: string; flow: Flow; place?: Place; records?: RunRecord[] },
+  ): Prepared;
 };
 
 export async function refusing<T>(engine: Engine, body: () => Promise<T>): Promise<T | Refused> {
@@ -86,7 +90,7 @@ export function drafting<T>(
     const declared = await declaredCommands(files);
     const { setup = declared.setup, checks = declared.checks } = sourceOf(engine, repository).settings;
     let opened = false;
-    const open: Draft['open'] = ({ channel, requester }, { request, title, flow, place = run.place }) => {
+    const open: Draft['open'] = ({ channel, requester }, { request, title, flow, place = run.place, records = [] }) => {
       const { base: _base, fetched: _fetched, ...paths } = place;
       const origin: Origin = { ...paths, requester, repository, request, title, baseBranch, setup, checks };
       const state = { start, head: start.commit, merged: {}, resumedAt: 0 };
@@ -97,6 +101,7 @@ export function drafting<T>(
         await insertRun(tx, { id, channel, origin, state: { flow: settled, ...state } });
         tx.log(id, 'A run was opened', { kind: request.kind, repository, channel, by: requester.id });
         for (const { pack } of packs) await savePack(tx, id, pack);
+        if (records.length > 0) await addRecords(tx, id, records);
       };
       return { ok: true, id, insert };
     };

@@ -9,13 +9,15 @@ import type { Proposal } from '../../store/work.ts';
 import { defaultTools } from '../dispatch/mcp-tools.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import { Refusal } from '../errors.ts';
+import { inherit, type RecordFiles, readRecords, recordsOwner } from '../push/run-records.ts';
+import { RECORDS_BRANCH } from '../repository/starting-point.ts';
 import { type Caller, type Draft, drafting, type Prepared } from './draft.ts';
 import { titleOf } from './open.ts';
 
 const MAX_GOAL_CHARS = 500;
 const MAX_NOTES_CHARS = 200_000;
 
-type Earlier = { run: Run; dispatches: Dispatch[] };
+type Earlier = { run: Run; dispatches: Dispatch[]; records: RecordFiles };
 
 export async function prepareFollowUp(engine: Engine, by: Caller, id: string, asked: FollowUp): Promise<Prepared> {
   const { db } = engine.store;
@@ -24,8 +26,12 @@ export async function prepareFollowUp(engine: Engine, by: Caller, id: string, as
   const { repository, branch, baseBranch: base, planPath, progressPath, records, request: before } = run.origin;
   // Follow-ups of follow-ups are numbered under the run that began it all.
   const request = { ...tidied(engine, asked), of: before.kind === 'follow-up' ? before.of : run.id };
-  const earlier = { run, dispatches: await dispatchesOf(db, run.id) };
-  const place = { branch, base, planPath, progressPath, records };
+  const { clone } = sourceOf(engine, repository);
+  const fetched = await clone.fetch();
+  const [owner, tip] = [recordsOwner(run), fetched.heads.get(RECORDS_BRANCH)];
+  const inherited = owner && tip ? await readRecords(clone, tip, owner) : new Map();
+  const earlier = { run, dispatches: await dispatchesOf(db, run.id), records: inherited };
+  const place = { branch, base, planPath, progressPath, records, fetched };
   return drafting(engine, { id, repository, place }, async (draft) => {
     const proposal = proposeFollowUp(engine, draft, earlier, request);
     const flow = async (db: Db) => {
@@ -37,7 +43,7 @@ export async function prepareFollowUp(engine: Engine, by: Caller, id: string, as
       };
     };
     const title = titleOf(`Follow-up to ${request.of}: ${request.goal}`);
-    return draft.open(by, { request, title, flow });
+    return draft.open(by, { request, title, flow, records: inherit(inherited) });
   });
 }
 
@@ -60,7 +66,9 @@ function proposeFollowUp(engine: Engine, draft: Draft, earlier: Earlier, request
   const checks = [...passedChecks(earlier), ...draft.checks];
   // What a phase's author ruled out stays ruled out.
   const last = state.flow.kind === 'phases' ? state.flow.proposals.findLast(({ drafts }) => !drafts)?.spec : undefined;
-  const files = [origin.planPath, origin.progressPath].filter((path) => draft.files.paths.includes(path));
+  const files = [origin.planPath, origin.progressPath].filter(
+    (path) => earlier.records.has(path) || draft.files.paths.includes(path),
+  );
   const spec = makeSpec({
     phase_id: `${request.of}-followup`,
     parent_plan_ref: last?.parent_plan_ref ?? origin.planPath,

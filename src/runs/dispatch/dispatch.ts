@@ -3,12 +3,10 @@ import { memoryPath } from '../../plan/memory.ts';
 import { decodeText } from '../../plan/text.ts';
 import { type Assignment, type Dispatch, insertDispatch } from '../../store/dispatches.ts';
 import { post, touchCard } from '../../store/posts.ts';
-import { recordsOf } from '../../store/records.ts';
 import type { Note, Outcome, Proposal } from '../../store/work.ts';
 import { passesGate } from '../checkpoints/gate.ts';
 import type { Pass } from '../pass.ts';
-import { unrecordedEntries } from '../push/entries.ts';
-import { editsFor } from '../push/records.ts';
+import { recordFiles } from '../push/run-records.ts';
 
 /** How a dispatch differs from a plain one on the run's current code. */
 type Terms = Partial<Pick<Assignment, 'from' | 'checks' | 'conflicts' | 'notes' | 'reviews'>> & {
@@ -64,9 +62,8 @@ async function start(pass: Pass, proposal: Proposal, { attempt = 0, ...terms }: 
 
 /** A run's agents read its plan, handoffs and earlier results as files, whether or not those have been pushed. */
 async function withRecords(pass: Pass, commit: string): Promise<string> {
-  if (pass.run.state.flow.kind !== 'pipeline') return commit;
-  const stored = (await recordsOf(pass.engine.store.db, pass.run.id)).map(({ record }) => record);
-  return pass.repo.edit(commit, editsFor(pass.run, [...stored, ...unrecordedEntries(pass)]));
+  const edits = [...(await recordFiles(pass))].map(([path, bytes]) => ({ path, change: () => bytes }));
+  return pass.repo.edit(commit, edits);
 }
 
 async function recall({ repo, run }: Pass, keys: string[]): Promise<Note[]> {

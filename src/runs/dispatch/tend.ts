@@ -5,7 +5,7 @@ import { type Dispatch, saveDispatch } from '../../store/dispatches.ts';
 import { joinLine } from '../../store/line.ts';
 import { getPost, post, touchCard } from '../../store/posts.ts';
 import type { Pass } from '../pass.ts';
-import { entry, returns } from '../push/entries.ts';
+import { entry, returns, returnsInOrder } from '../push/entries.ts';
 import { recordSteering } from '../thread/remarks.ts';
 import type { Returned } from './dispatch.ts';
 import { askInThread } from './go-on.ts';
@@ -17,7 +17,7 @@ export async function tendDispatches(pass: Pass): Promise<void> {
     if (state.at === 'returned') await report(pass, { dispatch, outcome: state.outcome });
     if (state.at === 'held' && (status === 'live' || status === 'failed')) await relay(pass, dispatch, state.ask);
   }
-  const settled = returns(pass).filter((returned) => !awaitsDecision(pass, returned));
+  const settled = returnsInOrder(pass).filter((returned) => !awaitsDecision(pass, returned));
   await pass.record(settled.map((returned) => entry(pass, returned)));
   await recordSteering(pass);
   if (status === 'cancelled') return;
@@ -29,14 +29,12 @@ export async function tendDispatches(pass: Pass): Promise<void> {
   }
 }
 
-/** `complete` is written only with the push of its code, or once a phase's result has been accepted. */
+/** Beside a plan, `complete` is written only with the push of its code, or once the result has been accepted. */
 function awaitsDecision({ run }: Pass, { dispatch, outcome }: Returned): boolean {
-  if (outcome.result.status !== 'complete') return false;
   const { flow } = run.state;
+  if (outcome.result.status !== 'complete' || flow.kind !== 'phases') return false;
   const { phase_id } = dispatch.assignment.spec;
-  const isPhase =
-    flow.kind === 'phases' &&
-    flow.proposals.some(({ spec, drafts }) => spec.phase_id === phase_id && drafts !== 'spec');
+  const isPhase = flow.proposals.some(({ spec, drafts }) => spec.phase_id === phase_id && drafts !== 'spec');
   return isPhase || outcome.changedFiles > 0;
 }
 

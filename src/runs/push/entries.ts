@@ -83,13 +83,21 @@ export function returns(pass: Pass): Returned[] {
   );
 }
 
-const unrecorded = (pass: Pass) => returns(pass).filter((returned) => !pass.recorded.has(entryKey(pass.run, returned)));
+/** In the order in which they came, which for parallel agents is not the order in which those started. */
+export const returnsInOrder = (pass: Pass) => returns(pass).sort((a, b) => a.outcome.at - b.outcome.at);
+
+const unrecorded = (pass: Pass) =>
+  returnsInOrder(pass).filter((returned) => !pass.recorded.has(entryKey(pass.run, returned)));
 
 /** The entries that wait for the push of their code. */
 export const unrecordedEntries = (pass: Pass) => unrecorded(pass).map((returned) => entry(pass, returned));
 
 /** Entries for work that stays unpushed. They have keys of their own, as the work may still go out later. */
 export function unpushedEntries(pass: Pass, reason: string): ProgressRecord[] {
+  const last = returnsInOrder(pass).at(-1);
+  // A run's results are written as they come, so the reason goes under the last.
+  if (last && pass.run.state.flow.kind === 'pipeline')
+    return [part(pass, last, { title: 'Not pushed', lines: [reason] })];
   return unrecorded(pass).map((returned) => {
     const blocked = entry(pass, returned, 'blocked');
     const parts = [...blocked.result.parts, { title: 'Not pushed', lines: [reason] }];

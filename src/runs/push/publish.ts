@@ -1,10 +1,11 @@
 import pRetry from 'p-retry';
 import { checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
-import { markPushed, recordsOf } from '../../store/records.ts';
+import { markPushed, type RunRecord, recordsOf } from '../../store/records.ts';
 import { getRun, type Run, wake } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
 import { exclusive } from '../../workspace/exclusive.ts';
 import { GitError } from '../../workspace/git/errors.ts';
+import type { Repository } from '../../workspace/repository.ts';
 import { raise, redraw } from '../checkpoints/checkpoints.ts';
 import type { Engine } from '../engine.ts';
 import { hashOf } from '../hash.ts';
@@ -12,6 +13,7 @@ import { askAbout } from '../job.ts';
 import { withRepository } from '../repository/run-folder.ts';
 import { withoutCredentials } from './credentials.ts';
 import { editsFor, isPart } from './records.ts';
+import { recordsBranch, recordsBranchEdits, recordsOwner } from './run-records.ts';
 
 /** The key of the Retry card for records. It belongs to this job, not to the run's own passes. */
 export const RECORDS_TROUBLE = 'trouble:records';
@@ -24,7 +26,12 @@ export class Moved extends GitError {
 }
 
 /** Builds and pushes, again while the branch moves or the remote is briefly away. Our own pushes take turns. */
-export function pushing<T>({ origin }: Run, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
+export function pushing<T>(
+  { origin }: Run,
+  branch: string,
+  signal: AbortSignal,
+  attempt: () => Promise<T>,
+): Promise<T> {
   const options = {
     retries: 8,
     minTimeout: 50,
@@ -34,7 +41,7 @@ export function pushing<T>({ origin }: Run, signal: AbortSignal, attempt: () => 
     shouldRetry: ({ error, attemptNumber }: { error: Error; attemptNumber: number }) =>
       error instanceof Moved || (error instanceof GitError && error.code === 'unreachable' && attemptNumber < 4),
   };
-  return exclusive(`push ${origin.repository} ${origin.branch}`, () => pRetry(attempt, options));
+  return exclusive(`push ${origin.repository} ${branch}`, () => pRetry(attempt, options));
 }
 
 /** What a push should carry: all that is new, and every part, since its entry may only now be going out. */
@@ -46,31 +53,36 @@ export async function outstanding(engine: Engine, runId: string) {
   };
 }
 
-export function recordMessage(run: Run, hasCode: boolean): string {
-  // On top of code, a skipped run would leave a pull request's required checks pending.
-  return `Record the progress of ${run.id}${hasCode ? '' : ' [skip ci]'}`;
+export const recordMessage = (run: Run) => `Record the progress of ${run.id}`;
+
+/** The commit to push, if anything changes. `later`: the records wait for the next code, or for the end. */
+async function composeRecords(engine: Engine, run: Run, repo: Repository, carried: RunRecord[]) {
+  const branch = recordsBranch(run);
+  if (recordsOwner(run)) {
+    const records = await recordsBranchEdits({ engine, run, repo }, carried);
+    // This branch is never merged, so the mark cannot reach a squash message and skip the base's CI.
+    return { commit: await repo.composeOrphan(branch, { records, message: `${recordMessage(run)} [skip ci]` }) };
+  }
+  const records = editsFor(run, await withoutCredentials(carried));
+  const push = await repo.compose({ branch, start: run.state.start, records, recordMessage: recordMessage(run) });
+  if (push.kind !== 'ready') return {};
+  // On a branch with code each push starts CI and may dismiss approvals.
+  return { commit: push.commit, later: push.hasCode && run.status === 'live' };
 }
 
 /** False when newer records have come in, whose own job takes over. */
 function pushRecords(engine: Engine, run: Run, signal: AbortSignal): Promise<boolean> {
-  const { branch } = run.origin;
+  const branch = recordsBranch(run);
   return withRepository(engine, run, (repo, drop) => {
     if (run.status !== 'live') drop();
-    return pushing(run, signal, async () => {
+    return pushing(run, branch, signal, async () => {
       const { fresh, carried } = await outstanding(engine, run.id);
       if (fresh.length === 0) return true;
-      const records = editsFor(run, await withoutCredentials(carried));
-      const push = await repo.compose({
-        branch,
-        start: run.state.start,
-        records,
-        recordMessage: (code) => recordMessage(run, code),
-      });
-      // On a branch with code each push starts CI and may dismiss approvals, so these wait for code or the run's end.
-      if (push.kind === 'ready' && push.hasCode && run.status === 'live') return true;
+      const { commit, later } = await composeRecords(engine, run, repo, carried);
+      if (later) return true;
       // The tip may hold newer records from another machine, which these would overwrite.
       if (hashOf((await outstanding(engine, run.id)).fresh) !== hashOf(fresh)) return false;
-      if (push.kind === 'ready' && (await repo.push(push.commit, branch)) === 'moved') throw new Moved(branch);
+      if (commit && (await repo.push(commit, branch)) === 'moved') throw new Moved(branch);
       await markPushed(engine.store.db, run.id, fresh);
       return true;
     });

@@ -14,17 +14,19 @@ import { resolver } from '../dispatch/specs.ts';
 import { settingsFor } from '../job.ts';
 import type { Pass, Update } from '../pass.ts';
 import { notePush } from '../pulls/note-push.ts';
+import { recordFolders } from '../repository/starting-point.ts';
 import { withoutCredentials } from './credentials.ts';
 import { approval, unrecordedEntries } from './entries.ts';
 import { Moved, outstanding, pushing, recordMessage } from './publish.ts';
 import { editsFor } from './records.ts';
+import { recordsOwner } from './run-records.ts';
 
 const SUBJECT_CHARS = 72;
 const BODY_CHARS = 4000;
 
 export type Shipment = Submission & {
   checks: Checks;
-  /** What becomes of the run once the work is out. Its records go in the same push, so equal input must give equal ones. */
+  /** What becomes of the run once the work is out. A dispatch's records go in the same push, so equal input must give equal ones. */
   ending(at: number): Update;
 };
 
@@ -55,7 +57,7 @@ export async function ship(pass: Pass, work: Shipment): Promise<'moved' | { reje
     state: { ...ending.state, pushed: { commit: pushed.commit }, pushing: undefined, activity: undefined },
     records: withCode,
     more: async (tx) => {
-      await markPushed(tx.db, pass.run.id, [...pushed.records, ...withCode]);
+      await markPushed(tx.db, pass.run.id, pushed.records);
       await notePush(tx, pass, { commit: pushed.commit, work, verdict, checks });
     },
   });
@@ -73,13 +75,16 @@ async function push(pass: Pass, work: Shipment, verdict: Verdict, approved: Chec
   ];
   const key = `${run.id}/${work.about.spec.phase_id}/${verdict.key.slice(-12)}`;
   const code = { head, message: await withoutCredentials(commitMessage(pass, work)), trailers, key };
+  // A run's records have their own branch. Version 0.1 put them on this one, from which the push removes them.
+  const owner = recordsOwner(run);
+  const foreign = owner ? recordFolders(owner) : [];
   const checked = new Set<string>();
 
   for (;;) {
-    const attempt = await pushing(run, signal, async () => {
-      const { carried } = await outstanding(engine, run.id);
-      const records = editsFor(run, await withoutCredentials([...carried, ...withCode]));
-      const built = await repo.compose({ branch, start, code, records, recordMessage: () => recordMessage(run, true) });
+    const attempt = await pushing(run, branch, signal, async () => {
+      const carried = owner ? [] : [...(await outstanding(engine, run.id)).carried, ...withCode];
+      const records = editsFor(run, await withoutCredentials(carried));
+      const built = await repo.compose({ branch, start, code, records, recordMessage: recordMessage(run), foreign });
       if (built.kind === 'conflict') return built;
       if (built.kind === 'current') return { kind: 'pushed' as const, commit: built.commit, records: carried };
       const tree = await repo.codeTree(built.commit);

@@ -46,10 +46,14 @@ export async function planPlace(engine: Engine, repository: string, at: { plan?:
   return place(source, base, { base: at.base ?? source.settings.base, fetched, branch, planPath, progressPath }, plans);
 }
 
+/** Holds the records of all runs. It shares no history with the code, and is never merged. */
+export const RECORDS_BRANCH = 'team/records';
+
 export const runFile = (runId: string, name: string) => posix.join('.planning', runId, name);
 export const statePath = (runId: string) => `.omc/state/${runId}/team-state.json`;
 export const requestPath = (runId: string) => `.omc/state/${runId}/request.json`;
 export const handoffsFolder = (runId: string) => `.omc/handoffs/${runId}/`;
+export const recordFolders = (runId: string) => [`.planning/${runId}/`, `.omc/state/${runId}/`, handoffsFolder(runId)];
 
 /** A run's own branch and folder. */
 export async function runPlace(engine: Engine, repository: string, id: string, at: { branch: string; base?: string }) {

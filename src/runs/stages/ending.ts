@@ -15,6 +15,7 @@ import { isByReviewer, type Verdict } from '../dispatch/review.ts';
 import type { Pass } from '../pass.ts';
 import { part, returns, unpushedEntries } from '../push/entries.ts';
 import { type Shipment, ship } from '../push/ship.ts';
+import { RECORDS_BRANCH } from '../repository/starting-point.ts';
 import { changedPaths, fileRecord, moving } from './flow.ts';
 import { criteriaOf, taskInShort, wholeSpec, workerSpec } from './specs.ts';
 
@@ -104,7 +105,7 @@ export async function fail(pass: Pass, flow: Pipeline, why: string): Promise<tru
   const records = unpushedEntries(pass, 'The run failed.');
   const files = await changedPaths(pass);
   const failed = moving(pass.run, flow, { to: 'failed', reason, results, files, remaining, records }, Date.now());
-  const notice = `Failed. ${sentence(reason)} The evidence is in ${flow.team.artifacts.verify_report_path} on ${pass.run.origin.branch}.`;
+  const notice = `Failed. ${sentence(reason)} The evidence is in ${flow.team.artifacts.verify_report_path} on ${RECORDS_BRANCH}.`;
   await pass.update({ ...failed, state: { ...failed.state, reason }, notice });
   return true;
 }

@@ -1,4 +1,4 @@
-import { type Edit, EMPTY_COMMIT, editCommit, publicCommit, treeOf } from './commits.ts';
+import { type Edit, EMPTY_COMMIT, editCommit, publicCommit, treeOf, writeCommit, writeEmptyCommit } from './commits.ts';
 import { codeDiffers, differences } from './diff.ts';
 import { type Git, objectId } from './git.ts';
 import { gainedMarkers, replayCode } from './merge.ts';
@@ -11,8 +11,10 @@ export type Push = {
   start: Start;
   code?: Code;
   records: Edit[];
-  /** For a commit of records alone, given whether the branch has code of its own. */
-  recordMessage: (hasCode: boolean) => string;
+  /** For a commit of records alone. */
+  recordMessage: string;
+  /** Folders that do not belong on this branch. A push of code leaves them as the base has them. */
+  foreign?: string[];
 };
 export type Composed =
   | { kind: 'ready'; commit: string; broughtCode: boolean; hasCode: boolean }
@@ -50,9 +52,30 @@ export async function composePush(context: Context, push: Push, tips: Tips): Pro
     const message = `Merge ${tips.baseBranch} into ${push.branch}`;
     parents = [await publicCommit(git, remote, { tree: treeOf(onto.commit), parents, message })];
   }
-  const tree = treeOf(await editCommit(git, work.commit, push.records));
+  const cleaned = await resetFolders(git, work.commit, base, push.foreign ?? []);
+  const tree = treeOf(await editCommit(git, cleaned, push.records));
   const commit = await publicCommit(git, remote, { tree, parents, message: withTrailers(code) });
   return { kind: 'ready', commit, broughtCode, hasCode: true };
+}
+
+async function resetFolders(git: Git, commit: string, base: string, folders: string[]): Promise<string> {
+  if (folders.length === 0) return commit;
+  const writes = (await differences(git, base, commit))
+    .filter(({ path }) => isAmong(path, folders))
+    .map(({ path, status, oldMode, oldId }) => (status === 'A' ? { path } : { path, mode: oldMode, id: oldId }));
+  return writes.length === 0 ? commit : writeCommit(git, { parents: [commit], writes, message: 'Code' });
+}
+
+/** A commit for a branch of records alone, whose first commit has no parent. Undefined when nothing changes. */
+export async function composeOrphan(
+  { git, remote }: Context,
+  tip: string | undefined,
+  { records, message }: { records: Edit[]; message: string },
+): Promise<string | undefined> {
+  const before = tip ?? (await writeEmptyCommit(git));
+  const edited = await editCommit(git, before, records);
+  if (edited === before) return undefined;
+  return publicCommit(git, remote, { tree: treeOf(edited), parents: tip ? [tip] : [], message });
 }
 
 async function composeRecords(
@@ -66,7 +89,7 @@ async function composeRecords(
   const parents = tip === EMPTY_COMMIT ? [] : [tip];
   const fork = (await forkPoint(git, tip, base)) ?? base;
   const hasCode = await codeDiffers(git, fork, tip, rules.records);
-  const message = quoteTrailers(push.recordMessage(hasCode), [KEY_TRAILER]);
+  const message = quoteTrailers(push.recordMessage, [KEY_TRAILER]);
   const commit = await publicCommit(git, remote, { tree: treeOf(edited), parents, message });
   return { kind: 'ready', commit, broughtCode: false, hasCode };
 }

@@ -16,9 +16,13 @@ export type Preamble = {
   thinking?: Anthropic.ThinkingConfigAdaptive;
 };
 
+type Note = { title: string; text: string };
+
 const MAX_OUTPUT_TOKENS = 64_000;
 const MAX_GUIDE_CHARS = 60_000;
 const MAX_NOTE_CHARS = 200_000;
+const MIN_NOTE_CHARS = 500;
+const NOTE_HEADING = '\n\n## Note: ';
 const BEFORE_ADAPTIVE_THINKING = /claude-(3|[a-z]+-4(-[015])?([-@]\d{8}|$))/;
 
 const SHARED = `You are an agent of team-dispatch, a bot through which a team hands work to agents from Slack. You work alone in your own copy of their repository. Nobody watches as you work: people see only your last message and the diff.
@@ -40,7 +44,7 @@ export function openConversation(input: {
   model: string;
   guide?: string;
   mcpTools?: Anthropic.Tool[];
-  notes: { title: string; text: string }[];
+  notes: Note[];
 }): { preamble: Preamble; text: string } {
   const { definition, spec, permissions, model, guide, notes, mcpTools = [] } = input;
   const shared = guide?.trim() ? `${SHARED}\n\n${guideSection(guide.trim())}` : SHARED;
@@ -54,18 +58,34 @@ export function openConversation(input: {
       cache_control: { type: 'ephemeral' },
     })),
     tools: [...toolSchemas(permissions.tools), ...mcpTools],
-    ...(BEFORE_ADAPTIVE_THINKING.test(model) ? {} : { thinking: { type: 'adaptive' } }),
   };
   const sections = [
     specToYaml(spec).trimEnd(),
     `## Instruction\n\n${instruction(spec, permissions, mcpTools.length > 0)}`,
     `## Return format\n\n${returnFormat(definition.name, spec.phase_id)}`,
-    ...notes.map(({ title, text }) => {
-      const shown = cutMiddle(text, MAX_NOTE_CHARS, '[The middle is left out for length. Read the files themselves.]');
-      return `## Note: ${title}\n\n${fenced(shown)}`;
-    }),
   ];
-  return { preamble, text: sections.join('\n\n') };
+  return { preamble: onModel(preamble, model), text: sections.join('\n\n') + noteSections(notes, MAX_NOTE_CHARS) };
+}
+
+/** The preamble for a new conversation on this model. */
+export function onModel({ thinking: _, ...preamble }: Preamble, model: string): Preamble {
+  return { ...preamble, model, ...(BEFORE_ADAPTIVE_THINKING.test(model) ? {} : { thinking: { type: 'adaptive' } }) };
+}
+
+/** The first message with its notes at no more than about half their length; undefined when they are too short to cut. */
+export function withShorterNotes(firstMessage: string, notes: Note[]): string | undefined {
+  const start = firstMessage.indexOf(NOTE_HEADING);
+  if (start < 0 || notes.length === 0) return undefined;
+  const maxChars = Math.floor((firstMessage.length - start) / 2 / notes.length);
+  const shorter = firstMessage.slice(0, start) + noteSections(notes, maxChars);
+  return maxChars >= MIN_NOTE_CHARS && shorter.length < firstMessage.length ? shorter : undefined;
+}
+
+function noteSections(notes: Note[], maxChars: number): string {
+  const notice = '[The middle is left out for length. Read the files themselves.]';
+  return notes
+    .map(({ title, text }) => `${NOTE_HEADING}${title}\n\n${fenced(cutMiddle(text, maxChars, notice))}`)
+    .join('');
 }
 
 function guideSection(guide: string): string {

@@ -19,8 +19,14 @@ export function isTooLong(error: unknown): boolean {
   return error.status === 413 || (error.status === 400 && /too long|context (limit|window)/i.test(error.message));
 }
 
-export const blamesImage = (error: unknown): boolean =>
-  error instanceof APIError && error.status === 400 && /image/i.test(error.message);
+/** The part of a request that the API has objected to. Undefined when the fault lies outside the request. */
+export function blamedPart(error: unknown): 'image' | 'history' | 'model' | undefined {
+  if (!(error instanceof APIError) || isOutOfMoney(error)) return undefined;
+  if (error.status === 403 || error.status === 404) return 'model';
+  if (error.status !== 400) return undefined;
+  if (/image/i.test(error.message)) return 'image';
+  return /\bmessages\.\d|signature|prefill/i.test(error.message) ? 'history' : 'model';
+}
 
 /** Whether the same request may succeed later. An error without a status is a broken connection or stream. */
 export function isPassing(error: unknown): boolean {

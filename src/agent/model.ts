@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import Anthropic from '@anthropic-ai/sdk';
 import pRetry from 'p-retry';
+import { trackUsage } from './attempt-usage.ts';
 import type { Preamble } from './conversation.ts';
-import { blamesImage, explainFailure, isPassing, isTooLong, retryAfterMs } from './model-errors.ts';
+import { blamedPart, explainFailure, isPassing, isTooLong, retryAfterMs } from './model-errors.ts';
 import { toReply } from './reply.ts';
 
-type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };
+export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };
 
 /** Dollars for a million tokens. A request whose prompt is longer than `overTokens` costs `factor` times as much. */
 export type Price = Usage & { longPrompt?: { overTokens: number; factor: number } };
@@ -20,22 +21,26 @@ export type Reply = {
   calls: ToolCall[];
   usage: Usage;
   stop: 'done' | 'tools' | 'continue' | 'cut' | 'refused' | 'full';
+  /** Why the model refused, where the API says. */
+  refusal?: string;
 };
+
+export type Failure = { kind: 'failed'; reason: string; blames: ReturnType<typeof blamedPart> };
 
 type Answer =
   /** `ms` is the time of the successful attempt alone. */
-  | { kind: 'reply'; reply: Reply; ms: number }
-  | { kind: 'too_long' }
-  | { kind: 'late' }
-  | { kind: 'failed'; reason: string; blamesImage: boolean };
+  { kind: 'reply'; reply: Reply; ms: number } | { kind: 'too_long' } | { kind: 'late' } | Failure;
 
-/** Retries inside, and rejects only on abort. */
+/** Retries inside, and rejects only on abort or with what a callback throws. */
 export type Model = (request: {
   preamble: Preamble;
   messages: Anthropic.MessageParam[];
   signal: AbortSignal;
   /** An attempt that takes longer is ended as `late`. Failed attempts and the waits between them do not count. */
   withinMs?: number;
+  /** Called for each attempt that the model began but that gave no reply, an aborted one included. */
+  onLostAttempt?: (usage: Usage) => Promise<void>;
+  beforeRetry?: () => Promise<void>;
 }) => Promise<Answer>;
 
 export const DEFAULT_MODELS = { opus: 'claude-opus-5-6', sonnet: 'claude-sonnet-5-6', haiku: 'claude-haiku-5-5' };
@@ -73,6 +78,9 @@ function inheritedHeaders(): string[] {
   return process.env.ANTHROPIC_CUSTOM_HEADERS?.match(/[\w-]+(?=\s*:)/g) ?? [];
 }
 
+/** Sets a failure of the API apart from an error of the caller's callbacks. */
+class AttemptFailed extends Error {}
+
 type Account = { apiKey: string; baseUrl?: string };
 
 /** It sends no credential but the key, and never retries by itself. */
@@ -95,26 +103,26 @@ export function createModel(options: Account & { retryForMs?: number; stallMs?: 
   const { apiKey, retryForMs = RETRY_FOR_MS, stallMs = STALL_MS } = options;
   const client = modelClient(options, stallMs);
 
-  return async ({ preamble, messages, signal, withinMs = MAX_TIMER_MS }) => {
+  return async ({ preamble, messages, signal, withinMs = MAX_TIMER_MS, onLostAttempt, beforeRetry }) => {
     const deadline = performance.now() + retryForMs;
-    const attempt = async (): Promise<Answer> => {
+    const request = { ...preamble, cache_control: { type: 'ephemeral' as const }, messages };
+    const attempt = async (number: number): Promise<Answer> => {
+      if (number > 1) await beforeRetry?.();
       const started = performance.now();
-      const stream = client.messages.stream(
-        { ...preamble, cache_control: { type: 'ephemeral' }, messages },
-        { signal },
-      );
+      const stream = client.messages.stream(request, { signal });
+      const usageAfter = trackUsage(stream, request);
       const timer = setTimeout(() => stream.abort(), Math.min(withinMs, MAX_TIMER_MS));
       try {
-        const message = await stream.finalMessage();
+        const message = await stream.finalMessage().finally(() => clearTimeout(timer));
         if (message.stop_reason === null || message.stop_reason === 'schema_enforcement_failed') {
           throw new Error(`the reply was unusable, with stop reason ${message.stop_reason}`);
         }
         return { kind: 'reply', reply: toReply(message), ms: performance.now() - started };
-      } catch (error) {
+      } catch (cause) {
+        const usage = usageAfter(cause);
+        if (usage) await onLostAttempt?.(usage);
         if (stream.controller.signal.aborted && !signal.aborted) return { kind: 'late' };
-        throw error;
-      } finally {
-        clearTimeout(timer);
+        throw new AttemptFailed('The request failed', { cause });
       }
     };
     try {
@@ -126,20 +134,20 @@ export function createModel(options: Account & { retryForMs?: number; stallMs?: 
         maxTimeout: 30_000,
         randomize: true,
         shouldRetry: async ({ error }) => {
-          const waitMs = retryAfterMs(error);
-          if (!isPassing(error) || performance.now() + waitMs > deadline) return false;
+          if (!(error instanceof AttemptFailed)) return false;
+          const waitMs = retryAfterMs(error.cause);
+          if (!isPassing(error.cause) || performance.now() + waitMs > deadline) return false;
           await sleep(waitMs, undefined, { signal });
           return true;
         },
       });
     } catch (error) {
       signal.throwIfAborted();
-      if (isTooLong(error)) return { kind: 'too_long' };
-      return {
-        kind: 'failed',
-        reason: explainFailure(error, preamble.model).replaceAll(apiKey, '[key]'),
-        blamesImage: blamesImage(error),
-      };
+      if (!(error instanceof AttemptFailed)) throw error;
+      const { cause } = error;
+      if (isTooLong(cause)) return { kind: 'too_long' };
+      const reason = explainFailure(cause, preamble.model).replaceAll(apiKey, '[key]');
+      return { kind: 'failed', reason, blames: blamedPart(cause) };
     }
   };
 }

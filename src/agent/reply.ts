@@ -1,8 +1,11 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Reply } from './model.ts';
+import { oneLine, shorten } from '../plan/text.ts';
+import type { Reply, Usage } from './model.ts';
 
 /** The API refuses an assistant message that is empty or ends in thinking. */
 const NOTHING_SAID = '(no text)';
+
+const MAX_REASON_CHARS = 2000;
 
 const STOPS = new Map<string | null, Reply['stop']>([
   ['pause_turn', 'continue'],
@@ -32,19 +35,22 @@ export function toReply(message: Anthropic.Message): Reply {
   // With our filler at its end it is no longer the paused turn, and would be refused as a prefill.
   else if (reason === 'continue' && isUnfinished) stop = 'cut';
 
-  const { usage } = message;
+  const refusal = stop === 'refused' ? refusalReason(message.stop_details) : undefined;
+  return { content, text, calls, stop, usage: toUsage(message.usage), ...(refusal && { refusal }) };
+}
+
+export function toUsage(usage: Anthropic.Usage): Usage {
   return {
-    content,
-    text,
-    calls,
-    stop,
-    usage: {
-      input: usage.input_tokens,
-      output: usage.output_tokens,
-      cacheRead: usage.cache_read_input_tokens ?? 0,
-      cacheWrite: usage.cache_creation_input_tokens ?? 0,
-    },
+    input: usage.input_tokens,
+    output: usage.output_tokens,
+    cacheRead: usage.cache_read_input_tokens ?? 0,
+    cacheWrite: usage.cache_creation_input_tokens ?? 0,
   };
+}
+
+function refusalReason(details: Anthropic.Message['stop_details']): string {
+  const parts = [details?.explanation, details?.category && `(category: ${details.category})`];
+  return shorten(oneLine(parts.filter(Boolean).join(' ')), MAX_REASON_CHARS);
 }
 
 function replayable(block: Anthropic.ContentBlock): Anthropic.ContentBlockParam[] {

@@ -13,6 +13,16 @@ export async function addSpending(tx: Tx, usd: number): Promise<void> {
     .execute();
 }
 
+/** For a job that no longer holds its dispatch, so no epoch is checked. */
+export async function addLateSpending(tx: Tx, dispatchId: string, usd: number): Promise<void> {
+  await tx.db
+    .updateTable('dispatches')
+    .set({ usd: sql`usd + ${usd}` })
+    .where('id', '=', dispatchId)
+    .execute();
+  await addSpending(tx, usd);
+}
+
 export async function spent(db: Db, runId: string): Promise<{ day: string; dayUsd: number; runUsd: number }> {
   const day = today();
   const row = await db

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { withShorterNotes } from '../../src/agent/conversation.ts';
 import { builtInAgents } from '../../src/agent/definitions.ts';
 import { costUsd, createModel, DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/agent/model.ts';
 import { notices } from '../../src/agent/notices.ts';
@@ -68,7 +69,7 @@ test.each([
   const results = reply.calls.map(({ id }) => ({ type: 'tool_result', tool_use_id: id, content: 'Done.' }));
   const answer = { role: 'user', content: [...results, { type: 'text', text: notices.cutOff() }] };
   const later = [{ role: 'assistant', content: reply.content }, ...(stop === 'continue' ? [] : [answer])];
-  expect(await ask(opening(), later)).toMatchObject({ reply: { text: 'Next.' } });
+  expect(await ask(opening(), later)).toMatchObject({ reply: stop === 'refused' ? { stop } : { text: 'Next.' } });
 });
 
 test('later turns, and other dispatches of the agent, read from the cache', async () => {
@@ -109,7 +110,7 @@ test.each([
   ],
 ])('%j fails at once, with the next step', async (step, reason) => {
   const { standIn, ask } = await connect(() => step);
-  expect(await ask()).toEqual({ kind: 'failed', blamesImage: false, reason: expect.stringMatching(reason) });
+  expect(await ask()).toMatchObject({ kind: 'failed', reason: expect.stringMatching(reason) });
   expect(standIn.requests).toHaveLength(1);
 });
 
@@ -136,6 +137,32 @@ test('an answer that outlasts the budget is ended as late', async () => {
   const request = { preamble, messages: [{ role: 'user', content: text }], signal: new AbortController().signal };
   expect(await model({ ...request, withinMs: 200 })).toEqual({ kind: 'late' });
   await expect.poll(() => standIn.requests.filter(({ aborted }) => !aborted)).toEqual([]);
+});
+
+test.each([
+  ['a dropped stream', { ...WRITE, fault: { kind: 'drop' } }, 1],
+  ['an error in mid-stream', { ...WRITE, fault: { kind: 'error_event' } }, 1],
+  ['a stalled stream', { ...WRITE, fault: { kind: 'stall' } }, 1],
+  ['a reply that failed its schema', { ...WRITE, stop: 'schema_enforcement_failed' }, 1],
+  ["a gateway's timeout", http(504, 'timeout_error'), 1],
+  ['an overloaded API', http(529, 'overloaded_error'), 0],
+])('what %s has used is reported', async (_, failure, count) => {
+  const { model } = await connect(inTurn(failure), { stallMs: 500 });
+  const { preamble, text } = opening();
+  const lost = [];
+  const request = { preamble, messages: [{ role: 'user', content: text }], signal: new AbortController().signal };
+  await model({ ...request, onLostAttempt: async (usage) => void lost.push(usage) });
+  expect(lost.map((usage) => usage.input + usage.cacheWrite > 1000 && usage.output > 0)).toEqual(
+    Array(count).fill(true),
+  );
+});
+
+test('notes that do not fit are cut until only their ends are left', () => {
+  const notes = [{ title: 'Diff', text: `first\n${'line\n'.repeat(5000)}last` }];
+  const versions = [opening('executor', {}, { notes }).text];
+  for (let next = versions[0]; next; next = withShorterNotes(next, notes)) versions.push(next);
+  expect(versions.at(-1)).toMatch(/Add invoice totals[\s\S]*## Note: Diff[\s\S]*first[\s\S]*last/);
+  expect(versions[0].length - versions.at(-1).length).toBeGreaterThan(23_000);
 });
 
 test('a prompt past the context window is too long', async () => {

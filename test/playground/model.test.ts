@@ -100,6 +100,24 @@ describe('answers', () => {
     expect(await ask()).toMatchObject({ stop_reason: 'refusal', usage: { output_tokens: 7 } });
   });
 
+  test('a refused conversation is refused again with its reason, and a new one is not', async () => {
+    const refusal = { category: 'cyber', explanation: 'It looks like an exploit.' };
+    const { model, ask } = await start(() => ({ text: 'I', stop: 'refusal', refusal }));
+    const { content } = await ask();
+    model.script = () => say('Gladly');
+    const messages = [user(SPEC), assistant(content), user('Go on')];
+    expect(await ask({ messages })).toMatchObject({ stop_reason: 'refusal', stop_details: refusal });
+    expect(await ask({ messages: [user(SPEC), user('Go on')] })).toMatchObject({ stop_reason: 'end_turn' });
+  });
+
+  test('a changed reply is refused with its thinking block, and accepted without it', async () => {
+    const { ask } = await start(() => say('The key is 123'));
+    const [thinking] = (await ask()).content;
+    const replay = (...content) => ask({ messages: [user(SPEC), assistant(content), user('Go on')] });
+    await expect(replay(thinking, text('The key is gone'))).rejects.toThrow('has been modified');
+    expect(await replay(text('The key is gone'))).toMatchObject({ stop_reason: 'end_turn' });
+  });
+
   test('max_tokens cuts a call short, and tool_choice none allows none', async () => {
     const write = call('Write', { file_path: 'a.ts', content: LONG });
     const { model, ask } = await start(() => ({ ...write, stop: 'max_tokens' }));

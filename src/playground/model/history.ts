@@ -1,4 +1,4 @@
-import { digest, type Prompt } from './prompt.ts';
+import { digest, type Prefix, type Prompt } from './prompt.ts';
 import { invalid } from './refusal.ts';
 import type { Block, Message } from './request.ts';
 
@@ -46,17 +46,27 @@ export function checkToolPairs(messages: Message[]): void {
   requireAnswered();
 }
 
-/** Ties a thinking block to its own text and to the digest of all that came before it. */
-export function sign(thinking: string, before: string): string {
-  return `${before}.${digest(before + thinking)}`;
+type Signed = { type: string; text?: string; input?: unknown };
+
+const markOf = ({ text, input }: Signed) => digest(JSON.stringify([text, input])).slice(0, 8);
+
+/** Ties a thinking block to its own text, to the digest of all that came before it, and to the rest of its reply. */
+export function sign(thinking: string, before: string, rest: Signed[] = []): string {
+  return [before, digest(before + thinking), ...rest.map(markOf)].join('.');
 }
+
+const isOtherThan = (mark: string, block: Prefix['block'] | undefined) =>
+  (block?.type !== 'text' && block?.type !== 'tool_use') || markOf(block) !== mark;
 
 export function checkSignatures({ prefixes }: Prompt): void {
   for (const [i, { block, path }] of prefixes.entries()) {
     if (block.type !== 'thinking') continue;
-    const [before = ''] = block.signature.split('.');
+    const [before = '', own, ...marks] = block.signature.split('.');
     const problem = `${path}: Invalid \`signature\` in \`thinking\` block`;
-    if (block.signature !== sign(block.thinking, before)) throw invalid(problem);
+    if (`${before}.${own}` !== sign(block.thinking, before)) throw invalid(problem);
+    if (marks.some((mark, j) => isOtherThan(mark, prefixes[i + 1 + j]?.block))) {
+      throw invalid(`${problem}. The reply that it belongs to has been modified.`);
+    }
     if (before !== prefixes[i - 1]?.digest) {
       throw invalid(`${problem}. The block is bound to a different conversation.`);
     }

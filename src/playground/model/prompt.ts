@@ -9,6 +9,7 @@ export type Ttl = '5m' | '1h';
 export type Prefix = {
   /** Where the block is in the request, as errors name it. */
   path: string;
+  role: string;
   block: Block | Request['tools'][number];
   digest: string;
   tokens: number;
@@ -30,7 +31,7 @@ export function readPrompt({ tools, system, messages }: Request): Prompt {
     prompt.digest = digest(prompt.digest + role + json);
     prompt.tokens += block.type === 'image' ? imageTokens(block.source) : countTokens(json);
     const breakpoint = 'cache_control' in block ? block.cache_control?.ttl : undefined;
-    prompt.prefixes.push({ path, block, digest: prompt.digest, tokens: prompt.tokens, breakpoint });
+    prompt.prefixes.push({ path, role, block, digest: prompt.digest, tokens: prompt.tokens, breakpoint });
   };
   for (const [i, tool] of tools.entries()) add(`tools.${i}`, 'tools', tool);
   for (const [i, block] of system.entries()) {

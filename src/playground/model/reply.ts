@@ -6,6 +6,7 @@ import type { Request } from './request.ts';
 import type { Step } from './steps.ts';
 
 const DELTA_CHARS = 256;
+const BROKEN_OFF = new Set<Step['stop']>(['max_tokens', 'refusal', 'model_context_window_exceeded']);
 
 type Content = Anthropic.ThinkingBlock | Anthropic.TextBlock | Anthropic.ToolUseBlock;
 export type Usage = InputUsage & { output_tokens: number };
@@ -14,15 +15,17 @@ export type Reply = ReturnType<typeof buildReply>;
 /** Ids and signatures derive from the prompt, so a repeated request gets the same bytes. */
 export function buildReply(step: Step, request: Request, prompt: Prompt, input: InputUsage) {
   const content: Content[] = [];
-  if (request.thinking.type !== 'disabled') {
-    const shown = request.thinking.type === 'adaptive' && request.thinking.display === 'summarized';
-    const thinking = (shown && step.thinking) || '';
-    content.push({ type: 'thinking', thinking, signature: sign(thinking, prompt.digest) });
-  }
   if (step.text) content.push({ type: 'text', text: step.text, citations: null });
   const calls = request.tool_choice.type === 'none' ? [] : (step.calls ?? []);
   for (const [i, call] of calls.entries()) {
     content.push({ type: 'tool_use', id: `toolu_${digest(prompt.digest + i)}`, ...call, caller: { type: 'direct' } });
+  }
+  if (request.thinking.type !== 'disabled') {
+    const shown = request.thinking.type === 'adaptive' && request.thinking.display === 'summarized';
+    const thinking = (shown && step.thinking) || '';
+    // A client cannot send back blank text, or the calls of a reply that broke off, as they were written.
+    const whole = content.filter((block) => (block.type === 'text' ? block.text.trim() : !BROKEN_OFF.has(step.stop)));
+    content.unshift({ type: 'thinking', thinking, signature: sign(thinking, prompt.digest, whole) });
   }
   const usage: Usage = { ...input, output_tokens: countTokens(JSON.stringify(content)), ...step.usage };
   return {
@@ -33,7 +36,8 @@ export function buildReply(step: Step, request: Request, prompt: Prompt, input: 
     content,
     stop_reason: step.stop ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
     stop_sequence: null,
-    stop_details: step.stop === 'refusal' ? { type: 'refusal', category: null, explanation: null } : null,
+    stop_details:
+      step.stop === 'refusal' ? { type: 'refusal', category: null, explanation: null, ...step.refusal } : null,
     container: null,
     diagnostics: null,
     usage,

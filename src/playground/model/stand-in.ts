@@ -11,7 +11,7 @@ import { invalid, Refusal } from './refusal.ts';
 import { buildReply, type Usage } from './reply.ts';
 import { parseRequest } from './request.ts';
 import { sendError, sendJson, sendReply } from './respond.ts';
-import { resolveStep, type Script } from './steps.ts';
+import { resolveStep, type Script, type Step } from './steps.ts';
 import { readTurn, type Turn } from './turn.ts';
 
 const API_KEY = 'sk-ant-stand-in';
@@ -55,6 +55,8 @@ class ModelStandIn {
   readonly #options: Required<Options>;
   readonly #cache = new PromptCache();
   readonly #pausedPrompts = new Set<string>();
+  /** By model and prompt digest. A conversation that goes on from one of these is refused again. */
+  readonly #refusedPrompts = new Map<string, Step>();
   readonly #changes = new EventEmitter().setMaxListeners(0);
   // No keep-alive timeout, which could close a connection just as a client reuses it.
   readonly #server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
@@ -126,7 +128,14 @@ class ModelStandIn {
     this.requests.push(record);
     update({});
 
-    const [step] = await Promise.all([resolveStep(this.script, turn), turnMs && sleep(turnMs, undefined, { signal })]);
+    const refused = prompt.prefixes
+      .filter((_, i, prefixes) => prefixes[i + 1]?.role === 'assistant')
+      .map(({ digest }) => this.#refusedPrompts.get(request.model + digest))
+      .find(Boolean);
+    const [step] = await Promise.all([
+      refused ?? resolveStep(this.script, turn),
+      turnMs && sleep(turnMs, undefined, { signal }),
+    ]);
     if (signal.aborted) return void hungUp();
     const { fault } = step;
     if (fault?.kind === 'http') {
@@ -135,6 +144,7 @@ class ModelStandIn {
       const reply = buildReply(step, request, prompt, cached.usage);
       cached.write();
       if (CONTINUED.has(reply.stop_reason)) this.#pausedPrompts.add(prompt.digest);
+      if (step.stop === 'refusal') this.#refusedPrompts.set(request.model + prompt.digest, step);
       record.usage = reply.usage;
       sendReply(response, reply, { stream: request.stream, fault });
     }

@@ -17,6 +17,8 @@ export type Step = {
   calls?: { name: string; input: unknown }[];
   /** By default `tool_use` or `end_turn`. With `max_tokens`, the last call's input is cut off. */
   stop?: Anthropic.StopReason | 'compaction' | 'server_timeout';
+  /** The `stop_details` of a refusal. */
+  refusal?: Partial<Pick<Anthropic.RefusalStopDetails, 'category' | 'explanation'>>;
   usage?: Partial<
     Record<'input_tokens' | 'output_tokens' | 'cache_read_input_tokens' | 'cache_creation_input_tokens', number>
   >;

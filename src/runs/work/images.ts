@@ -1,7 +1,7 @@
 // An image that the model API cannot read would have every later request refused.
-import { costUsd } from '../../agent/model.ts';
 import { postOnce } from '../../store/posts.ts';
 import { remarksOf } from '../../store/remarks.ts';
+import { chargeLostAttempt, checkSpending, priced } from './spending.ts';
 import type { Worker } from './worker.ts';
 
 /**
@@ -11,7 +11,6 @@ import type { Worker } from './worker.ts';
 export async function withdrawUnreadable(worker: Worker): Promise<boolean> {
   const { engine, run, signal, transcript } = worker;
   const { model } = transcript.opening.preamble;
-  const price = engine.settings.prices[model];
   const files = (await remarksOf(engine.store.db, run.id)).flatMap((remark) => remark.files);
   let found = false;
   for (const [id, image] of [...transcript.newImages]) {
@@ -19,9 +18,11 @@ export async function withdrawUnreadable(worker: Worker): Promise<boolean> {
       preamble: { model, max_tokens: 16, system: [], tools: [] },
       messages: [{ role: 'user', content: [image, { type: 'text', text: 'Say "ok".' }] }],
       signal,
+      onLostAttempt: (usage) => chargeLostAttempt(worker, usage),
+      beforeRetry: () => checkSpending(worker),
     });
-    if (answer.kind === 'reply' && price) await worker.record([], {}, { usd: costUsd(answer.reply.usage, price) });
-    if (answer.kind !== 'failed' || !answer.blamesImage) continue;
+    if (answer.kind === 'reply') await worker.record([], {}, { usd: priced(worker, answer.reply.usage).usd });
+    if (answer.kind !== 'failed' || answer.blames !== 'image') continue;
     const name = files.find((file) => file.id === id)?.name;
     const text = `The model API cannot read the image ${name}, so the agents go on without it. Save it anew, and send it here with a mention.`;
     const notice = { kind: 'notice' as const, text, notify: true };

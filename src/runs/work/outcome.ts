@@ -1,6 +1,8 @@
 import type { AgentReturn } from '../../plan/return.ts';
+import { sentence } from '../../plan/text.ts';
 import type { Outcome } from '../../store/work.ts';
 import { hashOf } from '../hash.ts';
+import { alternativeTo } from './models.ts';
 import type { Worker } from './worker.ts';
 
 type Ending = Pick<Outcome, 'stoppedBy'> & Partial<Pick<Outcome, 'checks' | 'commit'>>;
@@ -29,10 +31,11 @@ export async function outcomeOf(worker: Worker, result: AgentReturn, ending: End
 /** The return that the bot makes for an agent that has made none. */
 export function stopped(worker: Worker, stoppedBy: 'budget' | 'invalid' | 'refusal', detail = ''): Promise<Outcome> {
   const { budget } = worker.meter;
+  const { model } = worker.transcript.opening.preamble;
   const summary = {
     budget: `Stopped at its budget of ${budget.max_tool_calls} tool calls and ${budget.max_wall_seconds} s. Its work is kept.`,
     invalid: `The agent gave no valid return. ${detail}`,
-    refusal: 'The model refused to go on with this work.',
+    refusal: `The model refused to go on with this work. ${sentence(`${model} gave ${detail ? `this reason: ${detail}` : 'no reason'}`)} The next attempt starts a new conversation, on ${alternativeTo(worker.engine, model)}.`,
   }[stoppedBy];
   const { phase_id } = worker.about.spec;
   if (stoppedBy !== 'budget') worker.engine.log.warn({ run: worker.run.id, phase: phase_id }, summary);

@@ -2,6 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { Preamble } from '../../agent/conversation.ts';
 import type { Reply, ToolCall } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
+import { hasBrokenSignature, withoutThinking } from '../../agent/redact-reply.ts';
 import type { FileBlock } from '../../store/remarks.ts';
 
 /** A row of the journal. A conversation starts at an `open`; compaction starts another. */
@@ -32,6 +33,8 @@ export class Transcript {
   brokenOff = 0;
   /** As the API last counted, plus an estimate for what came since. */
   tokens = 0;
+  /** A stored reply has a broken signature. Every later signature binds that block, so none can be replayed. */
+  private dropsThinking = false;
 
   constructor(readonly opening: Extract<Entry, { kind: 'open' }>) {
     this.hear({ type: 'text', text: opening.text }, opening.text);
@@ -42,10 +45,17 @@ export class Transcript {
     return this.entries.findLastIndex(({ kind }) => kind === 'reply');
   }
 
+  get wasRefused(): boolean {
+    const last = this.entries[this.lastTurn];
+    return last?.kind === 'reply' && last.reply.stop === 'refused';
+  }
+
   add(entry: Exclude<Entry, { kind: 'open' | 'file' }>): void {
     this.entries.push(entry);
     if (entry.kind === 'reply') {
-      const { content, calls, usage, stop } = entry.reply;
+      const { calls, usage, stop } = entry.reply;
+      this.dropsThinking ||= hasBrokenSignature(entry.reply.content);
+      const content = this.dropsThinking ? withoutThinking(entry.reply.content) : entry.reply.content;
       if (content.length > 0) this.messages.push({ role: 'assistant', content });
       this.newImages.clear();
       this.reply = entry.reply;

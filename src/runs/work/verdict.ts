@@ -17,7 +17,7 @@ const MAX_CHECK_ROUNDS = 2;
 
 export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome | undefined> {
   const { unanswered } = worker.transcript;
-  if (reply.stop === 'refused') return stopped(worker, 'refusal');
+  if (reply.stop === 'refused') return stopped(worker, 'refusal', reply.refusal);
   if (reply.stop === 'cut' || unanswered.length > 0) {
     await (unanswered.length > 0
       ? worker.record(notRun(unanswered, notices.truncatedCall()))

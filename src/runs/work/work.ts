@@ -1,7 +1,6 @@
 // The agent loop. Each step reads where the journal stands, so a job that starts again simply goes on.
 
 import { openConversation } from '../../agent/conversation.ts';
-import type { AgentDefinition } from '../../agent/definitions.ts';
 import { claimDispatch, type Dispatch, type DispatchState, saveDispatch } from '../../store/dispatches.ts';
 import { Superseded } from '../../store/epochs.ts';
 import { joinLine } from '../../store/line.ts';
@@ -10,14 +9,15 @@ import type { Outcome } from '../../store/work.ts';
 import { loopTurn } from '../../workspace/loop-turn.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Engine } from '../engine.ts';
-import { Refusal } from '../errors.ts';
 import { askAbout } from '../job.ts';
 import { agentNamed, crewAt } from '../repository/crew.ts';
 import { withRepository } from '../repository/run-folder.ts';
 import { runCalls } from './calls.ts';
 import { unheard } from './hear.ts';
 import { mcpToolsFor } from './mcp.ts';
-import { compact, takeTurn } from './turn.ts';
+import { modelFor } from './models.ts';
+import { compact } from './restart.ts';
+import { type Progress, takeTurn } from './turn.ts';
 import { judgeReply } from './verdict.ts';
 import { doing, Worker } from './worker.ts';
 
@@ -72,24 +72,16 @@ async function runAgent(engine: Engine, run: Run, repo: Repository, signal: Abor
     await worker.record([{ kind: 'open', ...opening, text: engine.settings.redact(opening.text) }], doing('Thinking'));
   }
 
+  const progress: Progress = { replies: 0, restarted: false };
   let outcome: Outcome | undefined;
   while (!outcome) {
     await loopTurn();
     signal.throwIfAborted();
     const { reply, asksSummary } = worker.transcript;
-    if (!reply || reply.stop === 'continue') outcome = await takeTurn(worker);
+    if (!reply || reply.stop === 'continue') outcome = await takeTurn(worker, definition, progress);
     else if (asksSummary || reply.stop === 'full') outcome = await compact(worker);
     else if (reply.stop === 'tools' && reply.calls.length > 0) outcome = await runCalls(worker, reply);
     else outcome = await judgeReply(worker, reply);
   }
   return outcome;
-}
-
-function modelFor({ settings }: Engine, { name, model }: AgentDefinition): string {
-  const tiers = new Map([...Object.entries(settings.models), ['inherit', settings.models.sonnet]]);
-  const id = tiers.get(model.toLowerCase()) ?? model;
-  if (Object.hasOwn(settings.prices, id)) return id;
-  throw new Refusal(
-    `The agent ${name} names the model "${model}", which has no price here, so its cost could not be capped. Ask the operator to add it under prices in team.yml.`,
-  );
 }

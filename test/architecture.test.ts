@@ -19,7 +19,7 @@ const MAY_IMPORT = {
 };
 const PURE = ['plan', 'pipeline'];
 /** All that the pure folders may import from outside. */
-const WITHOUT_IO = /^(node:(crypto|path)|@exodus\/bytes\/.*|gray-matter|markdown-it|picomatch|yaml|zod)$/;
+const WITHOUT_IO = /^(node:(crypto|path)|@exodus\/bytes\/.*|gray-matter|markdown-it|picomatch|smol-toml|yaml|zod)$/;
 /** Each outside system is reached from one place. */
 const OWNERS = [
   [/^@slack\//, 'slack/'],

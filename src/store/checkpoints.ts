@@ -9,7 +9,8 @@ import type { About, CheckResult, FileChange, Person, Proposal } from './work.ts
 
 /** Exactly what a card shows. Everything that a run waits for from people is one of these. */
 export type Shown =
-  | { kind: 'spec'; proposals: Proposal[]; limits?: Limits; warnings: string[] }
+  /** `hosts`: those that setup needs and may not reach yet. Approval allows them for the run. */
+  | { kind: 'spec'; proposals: Proposal[]; limits?: Limits; hosts?: string[]; warnings: string[] }
   | {
       kind: 'commit';
       start: string;
@@ -58,6 +59,9 @@ export function specsOf({ shown, about }: Ask): About[] {
   if (shown.kind === 'spec') return shown.proposals;
   return about ? [about] : [];
 }
+
+/** The hosts that approving this allows. */
+export const hostsShown = (shown: Shown): string[] => ('hosts' in shown && shown.hosts) || [];
 
 export type Choice =
   | { choice: 'approve' | 'reject' | 'always' | 'draft' | 'grant' | 'push' | 'skip' | 'retry' }

@@ -6,6 +6,7 @@ import {
   checkpointsOf,
   type Decision,
   getCheckpoint,
+  hostsShown,
   storeDecision,
 } from '../../store/checkpoints.ts';
 import { allowHostsAlways } from '../../store/preferences.ts';
@@ -25,8 +26,13 @@ export function choicesFor({ shown }: Ask): Choice['choice'][] {
   switch (shown.kind) {
     case 'spec': {
       const doubts = shown.proposals.length === 1 ? shown.proposals[0]?.doubts : undefined;
-      if (!doubts) return ['approve', 'reject'];
-      return doubts.doneWhenInferred ? ['approve', 'reject', 'edit', 'draft'] : ['approve', 'reject', 'edit'];
+      return [
+        'approve',
+        'reject',
+        ...(hostsShown(shown).length > 0 ? (['always'] as const) : []),
+        ...(doubts ? (['edit'] as const) : []),
+        ...(doubts?.doneWhenInferred ? (['draft'] as const) : []),
+      ];
     }
     case 'network':
       return ['approve', 'reject', 'always'];
@@ -61,8 +67,8 @@ export async function decide(
   tx.log(run.id, 'A checkpoint was decided', { checkpoint: ask.name, choice: decision.choice, by: decision.by.id });
   await redraw(tx, run, checkpointId);
   if (ask.key === RECORDS_TROUBLE) tx.enqueue('publish', run.id);
-  if (decision.choice === 'always' && ask.shown.kind === 'network') {
-    await allowHostsAlways(tx, run.origin.repository, ask.shown.hosts, decision.by.id);
+  if (decision.choice === 'always') {
+    await allowHostsAlways(tx, run.origin.repository, hostsShown(ask.shown), decision.by.id);
   }
   if (decision.choice === 'answer' && ask.shown.kind === 'question') {
     const entryKey = ask.key.slice(QUESTION.length, ask.key.lastIndexOf(' '));

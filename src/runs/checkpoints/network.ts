@@ -1,10 +1,13 @@
-import { decidedUnder } from '../../store/checkpoints.ts';
+import { decidedUnder, hostsShown } from '../../store/checkpoints.ts';
 import { alwaysAllowedHosts } from '../../store/preferences.ts';
 import type { RunOptions } from '../../workspace/sandbox/sandbox.ts';
 import { sourceOf } from '../engine.ts';
+import { setupHosts } from '../hosts/setup-hosts.ts';
 import { approves, Hold, type Job, settingsFor } from '../job.ts';
+import { filesAt } from '../repository/files.ts';
 
 const KEY = 'network:';
+export const SPEC_KEY = 'spec:';
 
 async function hostsOf({ engine, run }: Job): Promise<{ allowed: string[]; rejected: string[] }> {
   const { repository } = run.origin;
@@ -14,10 +17,22 @@ async function hostsOf({ engine, run }: Job): Promise<{ allowed: string[]; rejec
   for (const { ask, decision } of await decidedUnder(engine.store.db, run.id, KEY)) {
     if (decision && ask.shown.kind === 'network') (approves(decision) ? allowed : rejected).push(...ask.shown.hosts);
   }
+  // Rejecting a spec says nothing about its hosts.
+  for (const { ask, decision } of await decidedUnder(engine.store.db, run.id, SPEC_KEY)) {
+    if (decision && approves(decision)) allowed.push(...hostsShown(ask.shown));
+  }
   return { allowed, rejected };
 }
 
-/** A file tool is `offline`, which spares two queries at each call. */
+/** The hosts that setup will need, and that nobody has decided on. */
+export async function hostsToApprove(job: Job): Promise<string[]> {
+  const { origin, state } = job.run;
+  const { env, setupEnv } = settingsFor(job);
+  const [files, { allowed, rejected }] = await Promise.all([filesAt(job.repo, state.start.commit), hostsOf(job)]);
+  return setupHosts(files, { setup: origin.setup, checks: origin.checks, env, setupEnv }, [...allowed, ...rejected]);
+}
+
+/** A file tool is `offline`, which spares three queries at each call. */
 export async function runOptions(job: Job, timeoutMs: number, { offline = false } = {}): Promise<RunOptions> {
   const { services, unixSockets, env } = settingsFor(job);
   const hosts = offline ? [] : (await hostsOf(job)).allowed;

@@ -5,7 +5,21 @@ import type { Shown } from '../../store/checkpoints.ts';
 import type { Origin } from '../../store/runs.ts';
 import type { About, Proposal } from '../../store/work.ts';
 import type { Part } from '../layout.ts';
-import { brief, bullets, count, duration, join, line, listed, md, named, names, quote, type Safe } from '../text.ts';
+import {
+  brief,
+  bullets,
+  code,
+  count,
+  duration,
+  join,
+  line,
+  listed,
+  md,
+  named,
+  names,
+  quote,
+  type Safe,
+} from '../text.ts';
 
 const SEPARATE_PROPOSALS = 6;
 const SEPARATE_NOTES = 4;
@@ -143,6 +157,14 @@ function inputsOf(notes: { title: string; text: string }[]): Part[] {
   ];
 }
 
+function hostsOf(hosts: string[] = []): Safe {
+  if (hosts.length === 0) return md``;
+  return join([
+    md`*Hosts* that setup needs: ${join(hosts.map(code), ', ')}`,
+    md`Approve lets this run's setup, agents and checks reach ${hosts.length > 1 ? 'them' : 'it'}.`,
+  ]);
+}
+
 /** Everything that `before_subagent_dispatch` approves. */
 export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, setup, title }: Origin): Part[] {
   const { proposals, limits } = shown;
@@ -160,6 +182,7 @@ export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, set
       : proposals.flatMap((proposal) => oneProposal(proposal, acceptance))),
     ...inputsOf(request.notes ?? []),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
+    hostsOf(shown.hosts),
     checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
     limits ? limitsOf(limits, request) : md``,
     warnings([

@@ -58,12 +58,12 @@ export function askInThread(pass: Pass, returned: Returned, question: Question):
 }
 
 /** Offers people the ways on from a `partial` or `blocked` return, and gives the choice that is the caller's to act on. */
-export async function askHowToGoOn(pass: Pass, returned: Returned, offers: ('push' | 'skip')[]) {
+export async function askHowToGoOn(pass: Pass, returned: Returned, offers: ('push' | 'skip')[], note = '') {
   const { dispatch, outcome } = returned;
   const { status, summary, open_questions: questions } = outcome.result;
   const { meter } = dispatch;
   const spent = outcome.stoppedBy === 'budget' || (status === 'partial' && meter.warned);
-  const situation = `${dispatch.assignment.agent} returned ${status}: ${summary}`;
+  const situation = `${dispatch.assignment.agent} returned ${status}: ${summary}\n\n${note}`.trimEnd();
   const decision = await askInThread(pass, returned, {
     reply: 'continue',
     situation,

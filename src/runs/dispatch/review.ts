@@ -48,7 +48,8 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
   const { head, start } = run.state;
   const hasCode = (await repo.codeTree(head)) !== (await repo.codeTree(start.commit));
   const { autoApprove } = run.origin.request;
-  if (!hasCode && !autoApprove) return null;
+  const isUnverifiedRun = run.state.flow.kind === 'pipeline' && work.warnings.length > 0;
+  if (!hasCode && !autoApprove && !isUnverifiedRun) return null;
   const commit = await commitKey(pass, head, checks);
   const key = hasCode ? commit : `result:${commit}:${work.returned.dispatch.id}:${work.returned.outcome.n}`;
   let drawn: ReturnType<typeof commitCard> | undefined;

@@ -7,7 +7,6 @@ import { addRecords } from '../../store/records.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { saveRun } from '../../store/runs.ts';
 import type { Checks } from '../checks/checks.ts';
-import { unproven } from '../checks/evidence.ts';
 import { resumeRun } from '../commands/cancel.ts';
 import type { Returned } from '../dispatch/dispatch.ts';
 import { askInThread, questionKey } from '../dispatch/go-on.ts';
@@ -17,6 +16,7 @@ import { part, returns, unpushedEntries } from '../push/entries.ts';
 import { type Shipment, ship } from '../push/ship.ts';
 import { RECORDS_BRANCH } from '../repository/starting-point.ts';
 import { changedPaths, fileRecord, moving } from './flow.ts';
+import { gapsIn } from './gaps.ts';
 import { criteriaOf, taskInShort, wholeSpec, workerSpec } from './specs.ts';
 
 const REASON_CHARS = 1000;
@@ -38,14 +38,9 @@ function shipment(pass: Pass, flow: Pipeline): Omit<Shipment, 'ending'> | undefi
   if (!returned) return undefined;
   const { result } = returned.outcome;
   const { agent, spec } = wholeSpec(pass, flow);
-  const missing = unproven(criteriaOf(pass, flow).criteria, result);
-  const summary = [
-    // First, as a card may cut the rest.
-    ...(missing.length > 0 ? [`The verifier gave no evidence for: ${missing.join('; ')}`] : []),
-    flow.tasks.map((task) => `- ${task.title}`).join('\n'),
-    result.summary,
-  ].join('\n\n');
-  return { returned, about: { agent, spec }, summary, warnings: [], checks: wholeChecks(pass, flow, round) };
+  const summary = [flow.tasks.map((task) => `- ${task.title}`).join('\n'), result.summary].join('\n\n');
+  const warnings = gapsIn(pass, flow, judgesOf(pass, round));
+  return { returned, about: { agent, spec }, summary, warnings, checks: wholeChecks(pass, flow, round) };
 }
 
 /** The push of the verified whole is what makes a run complete. */
@@ -55,7 +50,11 @@ export async function shipVerified(pass: Pass, flow: Pipeline): Promise<boolean>
   const { run } = pass;
   const files = await changedPaths(pass);
   const results = judgesOf(pass, flow.verify?.round ?? 0).map(({ outcome }) => outcome.result);
-  const done = { to: 'complete' as const, reason: 'Every check and criterion holds', results, files, remaining: [] };
+  const outcome =
+    work.warnings.length > 0
+      ? 'A person accepted the work without full verification'
+      : 'Every check and criterion holds';
+  const done = { to: 'complete' as const, reason: outcome, results, files, remaining: work.warnings };
   const notice = `Complete. ${files.length > 0 ? `The work is on ${run.origin.branch}.` : 'There was no code to push.'}`;
   const shipped = await ship(pass, { ...work, ending: (at) => ({ ...moving(run, flow, done, at), notice }) });
   if (typeof shipped !== 'object') return shipped === 'moved';
@@ -118,7 +117,7 @@ export async function offerFailedWork(pass: Pass, flow: Pipeline): Promise<boole
   if (!(await askInThread(pass, work.returned, { reply: 'none', situation, questions: [], offers: ['push'] })))
     return false;
   const notice = `The failed run's work is on ${pass.run.origin.branch}.`;
-  const warnings = [`This run failed. ${pass.run.state.reason}`];
+  const warnings = [`This run failed. ${pass.run.state.reason}`, ...work.warnings];
   const shipped = await ship(pass, { ...work, warnings, ending: () => ({ notice }) });
   if (typeof shipped !== 'object') return shipped === 'moved';
   await recordRejection(pass, work.returned, shipped.rejected);

@@ -6,14 +6,15 @@ import { oneLine } from '../../plan/text.ts';
 import type { Defect, Pipeline, RunTask } from '../../store/runs.ts';
 import { patchOf } from '../checkpoints/commit-card.ts';
 import { describeCheck, holds, runChecks } from '../checks/checks.ts';
-import { strayEvidence, weigh } from '../checks/evidence.ts';
-import { dispatch } from '../dispatch/dispatch.ts';
-import { completed } from '../dispatch/go-on.ts';
+import { givenFor, strayEvidence, unproven, weigh } from '../checks/evidence.ts';
+import { dispatch, type Returned, returnOf } from '../dispatch/dispatch.ts';
+import { askHowToGoOn, completed } from '../dispatch/go-on.ts';
 import { judgeNotes } from '../dispatch/review.ts';
 import type { Pass } from '../pass.ts';
 import { runFile } from '../repository/starting-point.ts';
 import { fail, judgesOf, shipVerified, wholeChecks } from './ending.ts';
 import { changedPaths, fileRecord, move, withArtifacts } from './flow.ts';
+import { gapsIn } from './gaps.ts';
 import { criteriaOf, judgeSpec, wholeSpec } from './specs.ts';
 
 type Round = NonNullable<Pipeline['verify']>;
@@ -55,7 +56,7 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
   const results: AgentReturn[] = [];
   for (const agent of agents) {
     const proposal = judgeSpec(pass, flow, agent, round.round);
-    const judged = await completed(pass, await dispatch(pass, proposal, async () => ({ notes, checks: [] })));
+    const judged = await finishedOrSkipped(pass, await dispatch(pass, proposal, async () => ({ notes, checks: [] })));
     if (judged) results.push(judged.outcome.result);
   }
   const [verifier] = results;
@@ -67,11 +68,17 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
     ...strayEvidence(asked, verifier, round.checks),
   ];
   const met = (criterion: string) => criteria.find((weighed) => weighed.criterion === criterion)?.met === true;
+  const fixed = returnOf(pass, `${run.id}-fix-${round.attempt}`)?.outcome.result.status === 'complete';
   const tasks = flow.tasks.map((task): RunTask => {
     if (task.ended !== 'failed' && task.ended !== 'mended') return task;
-    return { ...task, ended: task.done_when.every(met) ? 'completed' : 'failed' };
+    // Passing checks alone do not overrule an agent that says its work is unfinished.
+    const vouchedFor =
+      (task.ended === 'mended' && fixed) || task.done_when.some((line) => givenFor(line, verifier)?.met);
+    return { ...task, ended: vouchedFor && task.done_when.every(met) ? 'completed' : 'failed' };
   });
   const ownerOf = (criterion: string) => tasks.find((task) => task.done_when.includes(criterion))?.id;
+  // A fix round cannot supply the verifier's evidence, so these go to a person on the push card.
+  const missing = unproven(asked, verifier);
   const defects: Defect[] = [
     ...round.checks
       .filter((check) => !holds(check))
@@ -79,12 +86,14 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
     ...results.flatMap(objections),
     ...criteria
       .filter(({ criterion, met }) => met === false && checkCommands([criterion]).length === 0)
+      .filter(({ criterion }) => !missing.includes(criterion))
       .map(({ criterion, evidence }) => ({ title: `Not met: ${criterion} (${evidence})`, task: ownerOf(criterion) })),
     ...tasks
       .filter(({ ended }) => ended !== 'completed')
       .map(({ id, title, files }) => ({ title: `Task ${id} is not done: ${title}`, files, task: id })),
   ];
-  const verdict = results.some((result) => result.verdict === 'fail') ? 'fail' : defects.length > 0 ? 'fix' : 'pass';
+  const clear = gapsIn(pass, flow, judgesOf(pass, round.round)).length > 0 ? 'not verified, left to a person' : 'pass';
+  const verdict = results.some((result) => result.verdict === 'fail') ? 'fail' : defects.length > 0 ? 'fix' : clear;
   const checks = round.checks.map((check) => ({ ...check, waived: check.waivedBy !== undefined }));
   const path = runFile(run.id, `verify-${round.round}.md`);
   await pass.update({
@@ -94,8 +103,18 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
   return true;
 }
 
-/** A judge who does not say `pass` has found something, listed or not. */
-function objections({ verdict, defects = [], summary }: AgentReturn): Defect[] {
+/** A person may go on without a reviewer that does not finish, or a verifier that the model refuses. */
+async function finishedOrSkipped(pass: Pass, returned: Returned | undefined): Promise<Returned | undefined> {
+  if (!returned || returned.outcome.result.status === 'complete') return returned;
+  const maySkip = returned.dispatch.assignment.agent !== 'verifier' || returned.outcome.stoppedBy === 'refusal';
+  if (!maySkip) return completed(pass, returned);
+  const note = 'Skip goes on without this review, and a person then decides on the push.';
+  return (await askHowToGoOn(pass, returned, ['skip'], note)) === 'skip' ? returned : undefined;
+}
+
+/** A judge who has finished and does not say `pass` has found something, listed or not. */
+function objections({ status, verdict, defects = [], summary }: AgentReturn): Defect[] {
+  if (status !== 'complete') return defects;
   if (verdict === 'pass') return [];
   return defects.length > 0 ? defects : [{ title: oneLine(summary) }];
 }

@@ -3,8 +3,9 @@
 import type { Reply } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { type AgentReturn, parseReturn } from '../../plan/return.ts';
-import type { Outcome } from '../../store/work.ts';
+import type { CheckResult, Outcome } from '../../store/work.ts';
 import { checksOf, describeCheck, holds, runChecks } from '../checks/checks.ts';
+import { weigh } from '../checks/evidence.ts';
 import { notRun } from './calls.ts';
 import { deliverable, flawIn } from './deliverables.ts';
 import { hearRemarks } from './hear.ts';
@@ -43,6 +44,12 @@ export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome 
   return undefined;
 }
 
+/** A verifier's `pass` counts only with evidence for every criterion. */
+function passes({ about }: Worker, claim: AgentReturn, checks: CheckResult[]): boolean {
+  const criteria = about.agent.toLowerCase() === 'verifier' ? about.spec.done_when : [];
+  return (claim.verdict ?? 'pass') === 'pass' && criteria.every((criterion) => weigh(criterion, claim, checks).met);
+}
+
 /** A claim of `complete` stands only when the bot has found it true. */
 async function testClaim(worker: Worker, claim: AgentReturn): Promise<Outcome | undefined> {
   const { dispatch, meter } = worker;
@@ -51,7 +58,7 @@ async function testClaim(worker: Worker, claim: AgentReturn): Promise<Outcome | 
   const checks = commit ? await runChecks(worker, commit, checksOf(dispatch)) : [];
   const failures = checks.filter((check) => !holds(check));
   // A plan's phase is not done just because a judge is done finding fault with it.
-  const faulted = worker.run.state.flow.kind === 'phases' && (claim.verdict ?? 'pass') !== 'pass';
+  const faulted = worker.run.state.flow.kind === 'phases' && !passes(worker, claim, checks);
   const status = faulted ? 'partial' : claim.status;
   if (!flaw && failures.length === 0) return outcomeOf(worker, { ...claim, status }, { checks, commit });
 

@@ -1,0 +1,67 @@
+import { expect, test } from 'vitest';
+import { finish, steps } from '../../src/playground/model/steps.ts';
+import { crew, judges, task, write } from '../support/shop.ts';
+import { asks, requestsOf } from '../support/stories.ts';
+import { running } from '../support/team.ts';
+
+const criterion = 'It greets the reader';
+const review = finish({ decision: 'approve', reason: 'Fine.' });
+const prd = finish({ acceptance: [criterion] });
+const noEvidence = finish({ verdict: 'pass', defects: [] });
+
+test.each([
+  ['a criterion', [criterion]],
+  ['only a check', ['`test -f a.txt` exits 0']],
+])('unfinished work with %s and a pass without evidence goes to a fix round', async (_, done_when) => {
+  const team = await running('Greet --auto-approve', {
+    script: crew([task('a', { done_when })], {
+      prd,
+      'task-a': steps(write('a.txt', '// TODO\n'), finish({ status: 'partial' })),
+      'verify-1': noEvidence,
+      'fix-1': steps(write('a.txt', 'Hello\n'), finish()),
+      review,
+    }),
+  });
+  expect((await asks(team, 'fix-1')).first).toContain('Task a is not done');
+  await team.until(() => team.record('verify-2.md'));
+  expect(team.record('verify-1.md')).not.toContain(`**Met:** ${criterion}`);
+});
+
+test('a criterion without evidence is not met, and under auto-approve a person decides', async () => {
+  const evidence = [{ criterion, met: true, evidence: 'N/A' }];
+  const team = await running('Greet --auto-approve', {
+    script: crew([task('a', { done_when: [criterion, '`test -f a.txt` exits 0'] })], {
+      prd,
+      'verify-1': finish({ verdict: 'pass', evidence }),
+      review,
+    }),
+  });
+  expect(team.slack.textOf(await team.approve('before_commit'))).toContain(`no evidence for: ${criterion}`);
+  await team.reaches('complete');
+  expect(requestsOf(team, 'review')).toEqual([]);
+  expect(team.record('verify-1.md')).toContain(`**Not met:** ${criterion}`);
+});
+
+test('a run without code is not complete on a pass without evidence', async () => {
+  const team = await running('Greet', {
+    script: crew([task('a', { done_when: [criterion] })], { prd, 'task-a': finish(), 'verify-1': noEvidence }),
+  });
+  expect(team.slack.textOf(await team.approve('result_review'))).toContain(`no evidence for: ${criterion}`);
+  await team.reaches('complete');
+});
+
+test('a reviewer that every model refuses can be skipped, and the push card says so', async () => {
+  const refusal = { category: 'cyber', explanation: 'It looks like an attack.' };
+  const team = await running('Add a login --auto-approve', {
+    script: crew([task('login')], { 'verify-1-security': { stop: 'refusal', refusal }, 'verify-1': judges(), review }),
+  });
+  expect(team.slack.textOf(await team.asked('Q1'))).toContain('It looks like an attack.');
+  await team.reply('Try again');
+  await team.asked('Q2');
+  await team.slack.click(await team.asked('Q2'), 'Skip');
+  expect(team.slack.textOf(await team.approve('before_commit'))).toContain('The security-reviewer did not finish');
+  await team.reaches('complete');
+  const requests = requestsOf(team, 'verify-1-security');
+  expect(requests.map(({ index }) => index)).toEqual([0, 0]);
+  expect(requests[1].body.model).not.toBe(requests[0].body.model);
+});

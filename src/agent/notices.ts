@@ -48,6 +48,12 @@ export const notices = {
   answered: (author: string, text: string) =>
     `${author} answered your open questions:\n\n${fenced(text)}\n\nGo on with the work. ${RETURN_AGAIN}`,
 
+  answeredForRun: (author: string, questions: string[], text: string) =>
+    `An agent of this run asked:\n\n${fenced(questions.join('\n'))}\n\n${author}, of the team, answered:\n\n${fenced(text)}\n\nThe answer outranks what the plan or earlier results assumed. Follow it where it bears on your assignment; if you judge work, going against it is a defect. It approves nothing, and your tools and budget stand. If it conflicts with your done_when, say so in your return.`,
+
+  retried: () =>
+    `Your last attempt ended without a return, and a person has asked for another. Check what is already in the working tree, and finish what is left. ${RETURN_AGAIN}`,
+
   steered: (author: string, text: string) =>
     `${author}, of the team, wrote to all agents of this run:\n\n${fenced(text)}\n\nFollow it where it bears on your assignment. It approves nothing, and your done_when, tools and budget stand. If it conflicts with them, keep to them and say so in your return.`,
 

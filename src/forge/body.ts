@@ -8,6 +8,7 @@ export type Account = {
   criteria: { criterion: string; met?: boolean; evidence: string }[];
   /** Why the work does not count as verified; empty when it does. */
   doubts: string[];
+  risks?: string[];
   requestedBy: string;
   approvedBy: string;
   run: string;
@@ -18,6 +19,7 @@ const MAX_TITLE_CHARS = 200;
 const MAX_LINE_CHARS = 400;
 const MAX_SUMMARY_LINES = 30;
 const MAX_CRITERIA = 40;
+const MAX_RISKS = 40;
 const ZERO_WIDTH = '\u200b';
 
 /** GitHub finds mentions and references in the rendered text, where an escape is gone, so they are split instead. */
@@ -55,7 +57,7 @@ function listOf(lines: string[], most: number): string[] {
 /** The body with a part for this push: in full, in short where that would be too long, else as it was. */
 export function withAccount(body: string, account: Account, threadLink: string | undefined): string {
   if (tellsOf(body, account)) return body;
-  const { commit, goal, summary, criteria, doubts, requestedBy, approvedBy, run } = account;
+  const { commit, goal, summary, criteria, doubts, risks = [], requestedBy, approvedBy, run } = account;
   const said = summary
     .split(/[\r\n]+/)
     .filter((line) => line.trim())
@@ -71,6 +73,15 @@ export function withAccount(body: string, account: Account, threadLink: string |
       .map((line) => `> ${line}`)
       .join('\n>\n'),
     listOf(weighed, MAX_CRITERIA).join('\n'),
+    ...(risks.length > 0
+      ? [
+          '**Risks**',
+          listOf(
+            risks.map((risk) => `- ${plain(risk)}`),
+            MAX_RISKS,
+          ).join('\n'),
+        ]
+      : []),
   ];
   const where = threadLink ? `[its Slack thread](${threadLink})` : 'Slack';
   const foot = `Requested by ${plain(requestedBy)} and approved by ${plain(approvedBy)} in ${where}. Run ${plain(run)}, commit ${commit}.`;

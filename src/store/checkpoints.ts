@@ -24,8 +24,9 @@ export type Shown =
       /** Changes that deserve a closer look, and other reasons for care. */
       flags: { path: string; why: string }[];
       warnings: string[];
+      risks?: string[];
     }
-  | { kind: 'result'; summary: string; checks: CheckResult[]; warnings: string[] }
+  | { kind: 'result'; summary: string; checks: CheckResult[]; warnings: string[]; risks?: string[] }
   | { kind: 'destructive'; call: string; files: { path: string; how: 'deleted' | 'wiped' }[] }
   | { kind: 'network'; call: string; hosts: string[] }
   /** `begun`: an approved attempt at this call was cut short. */
@@ -35,15 +36,18 @@ export type Shown =
   | { kind: 'spending'; scope: 'run' | 'day'; spentUsd: number; capUsd: number }
   | {
       kind: 'question';
-      /** What a reply does: lets the agent `continue`, sends work back to `revise`, or is only put on `record`. */
+      /** What a reply does: lets the agent `continue`, sends work back to `revise`, or goes on `record` for the other agents. */
       reply: 'continue' | 'revise' | 'record' | 'none';
       /** Numbers the questions of a run, so that a reply can say which it answers: "Q2 …". */
       label: string;
       situation: string;
       questions: string[];
-      offers: ('grant' | 'push' | 'skip')[];
+      offers: ('grant' | 'push' | 'skip' | 'retry')[];
     }
   | { kind: 'trouble'; cause: 'model' | 'setup' | 'git' | 'mcp' | 'other'; reason: string; output?: string };
+
+/** A person's answer to an agent's questions. `late`: no agent has worked since. */
+export type Answer = { questions: string[]; by: Person; text: string; late: boolean };
 
 export type Ask = {
   /** Within a run, the same key is the same question, and is asked once. */
@@ -53,6 +57,8 @@ export type Ask = {
   /** The spec that it belongs to, where there is one. */
   about?: About;
   shown: Shown;
+  /** Shown beside it, but not part of what is approved, so it can grow while the card is open. */
+  answers?: Answer[];
 };
 
 export function specsOf({ shown, about }: Ask): About[] {
@@ -112,6 +118,14 @@ export async function getCheckpoint(db: Db, id: string): Promise<Checkpoint | un
 export async function checkpointsOf(db: Db, runId: string): Promise<Checkpoint[]> {
   const query = db.selectFrom('checkpoints').selectAll().where('run_id', '=', runId);
   return (await query.orderBy('created_at').execute()).map(toCheckpoint);
+}
+
+export async function saveAnswers(tx: Tx, { id, ask }: Checkpoint, answers: Ask['answers']): Promise<void> {
+  await tx.db
+    .updateTable('checkpoints')
+    .set({ ask: JSON.stringify({ ...ask, answers }) })
+    .where('id', '=', id)
+    .execute();
 }
 
 /** False when it is no longer open: only the first decision counts. */

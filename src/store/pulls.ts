@@ -13,6 +13,7 @@ type Told = {
   summary: string;
   criteria: Weighed[];
   doubts: string[];
+  risks?: string[];
   approvedBy: string;
 };
 

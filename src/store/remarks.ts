@@ -1,4 +1,4 @@
-// What people give a run beside its specs: steering, and files.
+// What people give a run beside its specs: steering, answers and files.
 import type { Db } from './schema.ts';
 import type { Tx } from './store.ts';
 import type { Person } from './work.ts';
@@ -14,7 +14,15 @@ export type FileBlock =
 export type Attachment = { file: Attached; block: FileBlock };
 
 /** Numbered from 1 within a run. With no text, it only carries the files of a task or an answer. */
-export type Remark = { seq: number; by: Person; at: number; text: string; files: Attached[] };
+export type Remark = {
+  seq: number;
+  by: Person;
+  at: number;
+  text: string;
+  files: Attached[];
+  /** Set when the text is an answer. `alreadyTold` is the phase id of an agent that was sent back to work with it. */
+  answers?: { questions: string[]; alreadyTold?: string };
+};
 
 /** Oldest first. */
 export async function remarksOf(db: Db, runId: string, afterSeq = 0): Promise<Remark[]> {

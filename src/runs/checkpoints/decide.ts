@@ -15,7 +15,8 @@ import { wake } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
 import type { Person } from '../../store/work.ts';
 import { RECORDS_TROUBLE } from '../push/publish.ts';
-import { byline, redraw } from './checkpoints.ts';
+import { shareAnswer } from './answers.ts';
+import { byline, redraw, refreshAnswers } from './checkpoints.ts';
 
 const MAX_ANSWER_CHARS = 40_000;
 
@@ -76,6 +77,7 @@ export async function decide(
     const part = { title, lines: [`From ${byline(decision)}: ${decision.text}`] };
     await addRecords(tx, run.id, [{ key: `answer-${checkpointId}`, entryKey, part }]);
   }
+  if (await shareAnswer(tx, { ...checkpoint, decision })) await refreshAnswers(tx, run);
   return { ok: true };
 }
 

@@ -63,14 +63,16 @@ export async function askHowToGoOn(pass: Pass, returned: Returned, offers: ('pus
   const { status, summary, open_questions: questions } = outcome.result;
   const { meter } = dispatch;
   const spent = outcome.stoppedBy === 'budget' || (status === 'partial' && meter.warned);
+  const failed = outcome.stoppedBy === 'refusal' || outcome.stoppedBy === 'invalid';
   const situation = `${dispatch.assignment.agent} returned ${status}: ${summary}\n\n${note}`.trimEnd();
   const decision = await askInThread(pass, returned, {
     reply: 'continue',
     situation,
     questions,
-    offers: spent ? ['grant', ...offers] : offers,
+    offers: [...(spent ? ['grant' as const] : []), ...(failed ? ['retry' as const] : []), ...offers],
   });
   if (decision?.choice === 'answer') return goOn(pass, returned, notices.answered(decision.by.name, decision.text));
+  if (decision?.choice === 'retry') return goOn(pass, returned, notices.retried());
   if (decision?.choice !== 'grant') return decision?.choice;
   return goOn(pass, returned, notices.budgetGranted(dispatch.assignment.spec.budget), { grant: true });
 }
@@ -80,7 +82,8 @@ export async function completed(pass: Pass, returned: Returned | undefined): Pro
   if (!returned || returned.outcome.result.status === 'complete') return returned;
   const { result, stoppedBy, at } = returned.outcome;
   const { state, status } = pass.run;
-  const peopleCanHelp = stoppedBy === 'budget' || (!stoppedBy && result.open_questions.length > 0);
+  const peopleCanHelp =
+    stoppedBy === 'budget' || stoppedBy === 'refusal' || (!stoppedBy && result.open_questions.length > 0);
   if (peopleCanHelp || state.flow.kind === 'phases' || status !== 'live') await askHowToGoOn(pass, returned, []);
   else if (at < state.resumedAt) await goOn(pass, returned, notices.resumed(result.summary), { grant: true });
   else await pass.stop(`The run cannot go on, as ${result.phase_id} returned ${result.status}: ${result.summary}`);

@@ -8,6 +8,7 @@ import { describeCheck, holds } from '../checks/checks.ts';
 import type { Pass } from '../pass.ts';
 import { describeDecision } from '../push/entries.ts';
 import { dispatch, type Returned } from './dispatch.ts';
+import { risksIn } from './risks.ts';
 import { standInReview } from './specs.ts';
 
 /** A judge is given this much of a diff. The stand-in reviewer never approves a longer one. */
@@ -74,11 +75,19 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
     warnings.push(`Auto-approve leaves this to a person: ${reason}`);
   }
 
+  const risks = risksIn(pass, work.returned);
+  // An agent may ask for this card itself, before the return that names its risks.
+  const early = pass.find(key);
+  if (early?.ask.shown.kind === 'commit' && early.createdAt < work.returned.outcome.at) {
+    const { risks: shown = [] } = early.ask.shown;
+    if (risks.some((risk) => !shown.includes(risk))) await pass.write((tx) => pass.release(tx, key));
+  }
   const decision = await pass.ask(key, async () => {
-    if (!hasCode) return { name: 'result_review', shown: { kind: 'result', summary: work.summary, checks, warnings } };
+    if (!hasCode)
+      return { name: 'result_review', shown: { kind: 'result', summary: work.summary, checks, warnings, risks } };
     await attachDiff(pass, await card());
     const { ask } = await card();
-    return { ...ask, shown: { ...ask.shown, warnings } };
+    return { ...ask, shown: { ...ask.shown, warnings, risks } };
   });
   return decision && byPerson(pass, key, decision, parts);
 }
@@ -107,6 +116,7 @@ async function standIn(pass: Pass, work: Submission, key: string, card: () => Re
       `Status: ${result.status}`,
       work.summary,
       ...result.open_questions.map((text) => `Open question: ${text}`),
+      ...risksIn(pass, work.returned).map((text) => `Risk: ${text}`),
     ];
     const notes = [
       { title: 'The spec under review', text: specToYaml(spec) },

@@ -4,13 +4,15 @@ import type { Tx } from '../../store/store.ts';
 import type { CheckResult } from '../../store/work.ts';
 import { weigh } from '../checks/evidence.ts';
 import { isByReviewer, type Submission, type Verdict } from '../dispatch/review.ts';
+import { risksIn } from '../dispatch/risks.ts';
 import { sourceOf } from '../engine.ts';
 import type { Pass } from '../pass.ts';
 
 type Pushed = { commit: string; work: Submission; verdict: Verdict; checks: CheckResult[] };
 
 /** Stored with the push itself. The host is left to another job, so that no run ever waits for it. */
-export async function notePush(tx: Tx, { engine, run }: Pass, { commit, work, verdict, checks }: Pushed) {
+export async function notePush(tx: Tx, pass: Pass, { commit, work, verdict, checks }: Pushed) {
+  const { engine, run } = pass;
   const { repository, branch, baseBranch } = run.origin;
   const { host } = sourceOf(engine, repository).settings;
   if (!host || branch === baseBranch) return;
@@ -27,6 +29,7 @@ export async function notePush(tx: Tx, { engine, run }: Pass, { commit, work, ve
     summary: work.summary,
     criteria: spec.done_when.map((criterion) => weigh(criterion, verifier, checks)),
     doubts,
+    risks: risksIn(pass, work.returned),
     approvedBy: isByReviewer(verdict) ? 'the reviewer agent, under auto-approve,' : verdict.by.name,
   };
   const link = { state: 'compare' as const, url: compareLink(host, baseBranch, branch), opening: !!host.credentials };

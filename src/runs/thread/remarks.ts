@@ -24,7 +24,7 @@ export async function remarkProblem(tx: Tx, runId: string, { text, attachments }
   if (text.length > MAX_STEERING_CHARS) {
     return `Steering may have ${MAX_STEERING_CHARS} characters. Send it again, with the rest as a file.`;
   }
-  if (text && earlier.length >= MAX_REMARKS) {
+  if (text && earlier.filter(({ answers }) => !answers).length >= MAX_REMARKS) {
     return `A run can be steered ${MAX_REMARKS} times. Put the rest in a follow-up.`;
   }
   const excess = excessIn([...earlier.flatMap(({ files }) => files), ...attachments.map(({ file }) => file)]);
@@ -73,7 +73,7 @@ export async function recordSteering(pass: Pass): Promise<void> {
   const records = (await remarksOf(pass.engine.store.db, pass.run.id)).flatMap((remark) => {
     const heard = returned.find(({ dispatch }) => (dispatch.meter.heard ?? 0) >= remark.seq);
     const under = heard ?? (resting ? returned.at(-1) : undefined);
-    if (!under || !remark.text) return [];
+    if (!under || !remark.text || remark.answers) return [];
     const title = heard ? 'Steering' : 'Steering, after this result';
     const part = { title, lines: [`From ${byline(remark)}: ${remark.text}`] };
     return { key: `steering-${pass.run.id}-${remark.seq}-${remark.at}`, entryKey: entryKey(pass.run, under), part };

@@ -7,7 +7,9 @@ import type { Worker } from './worker.ts';
 
 export const unheard = (db: Db, { runId, meter }: Dispatch): Promise<Remark[]> => remarksOf(db, runId, meter.heard);
 
-function entriesOf({ by, text, files }: Remark): Entry[] {
+function entriesOf({ by, text, files, answers }: Remark, phaseId: string): Entry[] {
+  if (answers?.alreadyTold === phaseId) return [];
+  if (answers) return [{ kind: 'say', text: notices.answeredForRun(by.name, answers.questions, text) }];
   const attached = files.flatMap(({ id, name }): Entry[] => [
     { kind: 'say', text: notices.attached(by.name, name) },
     { kind: 'file', id },
@@ -23,7 +25,8 @@ export async function hearRemarks(worker: Worker): Promise<boolean> {
   const remarks = await unheard(worker.engine.store.db, worker.dispatch);
   const last = remarks.at(-1);
   if (!last) return false;
-  const again: Entry[] = worker.transcript.reply ? [{ kind: 'say', text: notices.crossedReturn() }] : [];
-  await worker.record([...remarks.flatMap(entriesOf), ...again], { heard: last.seq });
-  return true;
+  const news = remarks.flatMap((remark) => entriesOf(remark, worker.about.spec.phase_id));
+  if (news.length > 0 && worker.transcript.reply) news.push({ kind: 'say', text: notices.crossedReturn() });
+  await worker.record(news, { heard: last.seq });
+  return news.length > 0;
 }

@@ -53,6 +53,7 @@ export function resultInFull(outcome: Outcome): Part[] {
     quote(result.summary),
     quote(result.reason === result.summary ? '' : (result.reason ?? '')),
     listed('Open questions', result.open_questions),
+    listed('Risks', result.risks),
     listed('Defects', result.defects?.map(({ title }) => title) ?? []),
     ...checkResults(outcome.checks),
     listed('Artifacts', result.artifacts),

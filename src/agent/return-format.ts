@@ -11,7 +11,8 @@ const EXTRA_FIELDS = new Map([
     title: "One sentence that is enough to work from"
     done_when: ["An observable outcome", "\`command\` exits 0"]
     files: ["path"]
-    depends_on: [] # ids, in quotes`,
+    depends_on: [] # ids, in quotes
+    budget: { max_tool_calls: 80, max_wall_seconds: 900 }`,
   ],
   ['analyst', 'acceptance:\n  - "One testable statement"\nout_of_scope:\n  - "Something that will not be done"'],
   [

@@ -3,6 +3,7 @@ import type { Task } from '../plan/return.ts';
 /** As many as one Slack card can list. */
 export const MAX_TASKS = 50;
 
+const MAX_BUDGET = { calls: 500, seconds: 7200 };
 const MAX_ID_LENGTH = 32;
 // An id becomes part of folder names and git refs.
 const SAFE_ID = /^[a-z0-9]+(?:[._-][a-z0-9]+)*(?<!\.lock)$/i;
@@ -33,6 +34,12 @@ function taskProblems(task: Task, tasks: Task[], agents: string[]): string[] {
   if (!task.title.trim()) problems.push(`${name} has no title. Give it one sentence.`);
   if (!task.done_when.some((line) => line.trim())) {
     problems.push(`${name} has no criteria. Give it at least one testable done_when line.`);
+  }
+  const { max_tool_calls: calls = 0, max_wall_seconds: seconds = 0 } = task.budget ?? {};
+  if (calls > MAX_BUDGET.calls || seconds > MAX_BUDGET.seconds) {
+    problems.push(
+      `${name} has a budget above ${MAX_BUDGET.calls} tool calls or ${MAX_BUDGET.seconds} seconds. Split it.`,
+    );
   }
   const { agent } = task;
   if (agent !== undefined && !agents.some((known) => sameName(known, agent))) {

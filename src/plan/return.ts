@@ -21,6 +21,8 @@ const optional = <Value extends z.ZodType>(value: Value) =>
   z.preprocess((input) => (isEmpty(input) ? undefined : input), value.optional()).optional();
 const strings = list(text).default(() => []);
 
+const amount = z.coerce.number('must be a number').int('must be a whole number').positive('must be above 0');
+
 const taskSchema = z.object({
   id: filled,
   title: filled,
@@ -28,6 +30,7 @@ const taskSchema = z.object({
   files: strings,
   depends_on: strings,
   agent: optional(filled),
+  budget: optional(z.object({ max_tool_calls: optional(amount), max_wall_seconds: optional(amount) })),
 });
 
 const defect = z.preprocess(

@@ -28,12 +28,24 @@ export function readValue(written: string): string {
 const values = (list: string[]) => list.map((value) => `- ${writeValue(value)}`);
 const labelled = (label: string, list: string[]) => (list.length ? ['', `**${label}:**`, ...values(list)] : []);
 
+/** In the words that a plan's **Budget:** line takes. */
+function budgetLine({ budget: { max_tool_calls: calls, max_wall_seconds: seconds } = {} }: Task): string[] {
+  const amounts = [calls && `${calls} tool calls`, seconds && `${seconds} seconds`].filter(Boolean);
+  return amounts.length > 0 ? ['', `**Budget:** ${amounts.join(', ')}`] : [];
+}
+
+function parseBudget(line: string): Task['budget'] {
+  const amountOf = (pattern: RegExp) => Number(pattern.exec(line)?.[1]) || undefined;
+  return { max_tool_calls: amountOf(/(\d+) tool calls/), max_wall_seconds: amountOf(/(\d+) seconds/) };
+}
+
 /** The task graph as an ordinary plan, with one phase a task. */
 export function renderTaskPlan(title: string, tasks: Task[]): string {
   const phases = tasks.flatMap((task) => [
     '',
     `### Phase ${task.id}: ${writeValue(task.title)}`,
     ...(task.agent ? ['', `**Agent:** ${writeValue(task.agent)}`] : []),
+    ...budgetLine(task),
     ...labelled('Depends on', task.depends_on),
     ...labelled('Files', task.files),
     ...labelled('Done when', task.done_when),
@@ -55,6 +67,7 @@ export function parseTaskPlan(text: string): Task[] {
       const [, name, value] = /^\*\*([\w ]+):\*\* ?(.*)$/s.exec(node.text) ?? [];
       label = name?.toLowerCase().replace(' ', '_');
       if (label === 'agent' && value) task.agent = readValue(value);
+      if (label === 'budget' && value) task.budget = parseBudget(value);
     } else if (task && (label === 'done_when' || label === 'files' || label === 'depends_on')) {
       task[label] = task[label].concat(listValues(node));
     }

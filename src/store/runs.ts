@@ -65,6 +65,8 @@ export type Pipeline = {
   handoffs: string[];
   /** A fix round has begun, and its work is not merged yet. */
   fixing?: boolean;
+  /** It was cancelled after team-exec had handed off, and a resumed run passes through team-exec again. */
+  execHandedOff?: boolean;
   /** A round holds until there has been another fix attempt or another task. */
   verify?: { round: number; attempt: number; tasks: number; checks: CheckResult[]; defects?: Defect[] };
   /** Its `before_commit` was rejected, and it has not been resumed since `resumedAt`. */

@@ -146,6 +146,7 @@ test('a failed task counts as done only once the verifier finds its criteria to 
       'verify-3': judged(true, 'a.txt:1 says héllo'),
     }),
   });
+  await team.press('Skip');
   await asks(team, 'fix-2');
   await team.sees(/fix 2 of 3[\s\S]*❌ \*a\*/);
   second.open();

@@ -43,6 +43,15 @@ test('the card embeds the oldest checkpoint that blocks work', async () => {
   await slack.waitFor(() => slack.textOf(card).includes('src/invoice.ts'));
 });
 
+test("the next checkpoint's buttons do not replace the last one's within a double click", async () => {
+  const { office, slack, card, checkpoint } = await waiting(asks.network());
+  await office.raise(asks.commit());
+  await slack.click(card, 'Approve');
+  await slack.waitFor(() => slack.textOf(card).includes('src/invoice.ts'));
+  const shownAt = Date.now();
+  expect(shownAt - (await office.decision(checkpoint)).at).toBeGreaterThanOrEqual(500);
+});
+
 test('guests and other organisations change nothing, and are told why', async () => {
   const shared = { channel: channels.shared, sharedChannels: [channels.shared] };
   const { office, refusalOf } = await waiting(asks.commit(), shared);

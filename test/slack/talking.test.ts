@@ -141,6 +141,8 @@ test("App Home shows only the viewer's channels, and its buttons decide", async 
   expect(after).toContain('Your runs: *$0.00* · All runs in your channels: *$0.25*');
   expect((await office.checkpoint(hidden)).status).toBe('open');
 
+  await slack.click(home, 'Refresh');
+  await shows(home, '[Approve]');
   await slack.click(home, 'Approve');
   expect(await office.decision(open)).toMatchObject({ choice: 'approve', by: { id: colleague } });
   await shows(home, 'Waiting for you\nNothing.');
@@ -149,6 +151,34 @@ test("App Home shows only the viewer's channels, and its buttons decide", async 
   await shows(home, 'Start this agent?');
   await slack.click(home, 'Edit');
   expect((await openForm(slack)).title.text).toBe('Edit the spec');
+});
+
+test('after a click in App Home no other card has a button, so a double click decides one card', async () => {
+  const office = await openOffice();
+  const { slack } = office;
+  await office.seed();
+  await office.seed({ id: 'r2' });
+  const [first, second] = [await office.raise(rows.asks.commit()), await office.raise(rows.asks.network(), 'r2')];
+  const home = await slack.openHome();
+  await slack.waitFor(() => slack.buttonsOf(home).includes('Approve'));
+  const beforeRedraw = structuredClone(home);
+
+  await slack.click(home, 'Approve');
+  await slack.waitFor(() => !slack.textOf(home).includes('before_commit'));
+  expect(slack.textOf(home)).toContain('before_network_access');
+  expect(slack.buttonsOf(home)).toEqual(['Refresh']);
+  await slack.click(beforeRedraw, 'Approve');
+  await slack.waitFor(() => slack.textOf(home).includes('already decided'));
+  expect(slack.buttonsOf(home)).toEqual(['Refresh']);
+  expect([(await office.checkpoint(first)).status, (await office.checkpoint(second)).status]).toEqual([
+    'decided',
+    'open',
+  ]);
+
+  await slack.click(home, 'Refresh');
+  await slack.waitFor(() => slack.buttonsOf(home).includes('Approve'));
+  await slack.click(home, 'Approve');
+  expect((await office.decision(second)).choice).toBe('approve');
 });
 
 test('a crowded App Home stays within the limits of a view', async () => {

@@ -11,7 +11,7 @@ import type { Tx } from '../../store/store.ts';
 import type { Person } from '../../store/work.ts';
 import { redraw } from '../checkpoints/checkpoints.ts';
 import { RECORDS_TROUBLE } from '../push/publish.ts';
-import { counted, stateRecord } from '../stages/flow.ts';
+import { counted, lastStage, stateRecord } from '../stages/flow.ts';
 
 type Done = { ok: true; note?: string } | { ok: false; reason: string };
 
@@ -68,6 +68,7 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
     const stage = latest?.phase === 'team-exec' ? 'team-exec' : 'team-plan';
     const resumed = resume(counted(flow, stage), stage, { reason, at: new Date().toISOString() });
     if (!resumed.ok) return resumed;
+    flow.execHandedOff ||= lastStage(flow) === 'team-verify';
     flow.team = resumed.state;
   }
 

@@ -11,9 +11,10 @@ import { taskPhaseId } from './specs.ts';
 /** Merges a worker's return, whatever its status, once nobody is being asked about it. */
 export async function landed(pass: Pass, returned: Returned | undefined): Promise<boolean> {
   if (!returned) return false;
-  const { status, open_questions } = returned.outcome.result;
-  const asks = status !== 'complete' && open_questions.length > 0 && !returned.outcome.stoppedBy;
-  if (asks && (await askHowToGoOn(pass, returned, ['skip'])) !== 'skip') return false;
+  const { result, stoppedBy } = returned.outcome;
+  const asks = result.status !== 'complete' && result.open_questions.length > 0 && !stoppedBy;
+  const spent = stoppedBy === 'budget' || (result.status === 'partial' && returned.dispatch.meter.warned);
+  if ((asks || spent) && (await askHowToGoOn(pass, returned, ['skip'])) !== 'skip') return false;
   return merge(pass, returned);
 }
 
@@ -46,6 +47,7 @@ export async function execute(pass: Pass, flow: Pipeline): Promise<boolean> {
     results: tasks.flatMap((task) => returnOf(pass, phaseOf(task))?.outcome.result ?? []),
     files: await changedPaths(pass),
     remaining: failed.map(({ id, ended, title }) => `${id} (${ended}): ${title}`),
+    repeated: flow.execHandedOff,
   });
 }
 

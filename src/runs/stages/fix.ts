@@ -4,7 +4,7 @@ import { dispatch } from '../dispatch/dispatch.ts';
 import { judgeNotes } from '../dispatch/review.ts';
 import type { Pass } from '../pass.ts';
 import { landed } from './exec.ts';
-import { changedPaths, move } from './flow.ts';
+import { changedPaths, handingOff, move } from './flow.ts';
 import { fixSpec } from './specs.ts';
 
 /** team-fix: one agent works off a round's defects, since they tend to share a cause. */
@@ -28,18 +28,18 @@ export async function fix(pass: Pass, flow: Pipeline): Promise<boolean> {
   if (defects.length > 0 && !(await landed(pass, returned))) return false;
 
   const fixed = { ...flow, tasks: flow.tasks.map(afterFix), fixing: false };
-  // A resumed run finishes its fix round in team-exec, which is where it re-enters.
-  if (flow.team.phase === 'team-exec') {
-    await pass.update({ state: { flow: fixed } });
-    return true;
-  }
-  return move(pass, fixed, {
-    to: skipped.length > 0 ? 'team-exec' : 'team-verify',
+  const next = {
+    to: skipped.length > 0 ? ('team-exec' as const) : ('team-verify' as const),
     reason: `Fix round ${attempt} ended ${returned?.outcome.result.status ?? 'with nothing to mend'}`,
     results: returned ? [returned.outcome.result] : [],
     files: await changedPaths(pass),
     remaining: skipped.map(({ id, title }) => `${id}: ${title}`),
-  });
+  };
+  if (flow.team.phase === 'team-fix') return move(pass, fixed, next);
+  // A resumed run finishes its fix round in team-exec, which is where it re-enters.
+  const { handoffs, records } = handingOff(pass.run, flow, 'team-fix', next);
+  await pass.update({ state: { flow: { ...fixed, handoffs, execHandedOff: next.to === 'team-verify' } }, records });
+  return true;
 }
 
 function afterFix(task: RunTask): RunTask {

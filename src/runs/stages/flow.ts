@@ -18,6 +18,8 @@ type Move = {
   files: string[];
   remaining: string[];
   records?: RunRecord[];
+  /** A resumed run is passing through a stage that has already written its handoff. */
+  repeated?: boolean;
 };
 
 export function newPipeline(team: TeamState): Pipeline {
@@ -45,6 +47,10 @@ export function handoffPath(run: Run, flow: Pipeline, stage: string): string {
   return visits === 0 ? `${stem}.md` : `${stem}-${visits + 1}.md`;
 }
 
+/** The stage that the run is in, or was in when it stopped. */
+export const lastStage = ({ team }: Pipeline) =>
+  team.phase_history.findLast(({ phase }) => phase.startsWith('team-'))?.phase;
+
 /** What a task is to the scheduler while no agent has it. */
 export function restingState({ ended }: RunTask): TaskState {
   if (!ended) return 'waiting';
@@ -65,16 +71,13 @@ export function counted({ team, tasks, fixing }: Pipeline, entering: TeamState['
   return { ...team, execution };
 }
 
-/** The handoff, the transition and the state file, as one update. Pure. */
-export function moving(run: Run, flow: Pipeline, move: Move, at: number): Update {
-  const { to, reason, results, files, remaining, records = [] } = move;
-  const before = counted(flow, to);
-  const moved = transition(before, to, { reason, at: new Date(at).toISOString() });
-  if (!moved.ok) throw new Error(moved.reason);
-
-  const path = handoffPath(run, flow, before.phase);
+/** The handoff of the stage `from`, and the run's handoffs with it. */
+export function handingOff(run: Run, flow: Pipeline, from: TeamState['phase'], move: Move) {
+  const { to, reason, results, files, remaining } = move;
+  if (move.repeated) return { handoffs: flow.handoffs, records: [] };
+  const path = handoffPath(run, flow, from);
   const handoff = renderHandoff({
-    from: before.phase,
+    from,
     to,
     decided: [reason, ...results.flatMap((result) => result.decided)],
     rejected: results.flatMap((result) => result.rejected),
@@ -82,10 +85,21 @@ export function moving(run: Run, flow: Pipeline, move: Move, at: number): Update
     files,
     remaining,
   });
+  return { handoffs: [...flow.handoffs, path], records: [fileRecord(path, handoff)] };
+}
+
+/** The handoff, the transition and the state file, as one update. Pure. */
+export function moving(run: Run, flow: Pipeline, move: Move, at: number): Update {
+  const { to, reason, records = [] } = move;
+  const before = counted(flow, to);
+  const moved = transition(before, to, { reason, at: new Date(at).toISOString() });
+  if (!moved.ok) throw new Error(moved.reason);
+
+  const { handoffs, records: handoff } = handingOff(run, flow, before.phase, move);
   return {
     status: to === 'complete' || to === 'failed' ? to : 'live',
-    state: { flow: { ...flow, team: moved.state, handoffs: [...flow.handoffs, path] } },
-    records: [...records, fileRecord(path, handoff), stateRecord(run, moved.state)],
+    state: { flow: { ...flow, team: moved.state, handoffs, execHandedOff: undefined } },
+    records: [...records, ...handoff, stateRecord(run, moved.state)],
   };
 }
 

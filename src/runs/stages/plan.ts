@@ -14,7 +14,8 @@ import { planningSpecs, taskInShort, taskPath } from './specs.ts';
 export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {
   const { origin } = pass.run;
   if (flow.tasks.length > 0) {
-    return move(pass, flow, { to: 'team-prd', reason: 'The task graph stands', results: [], files: [], remaining: [] });
+    const reason = 'The task graph stands';
+    return move(pass, flow, { to: 'team-prd', reason, results: [], files: [], remaining: [], repeated: true });
   }
   const [explorer, planner] = planningSpecs(pass, flow);
   const limits = { ...limitsFrom(['analyst'], [planner.spec], { checks: [], attempts: 1 }), criteria: [] };

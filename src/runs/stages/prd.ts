@@ -25,7 +25,8 @@ export async function prd(pass: Pass, flow: Pipeline): Promise<boolean> {
   const agents = [...LATER_AGENTS, ...(pass.run.origin.request.autoApprove ? ['reviewer'] : [])];
   const proposals = flow.tasks.flatMap((task) => task.worker ?? []);
   const more = { checks: criteriaOf(pass, flow).commands, attempts: flow.team.fix_loop.max_attempts };
-  const limits = limitsFrom(agents, [wholeSpec(pass, flow).spec], more);
+  // The agent that resolves a task's merge conflict gets that task's budget.
+  const limits = limitsFrom(agents, [wholeSpec(pass, flow).spec, ...proposals.map(({ spec }) => spec)], more);
   const decision = await askToDispatch(pass, { proposals, limits, warnings: [] });
   if (!decision) return false;
   if (decision.choice !== 'approve') return pass.stop(`${decision.by.name} rejected the task graph`);

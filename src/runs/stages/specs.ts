@@ -71,7 +71,12 @@ export function analystSpec(pass: Pass, flow: Pipeline): Proposal {
 export function workerSpec(pass: Pass, flow: Pipeline, task: Task): Proposal {
   const { request, progressPath } = pass.run.origin;
   const agent = (request.kind === 'run' && request.agent) || task.agent || 'executor';
+  const defaults = pass.engine.settings.budget;
   const proposal = stageSpec(pass, flow, agent, `task-${task.id}`, {
+    budget: {
+      max_tool_calls: task.budget?.max_tool_calls ?? defaults.max_tool_calls,
+      max_wall_seconds: task.budget?.max_wall_seconds ?? defaults.max_wall_seconds,
+    },
     anchor: `phase-${task.id}`,
     goal: task.title,
     done_when: task.done_when,

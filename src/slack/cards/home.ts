@@ -1,6 +1,6 @@
 import type { Checkpoint } from '../../store/checkpoints.ts';
 import type { Run } from '../../store/runs.ts';
-import { type Blocks, fit, note, type Part, plainText } from '../layout.ts';
+import { type Blocks, fit, type Message, note, type Part, plainText } from '../layout.ts';
 import { LIMITS } from '../limits.ts';
 import { brief, code, dollars, join, md, type Safe, when } from '../text.ts';
 import { checkpointBlocks, type Frame, summaryOf } from './checkpoint.ts';
@@ -27,7 +27,7 @@ const about = ({ run, link }: Linked): Safe =>
   join([code(run.id), brief(run.origin.requester.name, 40), when(run.createdAt), link], ' · ');
 
 /** Buttons come only with the whole of what they approve. What does not fit so is a link to its card. */
-function waitingBlocks(waiting: Waiting[], frame: Frame): Blocks {
+function waitingBlocks(waiting: Waiting[], frame: Frame, withButtons: boolean): Blocks {
   const blocks: Blocks = [];
   const rest: Safe[] = [];
   let chars = 0;
@@ -36,7 +36,7 @@ function waitingBlocks(waiting: Waiting[], frame: Frame): Blocks {
     const card = checkpointBlocks(checkpoint, run.origin, frame);
     const title = md`*${brief(run.origin.title, 150)}*`;
     const whole: Blocks = [...fit([join([title, about(one)])], 1000).blocks, ...card.blocks, { type: 'divider' }];
-    if (blocks.length + whole.length > CHECKPOINT_BLOCKS || chars + card.chars > LIMITS.modalText) {
+    if (!withButtons || blocks.length + whole.length > CHECKPOINT_BLOCKS || chars + card.chars > LIMITS.modalText) {
       rest.push(join([title, summaryOf(checkpoint), link], ' · '));
     } else {
       blocks.push(...whole);
@@ -47,23 +47,34 @@ function waitingBlocks(waiting: Waiting[], frame: Frame): Blocks {
   return [...blocks, ...fit([join(rest)], LIMITS.messageText).blocks];
 }
 
-function runRow(one: Linked & Listed): Part {
+function runRow(one: Linked & Listed, withButtons: boolean): Part {
   const { run } = one;
   const { icon, label } = statusInList(one);
   const row = join([md`${icon} *${brief(run.origin.title, 150)}* · ${label}`, about(one)]);
+  if (!withButtons) return row;
   if (run.status === 'live') return { row, button: cancelButton(run) };
   return run.status === 'cancelled' ? { row, button: resumeButton(run) } : row;
 }
 
-export function homeBlocks({ waiting, own, cost, now }: HomeView, frame: Frame): Blocks {
+/** A click, and what came of it. */
+export type HomeClick = { answer?: Message };
+
+/**
+ * A click changes the lists, so whatever was drawn under the pointer would get the second half of a double click. The
+ * view that follows a click therefore has no button but Refresh, which is always in the same place.
+ */
+export function homeBlocks({ waiting, own, cost, now }: HomeView, frame: Frame, click?: HomeClick): Blocks {
+  const asOf = join([md`As of ${when(now)}`, click && md`Press *Refresh* to bring the buttons back.`], ' · ');
+  const rows = own.map((one) => runRow(one, !click));
   const month = md`Your runs: *${dollars(cost.ownUsd)}* · All runs in your channels: *${dollars(cost.allUsd)}*`;
   const none = md`None yet. Type ${code(frame.settings.command)} in a channel, or mention me in a thread.`;
   return [
-    ...fit([{ row: md`As of ${when(now)}`, button: { label: 'Refresh', action: { do: 'home' } } }], 300).blocks,
+    ...fit([{ row: asOf, button: { label: 'Refresh', action: { do: 'home' } } }], 300).blocks,
+    ...(click?.answer?.blocks ?? []),
     ...header('Waiting for you'),
-    ...waitingBlocks(waiting, frame),
+    ...waitingBlocks(waiting, frame, !click),
     ...header('Your runs'),
-    ...(own.length > 0 ? fit(own.map(runRow), LIMITS.messageText).blocks : note(none)),
+    ...(own.length > 0 ? fit(rows, LIMITS.messageText).blocks : note(none)),
     ...header('Cost this month'),
     ...fit([month], 300).blocks,
   ];

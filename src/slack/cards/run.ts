@@ -36,6 +36,7 @@ export type RunView = {
 export type Drawn = { message: Message; overflows: Overflow[] };
 
 const RECENT = 3;
+const DOUBLE_CLICK_MS = 600;
 
 /** For the notes and buttons that are drawn outside `fit`. */
 const MARGIN_CHARS = 900;
@@ -57,6 +58,16 @@ function blocking({ checkpoints }: Listed): Checkpoint[] {
 
 export const statusInList = (one: Listed) =>
   one.run.status === 'live' && blocking(one).length > 0 ? { icon: '✋', label: 'Waiting' } : STATUSES[one.run.status];
+
+/**
+ * When the card may next be edited. Another checkpoint's buttons would appear where the last one's were, so they wait
+ * until a double click is over.
+ */
+export function editableAt(view: RunView): number {
+  if (blocking(view).length === 0) return 0;
+  const clicks = view.checkpoints.flatMap(({ decision }) => (decision && decision.at <= view.now ? decision.at : []));
+  return Math.max(0, ...clicks) + DOUBLE_CLICK_MS;
+}
 
 /** Whether the card shows a time that runs, or a place in the line. */
 export const isTicking = ({ run, dispatches, places }: RunView): boolean =>

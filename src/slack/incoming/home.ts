@@ -7,9 +7,9 @@ import type { Db } from '../../store/schema.ts';
 import type { Action } from '../actions.ts';
 import { say } from '../cards/answers.ts';
 import { blocksWork } from '../cards/checkpoint.ts';
-import { type HomeView, homeBlocks, OWN_RUNS } from '../cards/home.ts';
+import { type HomeClick, type HomeView, homeBlocks, OWN_RUNS } from '../cards/home.ts';
 import type { Context } from '../context.ts';
-import type { Blocks, Message } from '../layout.ts';
+import type { Blocks } from '../layout.ts';
 import { LIMITS } from '../limits.ts';
 import { cardLink } from './controls.ts';
 
@@ -55,15 +55,14 @@ async function viewFor(context: Context, id: string): Promise<HomeView> {
   return { ...view, cost: await costSince(db, viewer, monthStart) };
 }
 
-async function blocksFor(context: Context, user: string, answer: Message | undefined): Promise<Blocks> {
+async function blocksFor(context: Context, user: string, click?: HomeClick): Promise<Blocks> {
   const admission = await context.access.admit(user);
   if (!admission.ok) return say(admission.reason).blocks;
   const frame = { settings: context.settings, room: LIMITS.messageText };
-  return [...(answer?.blocks ?? []), ...homeBlocks(await viewFor(context, user), frame)];
+  return homeBlocks(await viewFor(context, user), frame, click);
 }
 
-/** `answer` is what came of the person's click. */
-export async function publishHome(context: Context, user: string, answer?: Message): Promise<void> {
-  const blocks = await blocksFor(context, user, answer);
+export async function publishHome(context: Context, user: string, click?: HomeClick): Promise<void> {
+  const blocks = await blocksFor(context, user, click);
   await context.client.views.publish({ user_id: user, view: { type: 'home', blocks } });
 }

@@ -38,6 +38,10 @@ const SLOW = 'git:';
 
 export const isSlowLane = (lane: string): boolean => lane.startsWith(SLOW);
 
+export const opensModal = (item: Incoming): boolean =>
+  item.kind === 'form' ||
+  (item.kind === 'click' && ['edit', 'spec', 'dispatch-spec', 'draft-plan'].includes(item.action.do));
+
 /** A channel's quick items keep their order. What needs git, a download or a trigger that lasts 3 s, waits for nothing. */
 function laneOf(key: string, item: Incoming): string {
   const verb = item.kind === 'command' ? item.command.name : item.kind === 'click' ? item.action.do : undefined;
@@ -45,8 +49,7 @@ function laneOf(key: string, item: Incoming): string {
     ? ['start', 'plan', 'agents', 'dispatch', 'next', 'fix'].includes(verb)
     : ['draft-plan', 'recover', 'task'].includes(item.kind);
   if (needsGit || (item.kind === 'reply' && item.files?.length)) return SLOW + key;
-  if (item.inHome || item.kind === 'form') return key;
-  return ['edit', 'spec', 'dispatch-spec', 'draft-plan'].includes(verb ?? '') ? key : item.channel;
+  return item.inHome || opensModal(item) ? key : item.channel;
 }
 
 export const record = (tx: Tx, key: string, item: Incoming): Promise<void> =>

@@ -9,7 +9,7 @@ import { say } from '../cards/answers.ts';
 import type { Context } from '../context.ts';
 import type { Message } from '../layout.ts';
 import { publishHome } from './home.ts';
-import { type Incoming, isSlowLane, type Reaction } from './incoming.ts';
+import { type Incoming, isSlowLane, opensModal, type Reaction } from './incoming.ts';
 import { react } from './react.ts';
 
 export const TAKE_CONCURRENCY = 32;
@@ -44,7 +44,8 @@ async function respond({ fetch }: Context, url: string, item: Incoming, answer: 
 async function tell(context: Context, item: Incoming, answer: Message | undefined, signal: AbortSignal) {
   const { client, engine } = context;
   const send = async () => {
-    if (item.inHome) return publishHome(context, item.user, answer);
+    if (item.kind === 'home') return publishHome(context, item.user, answer && { answer });
+    if (item.inHome && (answer || !opensModal(item))) return publishHome(context, item.user, { answer });
     if (!answer) return;
     if (item.responseUrl && (await respond(context, item.responseUrl, item, answer).catch(() => false))) return;
     await client.chat.postEphemeral({ ...answer, channel: item.channel, user: item.user, thread_ts: item.threadTs });

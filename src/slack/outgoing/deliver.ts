@@ -69,7 +69,7 @@ export function createDeliverer(context: Context): Deliverer {
     const drawn = await draw(store.db, post, content, { settings: context.settings, room });
     if (!drawn) return void (await markPost(store.db, post, { sent: post.version }));
     const gist = gistOf(drawn.message);
-    const turnAt = pace.turnAt(post, gist);
+    const turnAt = Math.max(pace.turnAt(post, gist), drawn.notBefore ?? 0);
     if (turnAt > Date.now()) return turnAt;
     for (const { key, ...file } of drawn.overflows) {
       const run = { id: post.runId, channel: post.channel };

@@ -9,7 +9,7 @@ import { getRun, type Run } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
 import type { Frame } from '../cards/checkpoint.ts';
 import { findingPost } from '../cards/pull.ts';
-import { type Drawn, isTicking, type RunView, runCard } from '../cards/run.ts';
+import { type Drawn, editableAt, isTicking, type RunView, runCard } from '../cards/run.ts';
 import { checkpointPost, dispatchPost, noticePost } from '../cards/thread.ts';
 
 export async function viewOf(db: Db, run: Run): Promise<RunView> {
@@ -24,7 +24,7 @@ export async function draw(
   post: Post,
   content: Exclude<Content, { kind: 'file' }>,
   frame: Frame,
-): Promise<(Drawn & { ticking?: boolean }) | undefined> {
+): Promise<(Drawn & { ticking?: boolean; notBefore?: number }) | undefined> {
   const run = await getRun(db, post.runId);
   if (!run) return undefined;
   if (content.kind === 'notice') return noticePost(content, post.key, run, frame);
@@ -38,5 +38,5 @@ export async function draw(
     return checkpoint && checkpointPost(checkpoint, run, frame);
   }
   const view = await viewOf(db, run);
-  return { ...runCard(view, frame, post.ts !== undefined), ticking: isTicking(view) };
+  return { ...runCard(view, frame, post.ts !== undefined), ticking: isTicking(view), notBefore: editableAt(view) };
 }

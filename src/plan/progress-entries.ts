@@ -1,10 +1,16 @@
 import { closesFence, fenceOpenedBy } from './markdown.ts';
+import { isLintComment, LINT_OFF, LINT_ON } from './progress-text.ts';
 
 /** Offsets into the text. `end` is just after the last line that is not blank, before its line end. */
 type Entry = {
   phaseId: string;
   key: string | undefined;
   status: string | undefined;
+  fingerprint?: string;
+  /** A person let its work be pushed. */
+  approved?: boolean;
+  /** Whether linters are switched off where it ends. */
+  unlinted?: boolean;
   start: number;
   end: number;
   parts: { key: string; start: number }[];
@@ -14,6 +20,9 @@ export function keyLine(key: string): string {
   return `<!-- team-dispatch: ${key} -->`;
 }
 
+export const fingerprintLine = (fingerprint: string) => `<!-- team-dispatch phase: ${fingerprint} -->`;
+
+const FINGERPRINT = /^<!-- team-dispatch phase: (\w+) -->/;
 const KEY = /^<!-- team-dispatch: (\S*) -->[ \t]*$/;
 const RESULT = /^#{2,3} Phase (.{1,300}) Result[ \t]*$/i;
 
@@ -30,6 +39,8 @@ export function scanProgress(text: string): { entries: Entry[]; closer: string |
   // The last line that is not blank, and where the entry ended before it.
   let previous: Line = { text: '', start: 0 };
   let endBefore = 0;
+  let unlinted = false;
+  let unlintedBefore: boolean | undefined;
 
   for (const match of text.matchAll(/[^\r\n]+/g)) {
     // A byte-order mark, as one character or as three bytes, is not part of the first line.
@@ -37,13 +48,19 @@ export function scanProgress(text: string): { entries: Entry[]; closer: string |
     const line = { text: content, start: match.index + match[0].length - content.length };
     const indent = content.search(/[^ \t]/);
     if (indent < 0) continue;
+    if (isLintComment(content)) {
+      if (content.startsWith(LINT_OFF)) unlinted = true;
+      if (content.startsWith(LINT_ON)) unlinted = false;
+      if (hidden?.closer === '-->') hidden = undefined;
+      continue;
+    }
     const key = KEY.exec(content)?.[1];
     const keyedId = key === undefined ? undefined : RESULT.exec(previous.text)?.[1];
 
     if (keyedId !== undefined) {
       // A key is believed even inside a fence, or one that a person left open would make every record repeat.
       if (entry?.start !== previous.start) {
-        if (entry) entry.end = endBefore;
+        if (entry) Object.assign(entry, { end: endBefore, unlinted: unlintedBefore });
         entry = open(keyedId, previous.start);
         entries.push(entry);
       }
@@ -63,7 +80,8 @@ export function scanProgress(text: string): { entries: Entry[]; closer: string |
         if (entry) entries.push(entry);
       } else if (entry && /^(?:-{3,}|={3,})[ \t]*$/.test(content)) {
         const underlines = /^(?:\r\n|\r|\n)$/.test(text.slice(previous.start + previous.text.length, line.start));
-        if (underlines && /^[^\s#<*-]/.test(previous.text) && entry.status) entry.end = endBefore;
+        if (underlines && /^[^\s#<*-]/.test(previous.text) && entry.status)
+          Object.assign(entry, { end: endBefore, unlinted: unlintedBefore });
         entry = undefined;
       } else if (entry) entry.status ??= /^(?:- )?\*\*Status(?::\*\*|\*\*:)[ \t]*(\w+)/i.exec(content)?.[1];
     }
@@ -71,6 +89,10 @@ export function scanProgress(text: string): { entries: Entry[]; closer: string |
     if (entry) {
       endBefore = entry.end;
       entry.end = line.start + content.length;
+      unlintedBefore = entry.unlinted;
+      entry.unlinted = unlinted;
+      if (!hidden) entry.fingerprint ??= FINGERPRINT.exec(content)?.[1];
+      if (content === '#### Approved') entry.approved = true;
     }
     previous = line;
   }

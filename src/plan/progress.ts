@@ -1,12 +1,15 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { keyLine, scanProgress } from './progress-entries.ts';
+import { fingerprintLine, keyLine, scanProgress } from './progress-entries.ts';
+import { entryLines, isLintComment, unlinted, withoutDirectives } from './progress-text.ts';
 import type { AgentReturn } from './return.ts';
-import { bullet, safeLine, safeLines, section } from './safe-markdown.ts';
+import { safeLine, section } from './safe-markdown.ts';
 import { decodeText, oneLine, splitLines } from './text.ts';
 
 export type Part = { title: string; lines: string[] };
 export type Result = {
   phaseId: string;
+  /** Of the plan's phase that the result is for. */
+  fingerprint?: string;
   agent: string;
   status: AgentReturn['status'];
   wallSeconds: number;
@@ -29,18 +32,25 @@ export function addToProgress(existing: Uint8Array | undefined, records: Progres
     records.map((record) => {
       const key = safeKey(record.key);
       return 'result' in record
-        ? { key, lines: resultLines(record.result, key) }
-        : { key, entryKey: safeKey(record.entryKey), lines: partLines(record.part, key) };
+        ? { key, lines: resultLines(record.result, key).map(withoutDirectives) }
+        : { key, entryKey: safeKey(record.entryKey), lines: partLines(record.part, key).map(withoutDirectives) };
     }),
   );
 }
 
-/** Theirs, byte for byte, with the keyed entries and parts of ours that it lacks. */
-export function mergeProgress(theirs: Uint8Array, ours: Uint8Array): Uint8Array {
+/** Theirs, byte for byte, with the keyed entries and parts of ours that it lacks, except the entries of `dropped`. */
+export function mergeProgress(theirs: Uint8Array, ours: Uint8Array, dropped: Uint8Array[] = []): Uint8Array {
+  const gone = new Set(dropped.flatMap((bytes) => scanProgress(decodeText(bytes)).entries.map(({ key }) => key)));
   const text = decodeText(ours);
-  const lines = (start: number, end: number) => splitLines(text.slice(start, end).trimEnd());
+  const lines = (start: number, end: number) =>
+    splitLines(
+      splitLines(text.slice(start, end))
+        .filter((line) => !isLintComment(line))
+        .join('\n')
+        .trimEnd(),
+    );
   const additions = scanProgress(text).entries.flatMap(({ key, start, end, parts }): Addition[] =>
-    key === undefined
+    key === undefined || gone.has(key)
       ? []
       : [
           { key, lines: lines(start, parts[0]?.start ?? end) },
@@ -54,23 +64,43 @@ export function mergeProgress(theirs: Uint8Array, ours: Uint8Array): Uint8Array 
   return add(theirs, additions);
 }
 
-/** The status in each phase's latest entry, by its id in lower case. */
-export function phaseStates(progress: string): Map<string, AgentReturn['status']> {
-  const states = new Map<string, AgentReturn['status']>();
-  for (const entry of scanProgress(progress).entries) {
+export type PhaseResult = {
+  /** In lower case. */
+  phaseId: string;
+  status: AgentReturn['status'];
+  fingerprint?: string;
+  /** The bot wrote it about work that nobody let be pushed. */
+  unpushed: boolean;
+  /** The line that tells it from other entries, counted from 0. */
+  line: number;
+};
+
+/** The entries that have a status, oldest first. */
+export function phaseResults(progress: string): PhaseResult[] {
+  let [line, at] = [0, 0];
+  return scanProgress(progress).entries.flatMap(({ phaseId, key, start, fingerprint, approved, ...entry }) => {
+    line += progress.slice(at, start).split('\n').length - 1;
+    at = start;
     const status = entry.status?.toLowerCase();
-    if (status === 'complete' || status === 'partial' || status === 'blocked') {
-      states.set(entry.phaseId.toLowerCase(), status);
-    }
-  }
-  return states;
+    if (status !== 'complete' && status !== 'partial' && status !== 'blocked') return [];
+    const unpushed = key !== undefined && status !== 'complete' && !approved;
+    return { phaseId: phaseId.toLowerCase(), status, fingerprint, unpushed, line: line + (key ? 1 : 0) };
+  });
+}
+
+/** The latest result decides, but an attempt whose work was never pushed does not undo a finished phase. */
+export function statusAfter(results: PhaseResult[]): AgentReturn['status'] | undefined {
+  const pushed = results.findLast(({ unpushed }) => !unpushed);
+  return pushed?.status === 'complete' ? 'complete' : results.at(-1)?.status;
 }
 
 function add(existing: Uint8Array, additions: Addition[]): Uint8Array {
   const { text, unitBytes, encode } = losslessView(existing);
   const { entries, closer } = scanProgress(text);
   const keys = new Set(entries.flatMap(({ key, parts }) => [key, ...parts.map((part) => part.key)]));
-  const written = new Map(entries.map(({ key, end }) => [key, { end, blocks: [] as string[][] }]));
+  const written = new Map(
+    entries.map(({ key, end, unlinted: covered }) => [key, { end, covered, blocks: [] as string[][] }]),
+  );
   const appended = new Map<string, string[][]>();
   for (const { key, lines } of additions.filter(({ entryKey }) => entryKey === undefined)) {
     if (!keys.has(key)) appended.set(key, [lines]);
@@ -87,7 +117,7 @@ function add(existing: Uint8Array, additions: Addition[]): Uint8Array {
   const join = (blocks: string[][]) => blocks.map((lines) => lines.join(eol)).join(eol + eol);
   const insertions = [...written.values()]
     .filter(({ blocks }) => blocks.length > 0)
-    .map(({ end, blocks }) => ({ at: end, text: eol + eol + join(blocks) }))
+    .map(({ end, covered, blocks }) => ({ at: end, text: eol + eol + join(covered ? blocks : unlinted(blocks)) }))
     .sort((a, b) => a.at - b.at);
   const lastEnd = entries.at(-1)?.end;
   const last = insertions.at(-1);
@@ -99,7 +129,10 @@ function add(existing: Uint8Array, additions: Addition[]): Uint8Array {
     const ended = isEmpty || /[\r\n]/.test(text.at(-1) ?? '') ? '' : eol;
     const closed = closer && !closedEarly ? closer + eol : '';
     const gap = isEmpty || (!closed && text.endsWith(eol + eol)) ? '' : eol;
-    insertions.push({ at: text.length, text: ended + closed + gap + join([...appended.values()].flat()) + eol });
+    insertions.push({
+      at: text.length,
+      text: ended + closed + gap + join([...appended.values()].flatMap(unlinted)) + eol,
+    });
   }
 
   let from = 0;
@@ -129,6 +162,8 @@ function safeKey(key: string): string {
   return key.replace(/[^\w.:/-]/g, (char) => `%${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
+const item = (text: string) => entryLines(`- ${oneLine(text)}`).join(' ');
+
 function resultLines(result: Result, key: string): string[] {
   return [
     `### Phase ${safeLine(oneLine(result.phaseId))} Result`,
@@ -138,16 +173,17 @@ function resultLines(result: Result, key: string): string[] {
     `**Status:** ${result.status}`,
     `**Wall time:** ${Math.round(result.wallSeconds)}`,
     `**Tool calls used:** ${result.toolCalls}`,
-    ...section('#### Summary', safeLines(result.summary)),
-    ...section('#### Artifacts', result.artifacts.map(bullet)),
-    ...section('#### Open questions', result.openQuestions.map(bullet)),
-    ...section('#### Next phase hint', safeLines(result.nextPhaseHint)),
+    ...(result.fingerprint ? ['', fingerprintLine(result.fingerprint)] : []),
+    ...section('#### Summary', entryLines(result.summary)),
+    ...section('#### Artifacts', result.artifacts.map(item)),
+    ...section('#### Open questions', result.openQuestions.map(item)),
+    ...section('#### Next phase hint', entryLines(result.nextPhaseHint)),
     ...result.parts.flatMap((part) => ['', ...partLines(part)]),
   ];
 }
 
 function partLines({ title, lines }: Part, key?: string): string[] {
-  const body = safeLines(lines.join('\n'));
+  const body = entryLines(lines.join('\n'));
   return [
     `#### ${safeLine(oneLine(title))}`,
     ...(key === undefined ? [] : [keyLine(key)]),

@@ -13,6 +13,8 @@ export type Proposal = About & {
   ownChecks: string[];
   /** For a phase of a plan: what people should look at before they approve. */
   doubts?: { doneWhenInferred: boolean; vague: boolean; notForAgent: string[]; warnings: string[] };
+  /** For a phase of a plan: tells it from another that later takes its number. */
+  fingerprint?: string;
   /** Phase ids that must be merged first. */
   after?: string[];
 };

@@ -5,7 +5,7 @@ import {
   addToProgress,
   mergeProgress,
   type ProgressRecord,
-  phaseStates,
+  phaseResults,
   type Result,
 } from '../../src/plan/progress.ts';
 import { decodeText } from '../../src/plan/text.ts';
@@ -35,9 +35,15 @@ const answer = (key: string, entryKey: string, text = 'Round up.'): ProgressReco
 const add = (text: string, ...records: ProgressRecord[]) =>
   Buffer.from(addToProgress(Buffer.from(text), records)).toString();
 
+const states = (text: string) => Object.fromEntries(phaseResults(text).map(({ phaseId, status }) => [phaseId, status]));
+const CLOSING = '\n<!-- markdownlint-restore -->\n<!-- prettier-ignore-end -->\n';
+
 describe('progress.md', () => {
   test('gets an entry in the documented form', () => {
     expect(add('# Progress', entry('a'))).toBe(`# Progress
+
+<!-- prettier-ignore-start -->
+<!-- markdownlint-capture --><!-- markdownlint-disable -->
 
 ### Phase 2 Result
 <!-- team-dispatch: a -->
@@ -62,7 +68,7 @@ None
 #### Next phase hint
 
 None
-`);
+${CLOSING}`);
   });
 
   test.each(['\n## Notes\nMine.\n', '\nNotes\n-----\n', '\n---\nMine.\n', `\n${add('', entry('b'))}`])(
@@ -70,7 +76,9 @@ None
     (after) => {
       const first = add('', entry('a'));
       const part = '\n#### Answer\n<!-- team-dispatch: p -->\n\nRound up.\n';
-      expect(add(first + after, answer('p', 'a'), answer('q', 'absent'))).toBe(first + part + after);
+      expect(add(first + after, answer('p', 'a'), answer('q', 'absent'))).toBe(
+        first.replace(CLOSING, part + CLOSING) + after,
+      );
     },
   );
 
@@ -92,7 +100,7 @@ None
   test('gives each phase the status of its latest entry, and not of an example', () => {
     const text = add('', entry('a', { phaseId: '3A' }), entry('b', { phaseId: '3A', status: 'complete' }), entry('c'));
     const example = '```\n### Phase 2 Result\n**Status:** complete\n```\n### Phase 4 Result\n**Status:** Partial\n';
-    expect(Object.fromEntries(phaseStates(text + example))).toEqual({ '3a': 'complete', 2: 'blocked', 4: 'partial' });
+    expect(states(text + example)).toEqual({ '3a': 'complete', 2: 'blocked', 4: 'partial' });
   });
 
   test('merges as theirs plus what only ours has', () => {
@@ -133,10 +141,10 @@ None
           parts: [{ title: 'Checks', lines: [text, other] }],
         };
         const written = add(add('', entry('a', hostile), answer('p', 'a', text)), entry('forged', { phaseId: '3' }));
-        expect(Object.fromEntries(phaseStates(written))).toEqual({ 2: 'blocked', 3: 'blocked' });
+        expect(states(written)).toEqual({ 2: 'blocked', 3: 'blocked' });
         const html = new MarkdownIt({ html: true }).render(written);
         expect(html.match(/<h\d>/g)?.join('')).toBe(`<h3>${'<h4>'.repeat(6)}<h3>${'<h4>'.repeat(4)}`);
-        expect(html.match(/<!--/g)).toHaveLength(3);
+        expect(html.match(/<!--/g)).toHaveLength(3 + 2 * 5);
       }),
       seeded,
     );

@@ -4,6 +4,7 @@ import type { Phase } from '../../plan/plan.ts';
 import { selectPhases } from '../../plan/resolve.ts';
 import { oneLine, shorten } from '../../plan/text.ts';
 import type { Request } from '../../store/runs.ts';
+import { warnOfDuplicates } from '../dispatch/in-progress.ts';
 import { propose } from '../dispatch/propose.ts';
 import { planDraft } from '../dispatch/specs.ts';
 import { type Engine, sourceOf } from '../engine.ts';
@@ -61,10 +62,12 @@ async function preparePhases(engine: Engine, by: Caller, id: string, request: As
     const ids = selected.phases.map((phase) => phase.id);
     const title = ids.length > 1 ? `Phases ${ids.join(', ')}` : `Phase ${ids[0]}: ${proposals[0]?.spec.goal}`;
     const { planPath, progressPath } = plan;
+    const where = { repository: by.repository, branch: place.branch, planPath };
     return open(by, {
       request,
       title: titleOf(title),
-      flow: { kind: 'phases', proposals, current: 0 },
+      // Settled as the run is stored, so that of two commands at the same moment the second is warned.
+      flow: async (db) => ({ kind: 'phases', proposals: await warnOfDuplicates(db, where, proposals), current: 0 }),
       place: { ...place, planPath, progressPath, records: [...new Set([...place.records, planPath, progressPath])] },
     });
   });

@@ -57,7 +57,7 @@ export async function takeDraft(pass: Pass, flow: Phases, draft: Returned | unde
   const current = flow.current + 1;
   const vague = flow.proposals[current];
   if (!draft || !vague) return false;
-  const proposal = drafted(vague, draft.outcome.result.tasks ?? [], pass.run.origin.checks);
+  const proposal = { ...vague, ...drafted(vague, draft.outcome.result.tasks ?? [], pass.run.origin.checks) };
   await pass.update({ state: { flow: { ...flow, current, proposals: flow.proposals.with(current, proposal) } } });
   return true;
 }

@@ -29,10 +29,13 @@ export function propose(
   if (!built.ok) throw new Refusal(built.reason);
   const { spec, ownChecks, doneWhenInferred, vague, notForAgent } = built;
   const forgotten = spec.inputs.memory_keys.filter((key) => !paths.includes(memoryPath(key)));
+  const { fingerprint, doubtful } = plan.recorded.get(phase) ?? {};
+  const doubt = `${plan.progressPath} has a complete result that may be for phase ${phase.id}, but the plan has changed since, so it does not count. If this work is done, reject this and mark the phase complete in ${plan.planPath}.`;
   const warnings = [
+    ...(doubtful ? [doubt] : []),
     ...built.warnings,
     ...unlistedWarnings(spec, options.servers),
     ...forgotten.map((key) => `There is no memory "${key}" to recall.`),
   ];
-  return { agent, spec, ownChecks, doubts: { doneWhenInferred, vague, notForAgent, warnings } };
+  return { agent, spec, ownChecks, fingerprint, doubts: { doneWhenInferred, vague, notForAgent, warnings } };
 }

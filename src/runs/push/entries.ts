@@ -23,7 +23,7 @@ export function describeDecision({ ask, decision, hash }: Checkpoint): string[] 
 
 export function entry(pass: Pass, returned: Returned, status = returned.outcome.result.status): Entry {
   const { result, checks, wallSeconds, toolCalls, since, at } = returned.outcome;
-  const { agent, spec } = returned.dispatch.assignment;
+  const { agent, spec, fingerprint } = returned.dispatch.assignment;
   const concerns = ({ ask, decision }: Checkpoint) => {
     if (!decision || decision.choice === 'answer' || decision.at < since || decision.at > at) return false;
     return specsOf(ask).some((other) => other.spec.phase_id === spec.phase_id);
@@ -37,6 +37,7 @@ export function entry(pass: Pass, returned: Returned, status = returned.outcome.
     key: entryKey(pass.run, returned),
     result: {
       phaseId: spec.phase_id,
+      fingerprint,
       agent,
       status,
       wallSeconds,

@@ -3,10 +3,19 @@ import { decodeText } from '../../plan/text.ts';
 import type { Reader } from '../../workspace/git/reader.ts';
 
 /** A tree, in a commit or on disk. */
-export type Files = { paths: string[]; read(path: string): Promise<Uint8Array | undefined> };
+export type Files = {
+  paths: string[];
+  read(path: string): Promise<Uint8Array | undefined>;
+  /** Of a commit. `blame` gives the commit that wrote each line of a file. */
+  history?: { blame(path: string): Promise<string[]>; read: Reader['read'] };
+};
 
 export async function filesAt(reader: Reader, commit: string): Promise<Files> {
-  return { paths: [...(await reader.list(commit)).keys()], read: (path) => reader.read(commit, path) };
+  return {
+    paths: [...(await reader.list(commit)).keys()],
+    read: (path) => reader.read(commit, path),
+    history: { blame: (path) => reader.blame(commit, path), read: (earlier, path) => reader.read(earlier, path) },
+  };
 }
 
 export async function readText(files: Files, path: string): Promise<string | undefined> {

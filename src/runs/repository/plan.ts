@@ -1,14 +1,15 @@
 import { locatePlan, type PlanLocation } from '../../plan/location.ts';
 import { MAX_PLAN_BYTES, MAX_PLAN_LINES, type Phase, parsePlan } from '../../plan/plan.ts';
-import { phaseStates } from '../../plan/progress.ts';
 import type { AgentReturn } from '../../plan/return.ts';
 import { decodeText, splitLines } from '../../plan/text.ts';
 import { Refusal } from '../errors.ts';
 import { type Files, readText } from './files.ts';
+import { type Standing, standings } from './results.ts';
 
 export type Plan = Extract<PlanLocation, { ok: true }> & {
   files: Files;
   phases: Phase[];
+  recorded: Map<Phase, Standing>;
   stateOf(phase: Phase): AgentReturn['status'] | 'open';
   isDone(phase: Phase): boolean;
 };
@@ -34,8 +35,9 @@ export async function readPhases(files: Files, flag?: string): Promise<Plan> {
   if (lines > MAX_PLAN_LINES) {
     throw new Refusal(`${location.planPath} has ${lines} lines, and a plan may have ${MAX_PLAN_LINES}. Split it.`);
   }
-  const recorded = phaseStates((await readText(files, location.progressPath)) ?? '');
-  const stateOf = (phase: Phase) => (phase.done ? 'complete' : (recorded.get(phase.id.toLowerCase()) ?? 'open'));
+  const { phases } = parsePlan(text);
+  const recorded = await standings(files, location, text, phases);
+  const stateOf = (phase: Phase) => (phase.done ? 'complete' : (recorded.get(phase)?.status ?? 'open'));
   const isDone = (phase: Phase) => stateOf(phase) === 'complete';
-  return { ...location, files, phases: parsePlan(text).phases, stateOf, isDone };
+  return { ...location, files, phases, recorded, stateOf, isDone };
 }

@@ -11,6 +11,8 @@ import { type Listed, statusInList } from './run.ts';
 
 type Found<List extends (...args: never[]) => unknown> = Extract<Awaited<ReturnType<List>>, { ok: true }>;
 
+const PHASE_ICONS = { ...STATUS_ICONS, open: '▫️', running: '🔄', waiting: '✋' };
+
 function answer(summary: Text, parts: (Part | false)[], buttons: (Button | false)[] = []): Message {
   const { blocks, whole } = fit(parts, LIMITS.messageText - 1000);
   return message(md`${summary}`, blocks, whole ? note(md`✂️ Shortened to fit.`) : [], buttonRow(buttons));
@@ -33,8 +35,14 @@ export function planPage({ planPath, phases }: Found<typeof listPhases>, place: 
     ' · ',
   );
   const rows = phases.slice((page - 1) * LIMITS.rowsAPage, page * LIMITS.rowsAPage).map(
-    ({ id, title, state }): Part => ({
-      row: md`${state === 'open' ? '▫️' : STATUS_ICONS[state]} *${brief(id, 40)}* ${brief(title, 200)} · ${state}`,
+    ({ id, title, state, runId, doubtful }): Part => ({
+      row: join(
+        [
+          md`${PHASE_ICONS[state]} *${brief(id, 40)}* ${brief(title, 200)} · ${state}`,
+          runId ? md`in run ${code(runId)}` : doubtful && '(changed since its result)',
+        ],
+        ' ',
+      ),
       button: { label: 'Dispatch', action: { do: 'dispatch', ...place, phase: id } },
     }),
   );

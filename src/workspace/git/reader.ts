@@ -124,6 +124,12 @@ export class Reader {
     return listing;
   }
 
+  /** For each line of a file, the commit that wrote it. */
+  async blame(commit: string, path: string): Promise<string[]> {
+    const { stdout } = await this.git(['blame', '--porcelain', '-w', '--no-textconv', objectId(commit), '--', path]);
+    return [...stdout.toString('latin1').matchAll(/(?<=^|\n)([0-9a-f]{40}) \d+ \d+/g)].map(([, id = '']) => id);
+  }
+
   /** Whether a text file holds this fixed string, in any letter case. */
   async contains(commit: string, text: string, except: string[]): Promise<boolean> {
     const args = ['grep', '-q', '-I', '-i', '-F', '-f', '-', objectId(commit), ...excluding(except)];

@@ -10,6 +10,9 @@ const FAILURE =
   /\b(fail(s|ed|ure|ures|ing)?|not ok|panic(ked)?|fatal|traceback|assert\w*)\b|(error|exception)\b|[✗✘✖×●]|^E {2,}/i;
 const SUCCESS = /^\s*(ok\b|[✓✔√]|PASS\b|--- PASS|=== RUN)|(\bPASSED\b|\.\.\. ok$)/;
 
+export const looksLikeSuccess = (line: string) => SUCCESS.test(line);
+export const looksLikeFailure = (line: string) => FAILURE.test(line) && !SUCCESS.test(line);
+
 /** Half a surrogate pair, as a cut leaves it, would make the API refuse the whole conversation. */
 export const wellFormed = (text: string) => Buffer.from(text).toString();
 
@@ -68,7 +71,7 @@ export function failureExcerpt(output: string, maxChars: number): string {
 
   keepEnd(maxChars / 3);
   for (const [index, line] of lines.entries()) {
-    if (!FAILURE.test(line) || SUCCESS.test(line)) continue;
+    if (!looksLikeFailure(line)) continue;
     if (!keep(index, maxChars)) break;
     for (let step = 1; step <= LINES_AFTER && keep(index + step, maxChars); step++);
     for (let step = 1; step <= LINES_BEFORE && keep(index - step, maxChars); step++);

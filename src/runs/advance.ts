@@ -6,6 +6,7 @@ import { tendDispatches } from './dispatch/tend.ts';
 import type { Engine } from './engine.ts';
 import { askAbout, Hold } from './job.ts';
 import { Pass } from './pass.ts';
+import { collectGarbage } from './repository/garbage.ts';
 import { removeRunFolder, withRepository } from './repository/run-folder.ts';
 import { advancePipeline } from './stages/pipeline.ts';
 
@@ -43,6 +44,7 @@ async function steps(pass: Pass): Promise<void> {
   }
   await pass.show(undefined);
   await pass.voidUnasked();
+  await collectGarbage(pass.engine, pass.run.id, pass.repo);
 }
 
 /** Asks people about what stopped the pass. Their click, like any other event, has it tried again. */

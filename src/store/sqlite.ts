@@ -7,6 +7,13 @@ import { localQueue } from './local-queue.ts';
 import type { Tables } from './schema.ts';
 import { createStore, DatabaseInUse, type Store, StoreError } from './store.ts';
 
+/** About what the log holds when SQLite copies it into the file. */
+const LOG_BYTES = 4 * 1024 * 1024;
+const INCREMENTAL = 2;
+/** In pages of 4 KB: how much free space the file may keep, and how much is given back at a time. */
+const SPARE_PAGES = 256;
+const PAGES_A_STEP = 2048;
+
 /** Opens the file and keeps every other process out of it. */
 export function holdExclusively(file: string): Database.Database {
   const database = new Database(file, { timeout: 1000 });
@@ -18,6 +25,8 @@ export function holdExclusively(file: string): Database.Database {
     database.pragma('synchronous = NORMAL');
     // In KB. The system caches the file anyway, and the driver's 16 MB would fill with runs that only wait.
     database.pragma('cache_size = -2000');
+    // One large write would otherwise leave the log that large for good.
+    database.pragma(`journal_size_limit = ${LOG_BYTES}`);
     database.exec('begin exclusive; commit');
   } catch (error) {
     database.close();
@@ -47,12 +56,51 @@ function syncing(sync: () => Promise<void>): KyselyPlugin {
   };
 }
 
+/** A file can only shrink once it has been rewritten in this mode. Without room for that, the next start tries again. */
+function makeShrinkable(database: Database.Database, log: Logger): void {
+  if (database.pragma('auto_vacuum', { simple: true }) === INCREMENTAL) return;
+  try {
+    database.pragma(`auto_vacuum = ${INCREMENTAL}`);
+    database.exec('vacuum');
+  } catch (err) {
+    log.warn({ err }, 'The database could not be rewritten, so its file will not shrink until a later start');
+  }
+  database.pragma('wal_checkpoint(TRUNCATE)');
+}
+
+/** Call the result after a write. It gives free pages back to the disk, in steps between other work. */
+function shrinker(database: Database.Database, log: Logger): () => void {
+  const freePages = database.prepare<[], number>('pragma freelist_count').pluck();
+  let scheduled = false;
+  const step = () => {
+    scheduled = false;
+    // The write that ends the transaction asks again.
+    if (!database.open || database.inTransaction) return;
+    try {
+      const before = freePages.get() ?? 0;
+      if (before <= SPARE_PAGES) return;
+      database.exec(`pragma incremental_vacuum(${PAGES_A_STEP})`);
+      if (freePages.get() === before) return;
+      database.pragma('wal_checkpoint(TRUNCATE)');
+      schedule();
+    } catch (err) {
+      log.warn({ err }, 'The database file could not be shrunk');
+    }
+  };
+  const schedule = () => {
+    if (!scheduled) setImmediate(step);
+    scheduled = true;
+  };
+  return schedule;
+}
+
 export async function openSqlite(file: string, log: Logger): Promise<Store> {
   const held = holdExclusively(file);
   // With FULL, SQLite would sync this file at each commit on the thread that every agent and every ack needs.
   const wal = await open(`${await realpath(file)}-wal`, 'r+');
+  const shrink = shrinker(held, log);
   const sync = () =>
-    wal.datasync().catch((err: unknown) => {
+    wal.datasync().then(shrink, (err: unknown) => {
       if (!held.open) return;
       // The write has been committed, so its caller must not take it for undone. A start reads what the disk has.
       log.fatal({ err }, 'The disk did not take a write to the database');
@@ -72,5 +120,7 @@ export async function openSqlite(file: string, log: Logger): Promise<Store> {
     close();
     throw error;
   });
+  makeShrinkable(held, log);
+  shrink();
   return { ...store, db: db.withPlugin(syncing(sync)) };
 }

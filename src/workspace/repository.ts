@@ -9,7 +9,7 @@ import { type Replay, replayCode, withMarkers } from './git/merge.ts';
 import { Reader } from './git/reader.ts';
 import { addressOf, branchRef, REMOTE_NAME, reaching } from './git/remote.ts';
 import { mergeBaseIn, type Records, type Start } from './git/start.ts';
-import type { Packs } from './snapshots/packs.ts';
+import type { Compaction, Packs } from './snapshots/packs.ts';
 import { Workspace } from './workspace.ts';
 
 export type { Change, Edit, Start };
@@ -33,6 +33,11 @@ export class Repository extends Reader {
   /** Brings in the commits that other machines have stored. */
   catchUp(): Promise<void> {
     return this.#run.packs.catchUp();
+  }
+
+  /** Drops the stored snapshots that nothing needs. */
+  compact(compaction: Compaction): Promise<void> {
+    return this.#run.packs.compact(compaction);
   }
 
   /** The freshly fetched branch with the base merged in, or the base where there is no such branch. */

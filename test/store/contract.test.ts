@@ -141,7 +141,7 @@ describe.each([
       await addRun(store, 'r1');
       const packs = packsOf(store, 'r1');
       const bytes = Uint8Array.from({ length: 256 }, (_, i) => i);
-      expect((await Promise.all([bytes, bytes, bytes].map(packs.save))).sort()).toEqual([1, 2, 3]);
+      expect((await Promise.all([bytes, bytes, bytes].map((pack) => packs.save(pack)))).sort()).toEqual([1, 2, 3]);
       expect(await packs.after(2)).toEqual([{ id: 3, pack: Buffer.from(bytes) }]);
     });
 

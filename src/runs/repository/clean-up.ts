@@ -5,6 +5,7 @@ import { forgetInboxKeys, forgetOneRun } from '../../store/expiry.ts';
 import { countFirstCards, lastMoves } from '../../store/resting.ts';
 import type { Run } from '../../store/runs.ts';
 import type { Engine } from '../engine.ts';
+import { collectIdleGarbage } from './garbage.ts';
 import { removeRunFolder, runsFolder } from './run-folder.ts';
 
 const HOUR_MS = 60 * 60_000;
@@ -52,6 +53,7 @@ export function startCleanUp(engine: Engine): () => Promise<void> {
   };
   const timer = setInterval(next, EVERY_MS).unref();
   next();
+  clearing = clearing.then(() => collectIdleGarbage(engine, stopping.signal));
   return () => {
     stopping.abort();
     clearInterval(timer);

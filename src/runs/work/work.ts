@@ -11,6 +11,7 @@ import type { Repository } from '../../workspace/repository.ts';
 import type { Engine } from '../engine.ts';
 import { askAbout } from '../job.ts';
 import { agentNamed, crewAt } from '../repository/crew.ts';
+import { collectGarbage } from '../repository/garbage.ts';
 import { withRepository } from '../repository/run-folder.ts';
 import { runCalls } from './calls.ts';
 import { unheard } from './hear.ts';
@@ -74,9 +75,12 @@ async function runAgent(engine: Engine, run: Run, repo: Repository, signal: Abor
 
   const progress: Progress = { replies: 0, restarted: false };
   let outcome: Outcome | undefined;
+  let swept = worker.meter.snapshot;
   while (!outcome) {
     await loopTurn();
     signal.throwIfAborted();
+    if (swept !== worker.meter.snapshot) await collectGarbage(engine, run.id, repo);
+    swept = worker.meter.snapshot;
     const { reply, asksSummary } = worker.transcript;
     if (!reply || reply.stop === 'continue') outcome = await takeTurn(worker, definition, progress);
     else if (asksSummary || reply.stop === 'full') outcome = await compact(worker);

@@ -102,10 +102,12 @@ export async function replayCode(
     .map(({ path, status, oldMode, oldId }) => (status === 'A' ? { path } : { path, mode: oldMode, id: oldId }));
   if (writes.length === all.length) return { commit: onto, conflicts: [] };
   const codeOnly = writes.length === 0 ? to : await writeCommit(git, { parents: [to], writes, message: 'Code' });
-  if (from === onto) return { commit: await privateCommit(git, codeOnly, [onto, to], 'Work'), conflicts: [] };
+  if (from === onto) return { commit: await privateCommit(git, codeOnly, [onto], 'Work'), conflicts: [] };
 
   const merge = await mergeFrom(git, { from, to: codeOnly, onto });
   const marked = await markConflicts(git, merge, merge.conflicts);
-  const commit = await writeCommit(git, { tree: merge.tree, parents: [onto, to], writes: marked, message: 'Work' });
+  // The snapshots that led to `to` stay out of the history, so that the store can drop them.
+  const parents: [string, string] = [onto, merge.sides[1]];
+  const commit = await writeCommit(git, { tree: merge.tree, parents, writes: marked, message: 'Work' });
   return { commit, conflicts: marked.map(({ path }) => path) };
 }

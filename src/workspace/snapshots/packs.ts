@@ -2,15 +2,27 @@ import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { z } from 'zod';
 import { exclusive } from '../exclusive.ts';
-import { readNote } from '../folders.ts';
+import { digest, readNote } from '../folders.ts';
 import type { Clone } from '../git/clone.ts';
-import { EMPTY_COMMIT } from '../git/commits.ts';
+import { EMPTY_COMMIT, privateCommit } from '../git/commits.ts';
 import type { Git } from '../git/git.ts';
+import { listObjects, packedBytes, type Roots, unreachable } from './reachable.ts';
 
-/** A pack must be visible to `after` no later than one with a higher id. */
+/**
+ * Ids count up from 1 with no gap, and a pack must be visible to `after` no later than one with a higher id. Compaction
+ * starts a new generation, which is named after its first pack. A pack that builds on an older one is not saved.
+ */
 export type PackStore = {
-  save(pack: Uint8Array): Promise<number>;
+  save(pack: Uint8Array, generation: number): Promise<number | { generation: number }>;
   after(id: number): Promise<{ id: number; pack: Uint8Array }[]>;
+};
+
+export type Compaction = {
+  /** The size of all stored packs. */
+  storedBytes: number;
+  roots(): Promise<Roots>;
+  /** Puts one pack in the place of all others and gives its id, unless one has been saved since `last`. */
+  replace(last: number, pack: Uint8Array): Promise<number | undefined>;
 };
 
 /** A stored pack is this as a line of JSON, then the LFS objects, then a thin git pack. */
@@ -19,17 +31,32 @@ const headerSchema = z.object({
   /** Commits whose history is left to the remote. */
   bases: z.array(z.string()),
   lfs: z.array(z.object({ oid: z.string(), size: z.number() })),
+  /** Snapshots whose files the store no longer has. */
+  dropped: z.array(z.string()).optional(),
 });
 
+type Header = z.infer<typeof headerSchema>;
+type Noted = 'commit' | 'base' | 'dropped' | 'lfs' | 'pack' | 'cursor' | 'examined';
+
+/** Less than this is not worth a rewrite. */
+export const MIN_GARBAGE_BYTES = 1024 * 1024;
+/** While agents work, a rewrite must also free this share of what it writes. */
+const MIN_GARBAGE_SHARE = 0.25;
 const PACK_HEADER_BYTES = 12;
 const PACK_CHECKSUM_BYTES = 20;
+
+/** By ledger. This machine's saves wait for a compaction, which busy agents would otherwise never let finish. */
+const compacting = new Map<string, Promise<unknown>>();
 
 /** Keeps a run's private commits in the store, and brings back those that this machine lacks. */
 export class Packs {
   readonly #git: Git;
   readonly #clone: Clone;
   readonly #store: PackStore;
-  /** Lines of `kind value` that say what is both in the store and on this disk. Losing one only repeats work. */
+  /**
+   * Lines of `generation kind value` that say what is both in the store and on this disk. Losing one only repeats
+   * work.
+   */
   readonly #ledger: string;
 
   constructor(git: Git, clone: Clone, store: PackStore, ledger: string) {
@@ -41,46 +68,124 @@ export class Packs {
 
   /** The LFS objects that this run's agents wrote. */
   get lfsObjects(): Set<string> {
-    return this.#noted('lfs');
+    return this.#read().noted('lfs');
   }
 
   async save(
     commits: string[],
-    { parents = [], base, lfs = new Map() }: { parents?: string[]; base?: string; lfs?: Map<string, Uint8Array> },
+    options: { parents?: string[]; base?: string; lfs?: Map<string, Uint8Array> },
   ): Promise<void> {
-    const known = this.#noted('commit');
+    await compacting.get(this.#ledger);
+    const { parents = [], base, lfs = new Map<string, Uint8Array>() } = options;
+    const { generation, noted } = this.#read();
+    const known = noted('commit');
     const fresh = commits.filter((commit) => !known.has(commit));
     const onRemote = base ?? (known.size === 0 ? await this.#defaultHead() : undefined);
     const bases = onRemote && onRemote !== EMPTY_COMMIT && !known.has(onRemote) ? [onRemote] : [];
     if (fresh.length + bases.length === 0) return;
 
-    // Naming just the parents keeps the cost of a snapshot the same however long the run.
-    const stored = parents.length > 0 && parents.every((parent) => known.has(parent)) ? parents : [...known, ...bases];
-    const input = [...fresh, ...stored.map((commit) => `^${commit}`), ''].join('\n');
-    const { stdout } = await this.#git(['pack-objects', '--revs', '--thin', '--stdout', '-q'], { input });
-    const sent = this.lfsObjects;
-    const files = [...lfs].filter(([oid]) => !sent.has(oid));
-    const header = { commits: fresh, bases, lfs: files.map(([oid, content]) => ({ oid, size: content.length })) };
-    const parts = [Buffer.from(`${JSON.stringify(header)}\n`), ...files.map(([, content]) => content), stdout];
-    this.#note(ledgerLines(await this.#store.save(Buffer.concat(parts)), header));
+    const dropped = noted('dropped');
+    // Git would take a dropped snapshot's files for stored, as it is in the history of what is.
+    const standsAlone = [...fresh, ...parents].some((commit) => dropped.has(commit));
+    const allBases = [...noted('base'), ...bases];
+    const objects = standsAlone
+      ? await this.#packListed((await listObjects(this.#git, fresh, allBases, dropped)).input)
+      : await this.#packChanges(fresh, parents, new Set([...known, ...bases]));
+    const sent = noted('lfs');
+    const files = [...(standsAlone ? await this.#lfsOf(fresh, allBases) : []), ...lfs].filter(
+      ([oid]) => !sent.has(oid),
+    );
+    const { header, pack } = seal({ commits: fresh, bases }, new Map(files), objects);
+    const saved = await this.#store.save(pack, generation);
+    if (typeof saved === 'number') return this.#note(generation, ledgerLines(saved, header));
+    await this.#load(saved.generation);
+    return this.save(commits, options);
   }
 
   catchUp(): Promise<void> {
+    return this.#load();
+  }
+
+  /** Rewrites the store without the snapshots that nothing needs, if that frees enough. */
+  async compact(compaction: Compaction): Promise<void> {
+    if (compacting.has(this.#ledger)) return;
+    const done = this.#compact(compaction).finally(() => compacting.delete(this.#ledger));
+    compacting.set(
+      this.#ledger,
+      done.catch(() => {}),
+    );
+    await done;
+  }
+
+  async #compact({ storedBytes, roots, replace }: Compaction): Promise<void> {
+    await this.#load();
+    const { generation, noted, cursor } = this.#read();
+    // Read after the packs: by now a snapshot among them is on record, or is a working agent's newest, or is given up.
+    const held = await roots();
+    const dead = new Set(await unreachable(this.#git, [...noted('commit')], held));
+    const examined = digest(`${held.working} ${[...dead]}`);
+    if (dead.size === 0 || noted('examined').has(examined)) return;
+
+    const commits = [...noted('commit')].filter((commit) => !dead.has(commit));
+    const bases = [...noted('base')];
+    const dropped = new Set([...noted('dropped'), ...dead]);
+    const { input, ids } = await listObjects(this.#git, commits, bases, dropped);
+    const lfs = await this.#lfsOf(commits, bases);
+    const liveBytes = [...lfs.values()].reduce((sum, { length }) => sum + length, await packedBytes(this.#git, ids));
+    const freesEnough = (bytes: number) =>
+      storedBytes - bytes >= Math.max(MIN_GARBAGE_BYTES, held.working ? bytes * MIN_GARBAGE_SHARE : 0);
+    const rewritten =
+      freesEnough(liveBytes) && seal({ commits, bases, dropped: [...dropped] }, lfs, await this.#packListed(input));
+    if (!rewritten || !freesEnough(rewritten.pack.length)) return this.#note(generation, [`examined ${examined}`]);
+    const id = await replace(cursor, rewritten.pack);
+    if (id) this.#note(id, ledgerLines(id, rewritten.header));
+  }
+
+  #load(atLeast = 1): Promise<void> {
     return exclusive(this.#ledger, async () => {
-      const here = this.#noted('pack');
-      let cursor = [...this.#noted('cursor')].reduce((last, id) => Math.max(last, Number(id)), 0);
-      // Our own saves move the cursor only where no other machine can have saved in between.
-      while (here.has(String(cursor + 1))) cursor++;
+      const { generation, noted, cursor } = this.#read(atLeast);
       const stored = await this.#store.after(cursor);
-      const missing = stored.filter(({ id }) => !here.has(String(id))).map(({ id, pack }) => ({ id, ...open(pack) }));
+      const [first, last] = [stored[0], stored.at(-1)];
+      if (!first || !last) return;
+      const packs = stored.map(({ id, pack }) => ({ id, ...open(pack) }));
+      // A gap is left where all of a run's work was deleted.
+      const current = packs[0]?.header.dropped || first.id > cursor + 1 ? first.id : generation;
+      const here = current === generation ? noted('pack') : new Set();
+      const missing = packs.filter(({ id }) => !here.has(String(id)));
       if (missing.length > 0) {
         await this.#clone.obtain(missing.flatMap(({ header }) => header.bases));
         await this.#git(['unpack-objects', '-q'], { input: joinPacks(missing.map(({ pack }) => pack)) });
         for (const [oid, content] of missing.flatMap(({ lfs }) => lfs)) this.#clone.lfs.put(oid, content);
       }
-      const last = stored.at(-1);
-      if (last) this.#note([...missing.flatMap(({ id, header }) => ledgerLines(id, header)), `cursor ${last.id}`]);
+      this.#note(current, [...missing.flatMap(({ id, header }) => ledgerLines(id, header)), `cursor ${last.id}`]);
     });
+  }
+
+  async #packChanges(fresh: string[], parents: string[], known: Set<string>): Promise<Buffer> {
+    // Naming just the parents keeps the cost of a snapshot the same however long the run.
+    const byParents = parents.length > 0 && parents.every((parent) => known.has(parent));
+    const input = [...fresh, ...(byParents ? parents : [...known]).map((commit) => `^${commit}`), ''].join('\n');
+    // `--shallow` also leaves out the files of a named commit that is not in the history of the new ones.
+    const flags = ['--revs', '--thin', ...(byParents ? ['--shallow'] : [])];
+    return (await this.#git(['pack-objects', ...flags, '--stdout', '-q'], { input })).stdout;
+  }
+
+  async #packListed(input: string): Promise<Buffer> {
+    return (await this.#git(['pack-objects', '--stdout', '-q'], { input })).stdout;
+  }
+
+  /** The LFS objects that agents wrote and these commits use. */
+  async #lfsOf(commits: string[], [base = EMPTY_COMMIT]: string[]): Promise<Map<string, Uint8Array>> {
+    const written = new Set(readNote(this.#ledger)?.match(/(?<= lfs )\w+(?=;$)/gm));
+    const used = new Map<string, Uint8Array>();
+    for (const commit of written.size > 0 ? commits : []) {
+      // Git LFS would list the files of every commit on the way.
+      const direct = await privateCommit(this.#git, commit, [base], 'Files');
+      for (const [oid, content] of await this.#clone.lfs.changed(this.#git, base, direct)) {
+        if (written.has(oid)) used.set(oid, content);
+      }
+    }
+    return used;
   }
 
   async #defaultHead(): Promise<string | undefined> {
@@ -88,23 +193,38 @@ export class Packs {
     return heads.get(defaultBranch);
   }
 
-  #noted(kind: 'commit' | 'lfs' | 'pack' | 'cursor'): Set<string> {
-    const lines = (readNote(this.#ledger) ?? '').matchAll(new RegExp(`^${kind} (\\w+);$`, 'gm'));
-    return new Set([...lines].map(([, value = '']) => value));
+  /** What is noted of the newest generation. Every pack up to `cursor` is on this disk. */
+  #read(atLeast = 1) {
+    const lines = [...(readNote(this.#ledger) ?? '').matchAll(/^(\d+) (\w+) (\w+);$/gm)];
+    const generation = lines.reduce((newest, [, of]) => Math.max(newest, Number(of)), atLeast);
+    const noted = (kind: Noted) =>
+      new Set(lines.flatMap(([, of, what, value = '']) => (Number(of) === generation && what === kind ? value : [])));
+    const here = noted('pack');
+    let cursor = [...noted('cursor')].reduce((last, id) => Math.max(last, Number(id)), generation - 1);
+    // Our own saves move the cursor only where no other machine can have saved in between.
+    while (here.has(String(cursor + 1))) cursor++;
+    return { generation, noted, cursor };
   }
 
   /** The semicolon shows that a line was written to its end. */
-  #note(lines: string[]): void {
-    appendFileSync(this.#ledger, lines.map((line) => `\n${line};`).join(''));
+  #note(generation: number, lines: string[]): void {
+    appendFileSync(this.#ledger, lines.map((line) => `\n${generation} ${line};`).join(''));
   }
 }
 
-function ledgerLines(id: number, { commits, bases, lfs }: z.infer<typeof headerSchema>): string[] {
+function ledgerLines(id: number, { commits, bases, lfs, dropped = [] }: Header): string[] {
   return [
+    ...dropped.map((commit) => `dropped ${commit}`),
     ...lfs.map(({ oid }) => `lfs ${oid}`),
+    ...bases.map((commit) => `base ${commit}`),
     ...[...bases, ...commits].map((commit) => `commit ${commit}`),
     `pack ${id}`,
   ];
+}
+
+function seal(contents: Omit<Header, 'lfs'>, lfs: Map<string, Uint8Array>, objects: Buffer) {
+  const header = { ...contents, lfs: [...lfs].map(([oid, content]) => ({ oid, size: content.length })) };
+  return { header, pack: Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), ...lfs.values(), objects]) };
 }
 
 function open(stored: Uint8Array) {

@@ -1,0 +1,49 @@
+// Which of a run's stored commits and objects are still needed.
+import { treeOf } from '../git/commits.ts';
+import { type Git, textOf } from '../git/git.ts';
+import { readObjects } from '../git/reader.ts';
+
+/** What the stored state holds on to. While an agent is `working`, its newest snapshot may not be on record yet. */
+export type Roots = { commits: Set<string>; working: boolean };
+
+/** The snapshots that nothing needs. Every other kind of commit is kept: a job may be about to put it on record. */
+export async function unreachable(git: Git, commits: string[], roots: Roots): Promise<string[]> {
+  const objects = await readObjects(git, commits);
+  const snapshots = commits.flatMap((commit, index) => {
+    const text = objects[index]?.content.toString() ?? '';
+    const previous = /^tree \w+\nparent (\w+)\n(?:.+\n)+\nSnapshot of \w{40}/.exec(text)?.[1];
+    return previous ? [{ commit, previous }] : [];
+  });
+  const replaced = new Set(snapshots.map(({ previous }) => previous));
+  return snapshots
+    .map(({ commit }) => commit)
+    .filter((commit) => !roots.commits.has(commit) && (replaced.has(commit) || !roots.working));
+}
+
+/**
+ * What a machine that has only the `bases` needs to use these commits, as input for `git pack-objects`. Of the
+ * `dropped` snapshots in their history it has the commit objects, and no files.
+ */
+export async function listObjects(git: Git, commits: string[], bases: string[], dropped: Set<string>) {
+  const revList = async (flags: string[], wanted: string[], had: string[]) => {
+    const input = [...wanted, ...had.map((name) => `^${name}`), ''].join('\n');
+    return textOf(await git(['rev-list', ...flags, '--stdin'], { input }))
+      .split('\n')
+      .filter(Boolean);
+  };
+  const walked = await revList(['--boundary'], commits, bases);
+  const history = walked.filter((line) => !line.startsWith('-'));
+  const edges = [...new Set([...bases, ...walked.flatMap((line) => (line.startsWith('-') ? line.slice(1) : []))])];
+  const trees = history.filter((commit) => commits.includes(commit) || !dropped.has(commit)).map(treeOf);
+  const files = trees.length > 0 ? await revList(['--objects'], trees, edges.map(treeOf)) : [];
+  const input = [...edges.map((edge) => `-${edge}`), ...history, ...files, ''].join('\n');
+  return { input, ids: [...history, ...files.map((line) => line.slice(0, 40))] };
+}
+
+/** About what these objects take in a pack. */
+export async function packedBytes(git: Git, ids: string[]): Promise<number> {
+  const sizes = await git(['cat-file', '--batch-check=%(objectsize:disk)'], { input: [...ids, ''].join('\n') });
+  return textOf(sizes)
+    .split('\n')
+    .reduce((sum, size) => sum + Number(size), 0);
+}

@@ -47,11 +47,34 @@ const user = z.object({ login: text }).nullable();
 const reviews = z.array(z.object({ id, user, state: text, body: text, author_association: text }));
 const comments = z.array(z.object({ path: text, diff_hunk: text, body: text }));
 
-/** `unreadable` names what the credentials may not read, so that one missing permission hides nothing else. */
-export async function objectionsTo(api: Api, pull: Pull): Promise<{ standing: Objection[]; unreadable: string[] }> {
+/** What CI said of one commit. A check that is pending, skipped or cancelled is in neither list. */
+type Results = { failed: Objection[]; passed: string[] };
+type Source = (api: Api, commit: string) => Promise<Results>;
+
+/** A failure stands until that check passes on a later commit, and keeps its key if it fails again. */
+async function standingFailures(api: Api, source: Source, commits: string[]): Promise<Objection[]> {
+  let standing: Objection[] = [];
+  for (const commit of commits) {
+    const { failed, passed } = await source(api, commit);
+    const fails = (list: Objection[], name: string) => list.some((objection) => objection.name === name);
+    const kept = standing.filter(({ name }) => fails(failed, name) || !passed.includes(name));
+    standing = [...kept, ...failed.filter(({ name }) => !fails(kept, name))];
+  }
+  return standing;
+}
+
+/**
+ * `earlier` are commits with the same code as the head, oldest first. `unreadable` names what the credentials may not
+ * read, so that one missing permission hides nothing else.
+ */
+export async function objectionsTo(
+  api: Api,
+  pull: Pull,
+  earlier: string[] = [],
+): Promise<{ standing: Objection[]; unreadable: string[] }> {
   const unreadable: string[] = [];
-  const from = (name: string, read: (api: Api, pull: Pull) => Promise<Objection[]>) =>
-    read(api, pull).catch((error: unknown) => {
+  const from = (name: string, source: Source) =>
+    standingFailures(api, source, [...earlier, pull.commit]).catch((error: unknown) => {
       if (!(error instanceof HostError && [403, 404].includes(error.details.status ?? 0) && error.code === 'denied'))
         throw error;
       unreadable.push(name);
@@ -59,26 +82,30 @@ export async function objectionsTo(api: Api, pull: Pull): Promise<{ standing: Ob
     });
   // One after another, as GitHub asks of its clients.
   const standing = [
-    ...(await from('Actions', failedWorkflows)),
-    ...(await from('Checks', failedChecks)),
-    ...(await from('Commit statuses', failedStatuses)),
+    ...(await from('Actions', workflowResults)),
+    ...(await from('Checks', checkResults)),
+    ...(await from('Commit statuses', statusResults)),
     ...(await changeRequests(api, pull)),
   ];
   return { standing, unreadable };
 }
 
 /** Actions are read through their own API, as a fine-grained token cannot be given the Checks permission. */
-async function failedWorkflows(api: Api, { commit }: Pull): Promise<Objection[]> {
+async function workflowResults(api: Api, commit: string): Promise<Results> {
   const runs = await api.list(`${REPO}/actions/runs`, { head_sha: commit }, workflows);
   const latest = new Map(runs.toSorted((a, b) => a.id - b.id).map((run) => [`${run.workflow_id} ${run.event}`, run]));
   const failed = [...latest.values()].filter(({ conclusion }) => FAILED.includes(conclusion));
   // A workflow often runs twice on a commit, for the push and for the pull request.
-  return [...new Map(failed.map((run) => [run.workflow_id, run])).values()].map((run) => ({
-    key: `workflow:${commit}:${run.workflow_id}:${run.run_attempt}`,
-    kind: 'ci',
-    name: run.name,
-    details: () => logsOf(api, run.id),
-  }));
+  const objections = [...new Map(failed.map((run) => [run.workflow_id, run])).values()].map(
+    (run): Objection => ({
+      key: `workflow:${commit}:${run.workflow_id}:${run.run_attempt}`,
+      kind: 'ci',
+      name: run.name,
+      details: () => logsOf(api, run.id),
+    }),
+  );
+  const passed = [...latest.values()].filter(({ conclusion }) => conclusion === 'success');
+  return { failed: objections, passed: passed.map(({ name }) => name) };
 }
 
 async function logsOf(api: Api, run: number): Promise<string[]> {
@@ -98,26 +125,34 @@ async function logsOf(api: Api, run: number): Promise<string[]> {
   return others.length > 0 ? [...logs, `These jobs failed too: ${others.join(', ')}`] : logs;
 }
 
-async function failedChecks(api: Api, { commit }: Pull): Promise<Objection[]> {
-  return (await api.list(`${REPO}/commits/{commit}/check-runs`, { commit }, checks))
+async function checkResults(api: Api, commit: string): Promise<Results> {
+  const all = await api.list(`${REPO}/commits/{commit}/check-runs`, { commit }, checks);
+  const failed = all
     .filter(({ conclusion, app }) => FAILED.includes(conclusion) && app?.slug !== 'github-actions')
-    .map(({ id, name, output }) => ({
-      key: `check:${id}`,
-      kind: 'ci',
-      name,
-      details: async () => [[name, output.title, output.summary, output.text].filter(Boolean).join('\n')],
-    }));
+    .map(
+      ({ id, name, output }): Objection => ({
+        key: `check:${id}`,
+        kind: 'ci',
+        name,
+        details: async () => [[name, output.title, output.summary, output.text].filter(Boolean).join('\n')],
+      }),
+    );
+  return { failed, passed: all.filter(({ conclusion }) => conclusion === 'success').map(({ name }) => name) };
 }
 
-async function failedStatuses(api: Api, { commit }: Pull): Promise<Objection[]> {
-  return (await api.list(`${REPO}/commits/{commit}/status`, { commit }, statuses))
+async function statusResults(api: Api, commit: string): Promise<Results> {
+  const all = await api.list(`${REPO}/commits/{commit}/status`, { commit }, statuses);
+  const failed = all
     .filter(({ state }) => FAILED.includes(state))
-    .map(({ id, context, description, target_url }) => ({
-      key: `status:${id}`,
-      kind: 'ci',
-      name: context,
-      details: async () => [[context, description, target_url].filter(Boolean).join('\n')],
-    }));
+    .map(
+      ({ id, context, description, target_url }): Objection => ({
+        key: `status:${id}`,
+        kind: 'ci',
+        name: context,
+        details: async () => [[context, description, target_url].filter(Boolean).join('\n')],
+      }),
+    );
+  return { failed, passed: all.filter(({ state }) => state === 'success').map(({ context }) => context) };
 }
 
 /** A reviewer's latest verdict counts; a mere comment leaves it standing. */

@@ -32,6 +32,7 @@ const pullShape = z
     body: pull.body ?? '',
     updatedAt: Date.parse(pull.updated_at),
     branch: pull.head.repo?.id === pull.base.repo?.id ? pull.head.ref : undefined,
+    base: pull.base.ref,
     commit: pull.head.sha,
   }));
 
@@ -44,6 +45,13 @@ export const getPull = (api: Api, number: number) => api.get(`${PULLS}/{number}`
 /** Throws unless pull requests can be read. Whether they may be written shows only when one is. */
 export async function checkAccess(api: Api): Promise<void> {
   await api.get(PULLS, { per_page: 1 }, z.array(pullShape));
+}
+
+/** The branch's open pull request, or else the one that was opened last. */
+export async function latestPull(api: Api, branch: string): Promise<Pull | undefined> {
+  const query = { head: `${api.owner}:${branch}`, state: 'all', direction: 'desc', per_page: CLOSED_LOOKED_AT };
+  const pulls = (await api.get(PULLS, query, z.array(pullShape))).filter((pull) => pull.branch === branch);
+  return pulls.find(({ state }) => state === 'open') ?? pulls[0];
 }
 
 /** The branch's pull request, which now tells of this push. Safe to repeat from any point. */

@@ -74,7 +74,7 @@ export async function newRunId(engine: Engine): Promise<string> {
 
 export function drafting<T>(
   engine: Engine,
-  run: { id: string; repository: string; place: Place },
+  run: { id: string; repository: string; place: Place; request?: Request },
   body: (draft: Draft) => Promise<T>,
 ): Promise<T> {
   const { id, repository } = run;
@@ -111,5 +111,7 @@ export function drafting<T>(
       if (!opened) drop();
     }
   };
-  return withRepository(engine, { id, origin: { repository, records: run.place.records } }, look, packStore);
+  const { branch, records, base, fetched } = run.place;
+  const origin = { repository, branch, records, baseBranch: base ?? fetched.defaultBranch, request: run.request };
+  return withRepository(engine, { id, origin }, look, packStore);
 }

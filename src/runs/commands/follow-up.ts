@@ -32,7 +32,7 @@ export async function prepareFollowUp(engine: Engine, by: Caller, id: string, as
   const inherited = owner && tip ? await readRecords(clone, tip, owner) : new Map();
   const earlier = { run, dispatches: await dispatchesOf(db, run.id), records: inherited };
   const place = { branch, base, planPath, progressPath, records, fetched };
-  return drafting(engine, { id, repository, place }, async (draft) => {
+  return drafting(engine, { id, repository, place, request }, async (draft) => {
     const proposal = proposeFollowUp(engine, draft, earlier, request);
     const flow = async (db: Db) => {
       const phase_id = `${proposal.spec.phase_id}-${(await countFollowUps(db, run.channel, request.of)) + 1}`;

@@ -24,6 +24,7 @@ import type { Tx } from '../../store/store.ts';
 import type { Engine } from '../engine.ts';
 import { hashOf } from '../hash.ts';
 import { delayMs, failureOf, hostOf, stateOf, tellOnce } from './host.ts';
+import { earlierWithSameCode } from './same-code.ts';
 
 /** So that nobody at the host can flood a thread. */
 const MAX_STANDING = 20;
@@ -35,7 +36,8 @@ const NAME_CHARS = 100;
 const EARLY_MS = 20;
 
 type State = Exclude<PullLink['state'], 'compare'>;
-type Watched = { watch: Watch; run: Run; number: number };
+/** `commit` is the bot's latest push of code. */
+type Watched = { watch: Watch; run: Run; number: number; commit: string };
 
 const ENDINGS: Partial<Record<State, string>> = {
   merged: 'is merged.',
@@ -55,7 +57,7 @@ export async function watchPull(engine: Engine, key: string, signal: AbortSignal
   const run = latest && (await getRun(store.db, latest.runId));
   if (!run || latest.link.state === 'compare')
     return void (await store.transaction((tx) => moveWatch(tx, watch, undefined)));
-  const watched = { watch, run, number: latest.link.number };
+  const watched = { watch, run, number: latest.link.number, commit: latest.commit };
   const reached = await hostOf(engine, run, signal);
   if (!reached) return end(engine, watched, 'unwatched');
   const expired = Date.now() - watch.pushed_at > reached.host.watchMs;
@@ -85,7 +87,8 @@ async function look(engine: Engine, watched: Watched, { api, host }: { api: Api;
   const pull = await getPull(api, number);
   if (pull.state !== 'open' || expired) return end(engine, watched, pull.state === 'open' ? 'unwatched' : pull.state);
 
-  const { standing, unreadable } = await objectionsTo(api, pull);
+  const earlier = pull.commit === watched.commit ? [] : await earlierWithSameCode(engine, run, pull.commit);
+  const { standing, unreadable } = await objectionsTo(api, pull, earlier);
   const known = await standingFindings(engine.store.db, watch.pull);
   const settled = known.filter(({ keys }) => !standing.some(({ key }) => keys.includes(key)));
   const fresh = standing.filter(({ key }) => !known.some(({ keys }) => keys.includes(key)));

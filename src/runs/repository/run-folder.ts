@@ -2,13 +2,17 @@ import { existsSync, renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { mergeProgress } from '../../plan/progress.ts';
 import { packsOf } from '../../store/packs.ts';
-import type { Run } from '../../store/runs.ts';
+import type { Request, Run } from '../../store/runs.ts';
 import { removeFolder } from '../../workspace/folders.ts';
 import type { PackStore } from '../../workspace/git/clone.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import { type Engine, sourceOf } from '../engine.ts';
+import { type Branch, branchPast } from './branch-past.ts';
 
-type Identity = { id: string; origin: Pick<Run['origin'], 'repository' | 'records'> };
+type Identity = {
+  id: string;
+  origin: Branch & Pick<Run['origin'], 'records'> & { request?: { kind: Request['kind'] } };
+};
 
 /** By folder: how many jobs are in it, and whether the last one out removes it. */
 const inUse = new Map<string, { jobs: number; doomed: boolean }>();
@@ -31,7 +35,8 @@ export async function withRepository<T>(
   use.jobs++;
   try {
     await removing.get(dir);
-    const options = { records: run.origin.records, mergeRecord, packs };
+    const past = () => branchPast(engine, run.origin, run.origin.request?.kind === 'follow-up');
+    const options = { records: run.origin.records, mergeRecord, branchPast: past, packs };
     const repo = await sourceOf(engine, run.origin.repository).clone.forRun(dir, options);
     return await body(repo, () => {
       use.doomed = true;
@@ -66,6 +71,6 @@ async function discard(dir: string): Promise<void> {
 }
 
 /** Where a record has changed on both sides, people's version wins, and keeps the bot's entries. */
-function mergeRecord(path: string, theirs: Uint8Array, ours: Uint8Array): Uint8Array {
-  return posix.basename(path).toLowerCase() === 'progress.md' ? mergeProgress(theirs, ours) : theirs;
+function mergeRecord(path: string, theirs: Uint8Array, ours: Uint8Array, dropped: Uint8Array[]): Uint8Array {
+  return posix.basename(path).toLowerCase() === 'progress.md' ? mergeProgress(theirs, ours, dropped) : theirs;
 }

@@ -10,7 +10,7 @@ import type { Source } from './source.ts';
 export type Place = Pick<Origin, 'branch' | 'planPath' | 'progressPath' | 'records'> & {
   base?: string;
   /** The remote as it was when this place was found, so that one command asks it once. */
-  fetched?: Fetched;
+  fetched: Fetched;
 };
 
 const USUAL_RECORDS = ['', 'docs/', '.planning/'].flatMap((dir) => [`${dir}task_plan.md`, `${dir}progress.md`]);

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { foldersOf } from './commits.ts';
-import type { Git } from './git.ts';
+import { excluding, type Git, objectId, textOf } from './git.ts';
 import { listTree } from './reader.ts';
 import { isAmong } from './start.ts';
 
@@ -10,4 +10,11 @@ export async function codeTreeOf(git: Git, commit: string, records: string[]): P
   const entries = await listTree(git, commit, [], ['.', ...[...folders].map((folder) => `${folder}/`)]);
   const code = entries.filter(({ path }) => !isAmong(path, records));
   return createHash('sha1').update(JSON.stringify(code)).digest('hex');
+}
+
+/** The ancestors of a commit back to the last one that changed code, oldest first. Empty if it changed code itself. */
+export async function sameCodeBefore(git: Git, commit: string, records: string[]): Promise<string[]> {
+  const list = async (...args: string[]) => textOf(await git(['rev-list', '--first-parent', ...args])).split('\n');
+  const [last] = await list('-1', objectId(commit), ...excluding(records));
+  return !last || last === commit ? [] : [last, ...(await list('--reverse', `${last}..${commit}`)).slice(0, -1)];
 }

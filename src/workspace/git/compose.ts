@@ -3,7 +3,8 @@ import { codeDiffers, differences } from './diff.ts';
 import { type Git, objectId } from './git.ts';
 import { gainedMarkers, replayCode } from './merge.ts';
 import type { Remote } from './remote.ts';
-import { forkPoint, isAmong, mergeBaseIn, type Records, type Start } from './start.ts';
+import { forkPoint, isAmong, mergeBaseIn, type Records, type Start, withdrawnIn } from './start.ts';
+import { LEFT_OUT_TRAILER } from './withdrawn.ts';
 
 type Code = { head: string; message: string; trailers: [string, string][]; key: string };
 export type Push = {
@@ -32,11 +33,12 @@ export async function composePush(context: Context, push: Push, tips: Tips): Pro
   const { git, remote, rules } = context;
   const { start, code } = push;
   const landed = code !== undefined && (await hasLanded(git, code.key, start, tips));
-  const base = landed || (await needsNewBase(context, start, tips)) ? tips.base : start.base;
+  const withdrawn = code && !landed ? await withdrawnIn(git, tips.tip, tips.base, rules) : [];
+  const base = landed || withdrawn.length > 0 || (await needsNewBase(context, start, tips)) ? tips.base : start.base;
   const tip = tips.tip ?? base;
   if (!code || landed) return composeRecords(context, push, tip, tips.base);
 
-  const onto = { ...(await mergeBaseIn(git, tips.tip, base, rules)), baseBranch: tips.baseBranch };
+  const onto = { ...(await mergeBaseIn(git, tips.tip, base, rules, withdrawn)), baseBranch: tips.baseBranch };
   const work = await replayCode(git, { from: start.commit, to: code.head, onto: onto.commit }, rules.records);
   const [conflicts, addsCode, broughtCode] = await Promise.all([
     gainedMarkers(git, tip, work.commit, rules.records),
@@ -48,13 +50,16 @@ export async function composePush(context: Context, push: Push, tips: Tips): Pro
 
   // A merge that had conflicts is one commit with its resolution, so that no commit holds markers.
   let parents = onto.parents;
-  if (parents.length > 1 && onto.conflicts.length === 0) {
-    const message = `Merge ${tips.baseBranch} into ${push.branch}`;
+  if ((parents.length > 1 || onto.leftOut?.paths.length) && onto.conflicts.length === 0) {
+    const message =
+      parents.length > 1
+        ? `Merge ${tips.baseBranch} into ${push.branch}`
+        : `Leave out work that is not wanted in ${tips.baseBranch}`;
     parents = [await publicCommit(git, remote, { tree: treeOf(onto.commit), parents, message })];
   }
   const cleaned = await resetFolders(git, work.commit, base, push.foreign ?? []);
   const tree = treeOf(await editCommit(git, cleaned, push.records));
-  const commit = await publicCommit(git, remote, { tree, parents, message: withTrailers(code) });
+  const commit = await publicCommit(git, remote, { tree, parents, message: withTrailers(code, withdrawn) });
   return { kind: 'ready', commit, broughtCode, hasCode: true };
 }
 
@@ -118,9 +123,10 @@ function trailerLine([name, value]: [string, string]): string {
   return `${name}: ${value}`.replace(/[\s\0]+/g, ' ').trim();
 }
 
-function withTrailers({ message, trailers, key }: Code): string {
-  const all: [string, string][] = [...trailers, [KEY_TRAILER, key]];
-  const names = all.map(([name]) => name);
+function withTrailers({ message, trailers, key }: Code, withdrawn: string[]): string {
+  const leftOut = withdrawn.map((commit): [string, string] => [LEFT_OUT_TRAILER, commit]);
+  const all: [string, string][] = [...trailers, ...leftOut, [KEY_TRAILER, key]];
+  const names = [...all.map(([name]) => name), LEFT_OUT_TRAILER];
   return `${quoteTrailers(message, names).trim()}\n\n${all.map(trailerLine).join('\n')}`;
 }
 

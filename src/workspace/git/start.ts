@@ -1,7 +1,9 @@
 import { EMPTY_COMMIT, privateCommit, type Write, writeCommit } from './commits.ts';
+import { differences } from './diff.ts';
 import { fieldsOf, type Git, objectId, textOf } from './git.ts';
 import { type Conflict, markConflicts, mergeCommits } from './merge.ts';
 import { readObjects } from './reader.ts';
+import { type BranchPast, findWithdrawn } from './withdrawn.ts';
 
 export type Start = {
   commit: string;
@@ -12,12 +14,17 @@ export type Start = {
   baseBranch: string;
   /** Files with markers. */
   conflicts: string[];
+  /** Withdrawn commits of the branch, and the files in which their changes were undone. */
+  leftOut?: { commits: string[]; paths: string[] };
 };
 
 export type Records = {
   /** Files, or folders ending in `/`. */
   records: string[];
-  mergeRecord: (path: string, theirs: Uint8Array, ours: Uint8Array) => Uint8Array;
+  /** `dropped` are versions of the file whose additions must not come back. */
+  mergeRecord: (path: string, theirs: Uint8Array, ours: Uint8Array, dropped: Uint8Array[]) => Uint8Array;
+  /** Called only for a branch that has commits of its own. */
+  branchPast?: () => Promise<BranchPast>;
 };
 
 const MAX_SQUASH_TRIALS = 100;
@@ -31,39 +38,67 @@ export async function forkPoint(git: Git, tip: string, base: string): Promise<st
   return textOf(await git(['merge-base', objectId(tip), objectId(base)], { accept: [1] })) || undefined;
 }
 
-/** The branch's tip with the base merged in. */
+/** `base` is the base as it is now. */
+export async function withdrawnIn(git: Git, tip: string | undefined, base: string, rules: Records): Promise<string[]> {
+  if (!tip || tip === base || base === EMPTY_COMMIT || !rules.branchPast) return [];
+  return findWithdrawn(git, { tip, base }, rules.branchPast);
+}
+
+type Merged = Omit<Start, 'baseBranch'>;
+
+/** The branch's tip with the base merged in, and without the changes of withdrawn commits. */
 export async function mergeBaseIn(
   git: Git,
   tip: string | undefined,
   base: string,
   rules: Records,
-): Promise<Omit<Start, 'baseBranch'>> {
+  knownWithdrawn?: string[],
+): Promise<Merged> {
   const only = (commit: string) => ({ commit, parents: commit === EMPTY_COMMIT ? [] : [commit], base, conflicts: [] });
   if (!tip || tip === base) return only(base);
   if (base === EMPTY_COMMIT) return only(tip);
   const shared = await forkPoint(git, tip, base);
   if (shared === tip) return only(base);
-  if (shared === base) return only(tip);
 
   // Git cannot see a squash merge. Told of it, it neither conflicts with the copy nor undoes a later revert.
-  const squashed = await lastSquashed(git, tip, base);
-  const incoming = squashed ? await privateCommit(git, base, [base, squashed], 'Squash merge') : base;
+  const squashed = shared === base ? undefined : await lastSquashed(git, tip, base);
+  const sides = { tip, base, taken: squashed ? [squashed] : [] };
+  const whole = shared === base ? only(tip) : await mergeSides(git, sides, [], rules);
+  const commits = knownWithdrawn ?? (await withdrawnIn(git, tip, base, rules));
+  if (commits.length === 0) return whole;
+
+  const without = await mergeSides(git, sides, commits, rules);
+  const undone = await differences(git, whole.commit, without.commit, { except: rules.records });
+  return { ...without, parents: whole.parents, leftOut: { commits, paths: undone.map(({ path }) => path) } };
+}
+
+/** Git is told that the base has merged `taken` and `withdrawn`, so whatever the base lacks of them counts as reverted. */
+async function mergeSides(
+  git: Git,
+  { tip, base, taken }: { tip: string; base: string; taken: string[] },
+  withdrawn: string[],
+  rules: Records,
+): Promise<Merged> {
+  const merged = [...taken, ...withdrawn];
+  const incoming = merged.length > 0 ? await privateCommit(git, base, [base, ...merged], 'Squash merge') : base;
   const merge = await mergeCommits(git, tip, incoming);
   const isRecord = ({ path }: Conflict) => isAmong(path, rules.records);
   const code = merge.conflicts.filter((conflict) => !isRecord(conflict));
-  const writes = [
-    ...(await markConflicts(git, merge, code)),
-    ...(await Promise.all(merge.conflicts.filter(isRecord).map((conflict) => settleRecord(git, conflict, rules)))),
-  ];
+  const records = merge.conflicts.filter(isRecord).map((conflict) => settleRecord(git, conflict, withdrawn, rules));
+  const writes = [...(await Promise.all(records)), ...(await markConflicts(git, merge, code))];
   const commit = await writeCommit(git, { tree: merge.tree, parents: [tip, base], writes, message: 'Merge the base' });
   return { commit, parents: [tip, base], base, conflicts: code.map(({ path }) => path) };
 }
 
-async function settleRecord(git: Git, { path, current, incoming }: Conflict, rules: Records): Promise<Write> {
-  if (!current || !incoming) return current ?? incoming ?? { path };
-  const [theirs, ours] = await readObjects(git, [incoming.id, current.id]);
-  if (!theirs || !ours) return incoming;
-  return { path, mode: incoming.mode, content: rules.mergeRecord(path, theirs.content, ours.content) };
+async function settleRecord(git: Git, conflict: Conflict, withdrawn: string[], rules: Records): Promise<Write> {
+  const { path, current, incoming } = conflict;
+  if (!current || (!incoming && withdrawn.length === 0)) return current ?? incoming ?? { path };
+  const [ours, ...earlier] = await readObjects(git, [current.id, ...withdrawn.map((commit) => `${commit}:${path}`)]);
+  const [theirs] = incoming ? await readObjects(git, [incoming.id]) : [{ content: new Uint8Array() }];
+  if (!theirs || !ours) return incoming ?? current;
+  const dropped = earlier.flatMap((object) => (object ? [object.content] : []));
+  const content = rules.mergeRecord(path, theirs.content, ours.content, dropped);
+  return content.length > 0 ? { path, mode: (incoming ?? current).mode, content } : { path };
 }
 
 /** The branch's newest commit whose changes all arrived in one of the base's commits, as a squash or a rebase. */

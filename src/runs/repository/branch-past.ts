@@ -1,0 +1,48 @@
+// What the database and the git host know of a branch, and its commits do not tell.
+import { HostError } from '../../forge/errors.ts';
+import { latestPull } from '../../forge/pulls.ts';
+import { runsOnBranch } from '../../store/branch-runs.ts';
+import { pushesBy } from '../../store/pulls.ts';
+import type { Origin, Run } from '../../store/runs.ts';
+import type { BranchPast } from '../../workspace/git/withdrawn.ts';
+import { type Engine, sourceOf } from '../engine.ts';
+
+/** No run waits long for the host. */
+const HOST_WAIT_MS = 5000;
+
+export type Branch = Pick<Origin, 'repository' | 'branch' | 'baseBranch'>;
+type Ended = { number: number; commit: string; merged: boolean };
+
+/** The branch's latest pull request, unless it is open. The host is asked, as people may have reopened it. */
+export async function endedPull(engine: Engine, at: Branch): Promise<Ended | undefined> {
+  const { github } = sourceOf(engine, at.repository);
+  if (!github) return undefined;
+  try {
+    const pull = await latestPull((await github()).api(AbortSignal.timeout(HOST_WAIT_MS)), at.branch);
+    if (!pull || pull.state === 'open' || pull.base !== at.baseBranch) return undefined;
+    return { number: pull.number, commit: pull.commit, merged: pull.state === 'merged' };
+  } catch (error) {
+    if (!(error instanceof HostError || error instanceof DOMException)) throw error;
+    return lastSeenClosed(engine, await runsOnBranch(engine.store.db, at));
+  }
+}
+
+async function lastSeenClosed({ store }: Engine, runs: Run[]): Promise<Ended | undefined> {
+  const pushes = await Promise.all(runs.map(({ id }) => pushesBy(store.db, 'run_id', id)));
+  const last = pushes
+    .flat()
+    .sort((a, b) => a.createdAt - b.createdAt)
+    .at(-1);
+  return last?.link.state === 'closed' ? { number: last.link.number, commit: last.commit, merged: false } : undefined;
+}
+
+/** With `keepsClosed` the work of a closed pull request stays, as for a follow-up, which asks to go on with it. */
+export async function branchPast(engine: Engine, at: Branch, keepsClosed: boolean): Promise<BranchPast> {
+  const [runs, ended] = await Promise.all([runsOnBranch(engine.store.db, at), endedPull(engine, at)]);
+  const starts = runs.map(({ state }) => state.start).filter(({ baseBranch }) => baseBranch === at.baseBranch);
+  return {
+    baseBranch: at.baseBranch,
+    formerBases: [...new Set(starts.map(({ base }) => base))],
+    settled: ended && (ended.merged || !keepsClosed) ? ended.commit : undefined,
+  };
+}

@@ -67,6 +67,9 @@ export const notices = {
   sentBack: (author: string, text: string) =>
     `${author} looked at your work and sent it back:\n\n${fenced(text)}\n\nYour changes are still in the working tree. Make the changes asked for. ${RETURN_AGAIN}`,
 
+  graphSentBack: (author: string, text: string) =>
+    `${author} looked at your task graph and sent it back:\n\n${fenced(text)}\n\nNo worker has started. Change the graph as asked, and give all its tasks, changed or not. ${RETURN_AGAIN}`,
+
   approved: (name: string) => `The checkpoint ${name} was approved. Go on with the step as you described it.`,
 
   rejected: (name: string) =>

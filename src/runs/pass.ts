@@ -137,7 +137,9 @@ export class Pass implements Job {
   async release(tx: Tx, ...keys: string[]): Promise<void> {
     for (const checkpoint of keys.flatMap((key) => this.find(key) ?? [])) {
       await releaseKey(tx, checkpoint.id);
-      if (checkpoint.status === 'open') await redraw(tx, this.run, checkpoint.id);
+      // An open card loses its buttons, and a rejected one its Undo.
+      if (checkpoint.status === 'open' || checkpoint.decision?.choice === 'reject')
+        await redraw(tx, this.run, checkpoint.id);
       checkpoint.current = false;
     }
   }

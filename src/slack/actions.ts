@@ -11,6 +11,8 @@ export const actionSchema = z.discriminatedUnion('do', [
     choice: z.enum(['approve', 'reject', 'always', 'draft', 'grant', 'push', 'skip', 'retry']),
   }),
   action('edit', { checkpoint: z.string() }),
+  action('send-back', { checkpoint: z.string() }),
+  action('undo', { checkpoint: z.string() }),
   action('spec', { checkpoint: z.string() }),
   action('dispatch-spec', { run: z.string(), post: z.string() }),
   action('transcript', { run: z.string(), phase: z.string() }),

@@ -42,7 +42,7 @@ export type Shown =
       label: string;
       situation: string;
       questions: string[];
-      offers: ('grant' | 'push' | 'skip' | 'retry')[];
+      offers: ('reject' | 'grant' | 'push' | 'skip' | 'retry')[];
     }
   | { kind: 'trouble'; cause: 'model' | 'setup' | 'git' | 'mcp' | 'other'; reason: string; output?: string };
 
@@ -72,7 +72,9 @@ export const hostsShown = (shown: Shown): string[] => ('hosts' in shown && shown
 export type Choice =
   | { choice: 'approve' | 'reject' | 'always' | 'draft' | 'grant' | 'push' | 'skip' | 'retry' }
   | { choice: 'edit'; spec: PhaseSpec }
-  | { choice: 'answer'; text: string };
+  | { choice: 'answer'; text: string }
+  /** Send back, with what to change. */
+  | { choice: 'revise'; text: string };
 
 export type Decision = Choice & { by: Person; at: number };
 

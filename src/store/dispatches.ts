@@ -19,7 +19,8 @@ export type Assignment = Proposal & {
   reviews?: string;
 };
 
-export type DispatchState = { at: 'working' } | { at: 'held'; ask: Ask } | { at: 'returned'; outcome: Outcome };
+export type DispatchState =
+  { at: 'working' } | { at: 'held'; ask: Ask; since?: number } | { at: 'returned'; outcome: Outcome };
 
 /** Written with every journal entry. */
 export type Meter = {

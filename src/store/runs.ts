@@ -52,6 +52,8 @@ export type Phases = {
 export type RunTask = Task & {
   /** Fixed when the graph is shown. */
   worker?: Proposal;
+  /** For its worker alone. */
+  notes?: Note[];
   /** `mended`: it failed, and a fix round since is not yet verified. `skipped`: it never started, as a dependency failed. */
   ended?: 'completed' | 'failed' | 'mended' | 'skipped';
 };
@@ -69,7 +71,11 @@ export type Pipeline = {
   execHandedOff?: boolean;
   /** A round holds until there has been another fix attempt or another task. */
   verify?: { round: number; attempt: number; tasks: number; checks: CheckResult[]; defects?: Defect[] };
-  /** Its `before_commit` was rejected, and it has not been resumed since `resumedAt`. */
+  /** Each time that the graph was sent back, with the number of the planner's return that it was about. */
+  graphChanges?: { by: Person; text: string; afterReturn: number }[];
+  /** The run has failed, and this change to its kept work is not merged yet. */
+  revision?: RunTask;
+  /** Its graph or its work was rejected, and it has not been resumed since `resumedAt`. */
   rejected?: { reason: string; resumedAt: number };
 };
 

@@ -226,7 +226,7 @@ test('all 50 tasks are on the card beside a checkpoint that fills its room', () 
 
 test.each([
   ['live', ['Cancel']],
-  ['cancelled', ['Resume']],
+  ['cancelled', ['Resume', 'Discard']],
   ['discarded', []],
   ['complete', ['Dispatch next phase']],
 ])('a %s run offers %j', (status, buttons) => {

@@ -21,3 +21,10 @@ export const asks = (team, name, nth = 1) =>
   team.until(() => requestsOf(team, name)[nth - 1], `request ${nth} of ${name}`);
 
 export const stages = (state) => state.phase_history.map(({ phase }) => phase);
+
+/** Presses Send back, and fills in its form. */
+export async function sendBack(team, changes, checkpoint) {
+  await team.press('Send back', checkpoint);
+  const form = await team.until(() => team.slack.views.find((view) => view.type === 'modal' && view.open));
+  await team.slack.submit(form, { changes });
+}

@@ -19,11 +19,31 @@ export async function commitKey({ repo, run }: Job, head: string, checks: CheckR
   return `commit:${hashOf(run.state.start.commit, await repo.codeTree(head), results)}`;
 }
 
-/** The diff of the work in `head`, as people and judges are shown it. */
-export async function patchOf({ repo, run }: Job, head: string): Promise<string> {
+export class DiffTooLarge extends Refusal {
+  constructor(patch: string) {
+    const largest = `\n${patch}`
+      .split('\ndiff --git ')
+      .slice(1)
+      .sort((a, b) => b.length - a.length)
+      .slice(0, 3)
+      .filter((file, i) => i === 0 || file.length > 1e6)
+      .map((file) => `${/ "?b\/(.*?)"?\n/.exec(file)?.[1]} (${(file.length / 1e6).toFixed(1)} MB)`);
+    super(`The diff is over 20 MB, too much to review, so it cannot be pushed. The largest: ${largest.join(', ')}.`);
+  }
+}
+
+async function reviewablePatch({ repo, run }: Job, head: string): Promise<string> {
   const patch = await repo.patch(run.state.start.commit, head);
-  if (patch.length <= MAX_DIFF_CHARS) return repo.redact(patch);
-  throw new Refusal('The diff is over 20 MB, too much to review. Cancel, and ask for a smaller change.');
+  if (patch.length > MAX_DIFF_CHARS) throw new DiffTooLarge(patch);
+  return repo.redact(patch);
+}
+
+/** The diff of the work in `head` as judges are shown it, or why they are not. */
+export function patchOf(job: Job, head: string): Promise<string> {
+  return reviewablePatch(job, head).catch((error: unknown) => {
+    if (!(error instanceof DiffTooLarge)) throw error;
+    return job.engine.settings.redact(error.message);
+  });
 }
 
 /** The `before_commit` checkpoint for the work in `head`, and its whole diff. */
@@ -38,7 +58,7 @@ export async function commitCard(
     commitKey(job, head, work.checks),
     repo.codeTree(head),
     repo.changes(start, head),
-    patchOf(job, head),
+    reviewablePatch(job, head),
     repo.read(start, 'package.json'),
   ]);
   const checks = work.checks.map((check) => check.command);

@@ -11,9 +11,10 @@ import {
 } from '../../store/checkpoints.ts';
 import { allowHostsAlways } from '../../store/preferences.ts';
 import { addRecords } from '../../store/records.ts';
-import { wake } from '../../store/runs.ts';
+import { type Run, wake } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
 import type { Person } from '../../store/work.ts';
+import { reopenRun } from '../commands/cancel.ts';
 import { RECORDS_TROUBLE } from '../push/publish.ts';
 import { shareAnswer } from './answers.ts';
 import { byline, redraw, refreshAnswers } from './checkpoints.ts';
@@ -27,18 +28,24 @@ export function choicesFor({ shown }: Ask): Choice['choice'][] {
   switch (shown.kind) {
     case 'spec': {
       const doubts = shown.proposals.length === 1 ? shown.proposals[0]?.doubts : undefined;
+      // Only a task graph's own card has limits beside specs that depend on each other.
+      const isGraph = shown.limits && shown.proposals.every(({ after }) => after);
       return [
         'approve',
+        ...(isGraph ? (['revise'] as const) : []),
         'reject',
         ...(hostsShown(shown).length > 0 ? (['always'] as const) : []),
         ...(doubts ? (['edit'] as const) : []),
         ...(doubts?.doneWhenInferred ? (['draft'] as const) : []),
       ];
     }
+    case 'commit':
+    case 'result':
+      return ['approve', 'revise', 'reject'];
     case 'network':
       return ['approve', 'reject', 'always'];
     case 'question':
-      return shown.offers;
+      return shown.reply === 'revise' ? ['revise', ...shown.offers] : shown.offers;
     case 'trouble':
       return ['retry'];
     default:
@@ -67,18 +74,27 @@ export async function decide(
 
   tx.log(run.id, 'A checkpoint was decided', { checkpoint: ask.name, choice: decision.choice, by: decision.by.id });
   await redraw(tx, run, checkpointId);
-  if (ask.key === RECORDS_TROUBLE) tx.enqueue('publish', run.id);
+  if (decision.choice === 'retry') await retryAll(tx, run, decision);
   if (decision.choice === 'always') {
     await allowHostsAlways(tx, run.origin.repository, hostsShown(ask.shown), decision.by.id);
   }
-  if (decision.choice === 'answer' && ask.shown.kind === 'question') {
+  if ('text' in decision && ask.shown.kind === 'question') {
     const entryKey = ask.key.slice(QUESTION.length, ask.key.lastIndexOf(' '));
     const title = ask.shown.reply === 'revise' ? 'Changes requested' : 'Answer';
     const part = { title, lines: [`From ${byline(decision)}: ${decision.text}`] };
     await addRecords(tx, run.id, [{ key: `answer-${checkpointId}`, entryKey, part }]);
   }
   if (await shareAnswer(tx, { ...checkpoint, decision })) await refreshAnswers(tx, run);
-  return { ok: true };
+  return decision.choice === 'revise' && run.status !== 'live' ? reopenRun(tx, run, decision.by) : { ok: true };
+}
+
+/** One fault can stop several agents and the push of records, each with a card. One click retries them all. */
+async function retryAll(tx: Tx, run: Run, decision: Decision): Promise<void> {
+  for (const { id, ask, current } of await checkpointsOf(tx.db, run.id)) {
+    if (!current || !choicesFor(ask).includes('retry')) continue;
+    if (await storeDecision(tx, id, decision)) await redraw(tx, run, id);
+    if (ask.key === RECORDS_TROUBLE) tx.enqueue('publish', run.id);
+  }
 }
 
 const replyOf = ({ ask: { shown } }: Checkpoint) => (shown.kind === 'question' ? shown.reply : 'none');
@@ -109,5 +125,6 @@ export async function answer(
       reason: `Several questions are open. Reply again, starting with ${labels}, to say which you answer.`,
     };
   }
-  return decide(tx, only.id, { choice: 'answer', text: named ? text.slice(prefix.length) : text, by, at: Date.now() });
+  const choice = replyOf(only) === 'revise' ? 'revise' : 'answer';
+  return decide(tx, only.id, { choice, text: named ? text.slice(prefix.length) : text, by, at: Date.now() });
 }

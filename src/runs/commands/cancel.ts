@@ -1,6 +1,6 @@
 import { cancel, resume } from '../../pipeline/transition.ts';
 import { sentence } from '../../plan/text.ts';
-import { checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
+import { type Checkpoint, checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
 import { dispatchesOf, saveDispatch } from '../../store/dispatches.ts';
 import { raiseEpochs } from '../../store/epochs.ts';
 import { joinLine } from '../../store/line.ts';
@@ -60,9 +60,19 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
   if (run.status === 'discarded')
     return refuse(`${runId} was cancelled with --discard, so its work is gone. Start anew.`);
   if (run.status !== 'cancelled') return refuse(`Only a cancelled run can be resumed, and ${runId} is ${run.status}.`);
+  return reopenRun(tx, run, by);
+}
+
+/** After any other rejection the agent is told, and goes on. */
+export const rejectionStopsWork = ({ ask }: Checkpoint): boolean =>
+  ['spec', 'commit', 'result', 'spending', 'question'].includes(ask.shown.kind);
+
+/** Makes a stopped run live. The caller holds its row, and has made sure that there is room for it. */
+export async function reopenRun(tx: Tx, run: Run, by: Person): Promise<Done> {
+  const { id: runId } = run;
   const { flow } = run.state;
   const reason = `Resumed by ${by.name}`;
-  if (flow.kind === 'pipeline') {
+  if (flow.kind === 'pipeline' && flow.team.phase !== 'failed') {
     // A run that was picked up from its branch has been in team-exec, but on an approval that is lost.
     const latest = flow.team.phase_history.findLast(({ phase }) => phase === 'team-plan' || phase === 'team-exec');
     const stage = latest?.phase === 'team-exec' ? 'team-exec' : 'team-plan';
@@ -74,9 +84,10 @@ export async function resumeRun(tx: Tx, runId: string, by: Person): Promise<Done
 
   await raiseEpochs(tx, runId);
   // The rejection that stopped the run is asked again.
-  for (const { id, ask, decision } of await checkpointsOf(tx.db, runId)) {
-    if (decision?.choice === 'reject' && ['spec', 'commit', 'spending'].includes(ask.shown.kind))
-      await releaseKey(tx, id);
+  for (const checkpoint of await checkpointsOf(tx.db, runId)) {
+    if (!checkpoint.current || checkpoint.decision?.choice !== 'reject' || !rejectionStopsWork(checkpoint)) continue;
+    await releaseKey(tx, checkpoint.id);
+    await redraw(tx, run, checkpoint.id);
   }
   run.status = 'live';
   run.state = { ...run.state, reason: undefined, resumedAt: Date.now() };

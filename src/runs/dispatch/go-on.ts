@@ -1,17 +1,16 @@
 // After a return: asking people about it, and sending its agent back to work.
 import { notices } from '../../agent/notices.ts';
-import type { Decision, Shown } from '../../store/checkpoints.ts';
+import type { Decision } from '../../store/checkpoints.ts';
 import { appendJournal, type Dispatch, saveDispatch } from '../../store/dispatches.ts';
 import { joinLine } from '../../store/line.ts';
 import { touchCard } from '../../store/posts.ts';
 import type { Tx } from '../../store/store.ts';
 import { QUESTION } from '../checkpoints/decide.ts';
+import { askQuestion, type Question } from '../checkpoints/questions.ts';
 import type { Pass } from '../pass.ts';
 import { entryKey } from '../push/entries.ts';
 import type { Entry } from '../work/transcript.ts';
 import type { Returned } from './dispatch.ts';
-
-type Question = Omit<Extract<Shown, { kind: 'question' }>, 'kind' | 'label'>;
 
 /** Sends an agent that has returned back to work, in the same conversation. */
 export async function goOn(
@@ -45,16 +44,13 @@ export async function goOn(
   return undefined;
 }
 
-export const questionKey = (pass: Pass, returned: Returned, reply: Question['reply']) =>
-  `${QUESTION}${entryKey(pass.run, returned)} ${reply}`;
+export const questionKey = (pass: Pass, returned: Returned, topic: Question['reply'] | 'blocked') =>
+  `${QUESTION}${entryKey(pass.run, returned)} ${topic}`;
 
 /** Puts a question about a return in the thread. An answer is written under that return's entry. */
 export function askInThread(pass: Pass, returned: Returned, question: Question): Promise<Decision | undefined> {
   const { agent, spec } = returned.dispatch.assignment;
-  return pass.ask(questionKey(pass, returned, question.reply), () => {
-    const label = `Q${pass.checkpoints.filter(({ ask }) => ask.shown.kind === 'question').length + 1}`;
-    return { name: 'open_questions', about: { agent, spec }, shown: { kind: 'question', label, ...question } };
-  });
+  return askQuestion(pass, questionKey(pass, returned, question.reply), { agent, spec }, question);
 }
 
 /** Offers people the ways on from a `partial` or `blocked` return, and gives the choice that is the caller's to act on. */

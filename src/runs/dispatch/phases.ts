@@ -74,20 +74,26 @@ function shipment(pass: Pass, flow: Phases, returned: Returned): Shipment {
   };
 }
 
-/** Rejected work is recorded as blocked and kept, until a reply sends it back or a person asks to see it again. */
+/** Rejected work is recorded as blocked and kept, until it is sent back or a person asks to see it again. */
 async function sendBack(pass: Pass, returned: Returned, verdict: Verdict): Promise<boolean> {
   const reason = isByReviewer(verdict) ? `The reviewer rejected this work: ${verdict.reason}` : `${verdict.reason}.`;
   await pass.record([entry(pass, returned, 'blocked'), ...verdict.parts.map((added) => part(pass, returned, added))]);
   await pass.record(unpushedEntries(pass, reason));
-  const situation = `${reason} No code was pushed, and the work is kept.`;
-  const decision = await askInThread(pass, returned, { reply: 'revise', situation, questions: [], offers: [] });
-  if (decision?.choice !== 'answer') return false;
-  const notice = notices.sentBack(
-    decision.by.name,
-    isByReviewer(verdict) ? `${decision.text}\n\n${reason}` : decision.text,
-  );
+  let request = verdict.changes === undefined ? undefined : { by: verdict.by, text: verdict.changes };
+  if (!request) {
+    const situation = `${reason} No code was pushed, and the work is kept.`;
+    const offers = isByReviewer(verdict) ? ['push' as const] : [];
+    const decision = await askInThread(pass, returned, { reply: 'revise', situation, questions: [], offers });
+    if (!decision) return false;
+    if (!('text' in decision)) {
+      await pass.write((tx) => pass.release(tx, questionKey(pass, returned, 'revise')));
+      return true;
+    }
+    request = decision;
+  }
+  const text = [request.text, isByReviewer(verdict) && reason, verdict.obstacle].filter(Boolean).join('\n\n');
   const asked = [verdict.key, questionKey(pass, returned, 'record')];
-  await goOn(pass, returned, notice, { more: (tx) => pass.release(tx, ...asked) });
+  await goOn(pass, returned, notices.sentBack(request.by.name, text), { more: (tx) => pass.release(tx, ...asked) });
   return true;
 }
 

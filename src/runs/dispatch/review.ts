@@ -3,6 +3,7 @@ import type { Part } from '../../plan/progress.ts';
 import { specToYaml } from '../../plan/spec.ts';
 import type { Decision } from '../../store/checkpoints.ts';
 import type { About, CheckResult, Note, Person } from '../../store/work.ts';
+import { byline } from '../checkpoints/checkpoints.ts';
 import { attachDiff, commitCard, commitKey } from '../checkpoints/commit-card.ts';
 import { describeCheck, holds } from '../checks/checks.ts';
 import type { Pass } from '../pass.ts';
@@ -14,7 +15,18 @@ import { standInReview } from './specs.ts';
 /** A judge is given this much of a diff. The stand-in reviewer never approves a longer one. */
 const NOTE_DIFF_CHARS = 120_000;
 
-export type Verdict = { approved: boolean; by: Person; at: number; reason: string; key: string; parts: Part[] };
+export type Verdict = {
+  approved: boolean;
+  by: Person;
+  at: number;
+  reason: string;
+  key: string;
+  parts: Part[];
+  /** The work is sent back for these. */
+  changes?: string;
+  /** What kept the work from being pushed. */
+  obstacle?: string;
+};
 
 const REVIEWER: Person = { id: 'auto-approve', name: 'reviewer' };
 
@@ -66,8 +78,9 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
     if (!judged) return undefined;
     const { decision, reason, at } = judged;
     parts.push({ title: 'Review', lines: [`${decision}: ${reason}`] });
-    // To resume after the reviewer's rejection is to ask for a person's eye.
-    const appealed = decision === 'reject' && at < run.state.resumedAt;
+    // To resume or to ask for a push after the reviewer's rejection is to ask for a person's eye.
+    const pushWanted = pass.checkpoints.some((other) => other.decision?.choice === 'push' && other.decision.at > at);
+    const appealed = decision === 'reject' && (at < run.state.resumedAt || pushWanted);
     const overruled = appealed || pass.checkpoints.some(({ ask }) => ask.key === key);
     if (decision !== 'escalate' && !overruled) {
       return { approved: decision === 'approve', by: REVIEWER, at, reason, key, parts };
@@ -92,7 +105,20 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
   return decision && byPerson(pass, key, decision, parts);
 }
 
-function byPerson(pass: Pass, key: string, { choice, by, at }: Decision, parts: Part[]): Verdict {
+function byPerson(pass: Pass, key: string, decision: Decision, parts: Part[]): Verdict {
+  const { choice, by, at } = decision;
+  if (decision.choice === 'revise') {
+    const part = { title: 'Changes requested', lines: [`From ${byline(decision)}: ${decision.text}`] };
+    return {
+      approved: false,
+      by,
+      at,
+      key,
+      reason: `Sent back by ${by.name}`,
+      parts: [...parts, part],
+      changes: decision.text,
+    };
+  }
   const checkpoint = pass.find(key);
   const approved = choice === 'approve';
   const title = approved ? 'Approved' : 'Rejected';

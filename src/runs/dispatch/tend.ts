@@ -15,7 +15,7 @@ export async function tendDispatches(pass: Pass): Promise<void> {
   for (const dispatch of pass.dispatches.values()) {
     const { state } = dispatch;
     if (state.at === 'returned') await report(pass, { dispatch, outcome: state.outcome });
-    if (state.at === 'held' && (status === 'live' || status === 'failed')) await relay(pass, dispatch, state.ask);
+    if (state.at === 'held' && (status === 'live' || status === 'failed')) await relay(pass, dispatch, state);
   }
   const settled = returnsInOrder(pass).filter((returned) => !awaitsDecision(pass, returned));
   await pass.record(settled.map((returned) => entry(pass, returned)));
@@ -52,14 +52,18 @@ async function report(pass: Pass, { dispatch, outcome }: Returned): Promise<void
 }
 
 /** Puts a held agent's checkpoint to people, and lets it go on once they have decided. */
-async function relay(pass: Pass, dispatch: Dispatch, ask: Ask): Promise<void> {
+async function relay(pass: Pass, dispatch: Dispatch, { ask, since }: { ask: Ask; since?: number }): Promise<void> {
   const { shown, key } = ask;
   if (shown.kind === 'trouble' && shown.cause === 'model' && pass.run.state.flow.kind === 'pipeline') {
     if (pass.run.status === 'live') await pass.stop(shown.reason);
   }
   // A Retry serves for one attempt of one dispatch, whose epoch rises with each.
   const asked = shown.kind === 'trouble' ? `${key}:${dispatch.id}:${dispatch.epoch}` : key;
-  const decision = await pass.ask(asked, () => ask);
+  // The fault may also have stopped the pass that would have put up this card. The Retry for that serves here too.
+  const retried = pass.checkpoints
+    .map(({ decision }) => decision)
+    .find((other) => shown.kind === 'trouble' && since !== undefined && other?.choice === 'retry' && other.at > since);
+  const decision = retried ?? (await pass.ask(asked, () => ask));
   if (!decision) return;
   if (shown.kind === 'spending' && decision.choice === 'reject') {
     await pass.stop(`${decision.by.name} stopped the run at its spending cap`);

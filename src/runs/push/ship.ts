@@ -15,6 +15,7 @@ import { settingsFor } from '../job.ts';
 import type { Pass, Update } from '../pass.ts';
 import { notePush } from '../pulls/note-push.ts';
 import { recordFolders } from '../repository/starting-point.ts';
+import { reportBlocked, verdictOnBlocked } from './blocked.ts';
 import { withoutCredentials } from './credentials.ts';
 import { approval, unrecordedEntries } from './entries.ts';
 import { Moved, outstanding, pushing, recordMessage } from './publish.ts';
@@ -31,11 +32,23 @@ export type Shipment = Submission & {
 };
 
 /** `moved`: the run's state has changed, so look again. */
-export async function ship(pass: Pass, work: Shipment): Promise<'moved' | { rejected: Verdict } | undefined> {
+type Shipped = 'moved' | { rejected: Verdict } | undefined;
+
+export async function ship(pass: Pass, work: Shipment): Promise<Shipped> {
   pass.about = work.about;
   const { conflict } = pass.run.state;
   if (conflict) return resolve(pass, work, conflict);
+  const rejected = await verdictOnBlocked(pass, work);
+  if (rejected !== null) return rejected && { rejected };
+  try {
+    return await reviewAndPush(pass, work);
+  } catch (error) {
+    await reportBlocked(pass, work, error);
+    return 'moved';
+  }
+}
 
+async function reviewAndPush(pass: Pass, work: Shipment): Promise<Shipped> {
   const checks = await runChecks(pass, pass.run.state.head, work.checks);
   const verdict = await review(pass, work, checks);
   if (verdict === undefined) return undefined;

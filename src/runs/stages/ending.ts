@@ -1,23 +1,19 @@
-// How a run ends: pushed, failed, or rejected and waiting for word on what to change.
+// How a run ends: pushed, rejected or failed.
 
-import { renderTaskPlan } from '../../plan/run-files.ts';
-import { oneLine, sentence, shorten } from '../../plan/text.ts';
-import { Superseded } from '../../store/epochs.ts';
-import { addRecords } from '../../store/records.ts';
+import { sentence, shorten } from '../../plan/text.ts';
 import type { Pipeline } from '../../store/runs.ts';
-import { saveRun } from '../../store/runs.ts';
+import { askQuestion } from '../checkpoints/questions.ts';
 import type { Checks } from '../checks/checks.ts';
-import { resumeRun } from '../commands/cancel.ts';
 import type { Returned } from '../dispatch/dispatch.ts';
-import { askInThread, questionKey } from '../dispatch/go-on.ts';
+import { questionKey } from '../dispatch/go-on.ts';
 import { isByReviewer, type Verdict } from '../dispatch/review.ts';
 import type { Pass } from '../pass.ts';
 import { part, returns, unpushedEntries } from '../push/entries.ts';
 import { type Shipment, ship } from '../push/ship.ts';
 import { RECORDS_BRANCH } from '../repository/starting-point.ts';
-import { changedPaths, fileRecord, moving } from './flow.ts';
+import { changedPaths, moving } from './flow.ts';
 import { gapsIn } from './gaps.ts';
-import { criteriaOf, taskInShort, wholeSpec, workerSpec } from './specs.ts';
+import { criteriaOf, wholeSpec } from './specs.ts';
 
 const REASON_CHARS = 1000;
 
@@ -70,33 +66,6 @@ async function recordRejection(pass: Pass, returned: Returned, verdict: Verdict)
   return why;
 }
 
-/** After a rejection, a reply becomes one more task, and the run goes on from team-exec. */
-export async function awaitChanges(pass: Pass, flow: Pipeline): Promise<boolean> {
-  const { id, state, origin } = pass.run;
-  const returned = shipment(pass, flow)?.returned;
-  if (!returned || flow.rejected?.resumedAt !== state.resumedAt) return false;
-  const situation = `${sentence(flow.rejected.reason)} No code was pushed, and the work is kept.`;
-  const decision = await askInThread(pass, returned, { reply: 'revise', situation, questions: [], offers: [] });
-  if (decision?.choice !== 'answer') return false;
-
-  let n = flow.tasks.length + 1;
-  while (flow.tasks.some((other) => other.id.toLowerCase() === `change-${n}`)) n++;
-  const task = {
-    id: `change-${n}`,
-    title: `Make the changes that ${decision.by.name} asked for`,
-    done_when: [`This request is met: ${oneLine(decision.text)}`],
-    files: [],
-    depends_on: [],
-  };
-  const tasks = [...flow.tasks, { ...task, worker: workerSpec(pass, flow, task) }];
-  await pass.write(async (tx) => {
-    await saveRun(tx, { ...pass.run, state: { ...state, flow: { ...flow, tasks } } });
-    await addRecords(tx, id, [fileRecord(origin.planPath, renderTaskPlan(taskInShort(flow), tasks))]);
-    await resumeRun(tx, id, decision.by);
-  });
-  throw new Superseded();
-}
-
 export async function fail(pass: Pass, flow: Pipeline, why: string): Promise<true> {
   const reason = shorten(why, REASON_CHARS);
   const results = judgesOf(pass, flow.verify?.round ?? 0).map(({ outcome }) => outcome.result);
@@ -114,13 +83,14 @@ export async function offerFailedWork(pass: Pass, flow: Pipeline): Promise<boole
   const work = shipment(pass, flow);
   if (!work || pass.run.state.pushed || (await changedPaths(pass)).length === 0) return false;
   const situation = 'The run failed, and its code was not pushed. The work is kept.';
-  if (!(await askInThread(pass, work.returned, { reply: 'none', situation, questions: [], offers: ['push'] })))
+  const key = questionKey(pass, work.returned, 'none');
+  if (!(await askQuestion(pass, key, work.about, { reply: 'revise', situation, questions: [], offers: ['push'] })))
     return false;
   const notice = `The failed run's work is on ${pass.run.origin.branch}.`;
   const warnings = [`This run failed. ${pass.run.state.reason}`, ...work.warnings];
   const shipped = await ship(pass, { ...work, warnings, ending: () => ({ notice }) });
   if (typeof shipped !== 'object') return shipped === 'moved';
   await recordRejection(pass, work.returned, shipped.rejected);
-  await pass.write((tx) => pass.release(tx, shipped.rejected.key, questionKey(pass, work.returned, 'none')));
+  await pass.write((tx) => pass.release(tx, shipped.rejected.key, key));
   return true;
 }

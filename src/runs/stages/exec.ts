@@ -36,7 +36,9 @@ export async function execute(pass: Pass, flow: Pipeline): Promise<boolean> {
   const current = { ...flow, tasks };
   if (open.some((task) => task.ended)) await pass.update({ state: { flow: current } });
 
-  for (const { worker } of nextTasks(tasks, states, flow.team.agent_count)) if (worker) await dispatch(pass, worker);
+  for (const { worker, notes } of nextTasks(tasks, states, flow.team.agent_count)) {
+    if (worker) await dispatch(pass, worker, async () => ({ notes }));
+  }
   for (const task of merged) await pass.repo.removeWorkspace(workspaceName(phaseOf(task)));
   if (open.some((task) => !task.ended)) return false;
 

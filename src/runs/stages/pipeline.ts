@@ -1,7 +1,8 @@
 import type { Stage } from '../../pipeline/state.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import type { Pass } from '../pass.ts';
-import { awaitChanges, offerFailedWork } from './ending.ts';
+import { applyChangeRequest, askForChanges, finishRevision } from './changes.ts';
+import { offerFailedWork } from './ending.ts';
 import { execute } from './exec.ts';
 import { fix } from './fix.ts';
 import { plan } from './plan.ts';
@@ -15,9 +16,13 @@ const STEPS: Record<Stage | 'complete' | 'failed' | 'cancelled', (pass: Pass, fl
   'team-verify': verify,
   'team-fix': fix,
   complete: async () => false,
-  failed: offerFailedWork,
-  cancelled: awaitChanges,
+  failed: (pass, flow) => (flow.revision ? finishRevision(pass, flow, flow.revision) : offerFailedWork(pass, flow)),
+  cancelled: askForChanges,
 };
 
 /** True when the run has moved, so that there may be more to do. */
-export const advancePipeline = (pass: Pass, flow: Pipeline) => STEPS[flow.team.phase](pass, flow);
+export async function advancePipeline(pass: Pass, flow: Pipeline): Promise<boolean> {
+  // A failed run that is cancelled during a revision keeps the phase `failed`.
+  if (pass.run.status === 'cancelled') return STEPS.cancelled(pass, flow);
+  return (await applyChangeRequest(pass, flow)) || STEPS[flow.team.phase](pass, flow);
+}

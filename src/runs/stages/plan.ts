@@ -1,14 +1,15 @@
+import { notices } from '../../agent/notices.ts';
 import { asCriteria } from '../../plan/checks.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { askToDispatch } from '../checkpoints/gate.ts';
 import { proveSetup } from '../checks/checks.ts';
 import { dispatch } from '../dispatch/dispatch.ts';
-import { completed } from '../dispatch/go-on.ts';
+import { completed, goOn } from '../dispatch/go-on.ts';
 import { limitsFrom } from '../dispatch/specs.ts';
 import type { Pass } from '../pass.ts';
 import { fileRecord, move, requestRecord, stateRecord, withArtifacts } from './flow.ts';
-import { planningSpecs, taskInShort, taskPath } from './specs.ts';
+import { graphChangeNotes, planningSpecs, taskInShort, taskPath } from './specs.ts';
 
 /** team-plan: ends with a runnable task graph. The planner's worker has already sent back any that is not. */
 export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {
@@ -33,7 +34,13 @@ export async function plan(pass: Pass, flow: Pipeline): Promise<boolean> {
   // A map that is partly drawn still helps the planner.
   const partly = explored?.outcome.result.status === 'partial' && explored.outcome.result.open_questions.length === 0;
   if (!explored || !(partly || (await completed(pass, explored)))) return false;
-  const planned = await completed(pass, await dispatch(pass, planner));
+  const returned = await dispatch(pass, planner, async () => ({ notes: graphChangeNotes(flow) }));
+  const change = flow.graphChanges?.at(-1);
+  if (returned && change && returned.outcome.n <= change.afterReturn) {
+    await goOn(pass, returned, notices.graphSentBack(change.by.name, change.text));
+    return false;
+  }
+  const planned = await completed(pass, returned);
   if (!planned) return false;
 
   const tasks = (planned.outcome.result.tasks ?? []).map((task) => ({

@@ -5,10 +5,11 @@ import { askToDispatch } from '../checkpoints/gate.ts';
 import { dispatch, returnOf } from '../dispatch/dispatch.ts';
 import { completed } from '../dispatch/go-on.ts';
 import { limitsFrom } from '../dispatch/specs.ts';
+import { approves } from '../job.ts';
 import type { Pass } from '../pass.ts';
 import { runFile } from '../repository/starting-point.ts';
 import { fileRecord, handoffPath, move, withArtifacts } from './flow.ts';
-import { analystSpec, criteriaOf, wholeSpec, workerSpec } from './specs.ts';
+import { analystSpec, criteriaOf, graphChangeNotes, wholeSpec, workerSpec } from './specs.ts';
 
 export const LATER_AGENTS = ['verifier', 'code-reviewer', 'security-reviewer', 'debugger', 'executor'];
 
@@ -29,9 +30,14 @@ export async function prd(pass: Pass, flow: Pipeline): Promise<boolean> {
   const limits = limitsFrom(agents, [wholeSpec(pass, flow).spec, ...proposals.map(({ spec }) => spec)], more);
   const decision = await askToDispatch(pass, { proposals, limits, warnings: [] });
   if (!decision) return false;
-  if (decision.choice !== 'approve') return pass.stop(`${decision.by.name} rejected the task graph`);
+  if (decision.choice === 'reject') {
+    const reason = `${decision.by.name} rejected the task graph`;
+    await pass.update({ state: { flow: { ...flow, rejected: { reason, resumedAt: pass.run.state.resumedAt } } } });
+    return pass.stop(reason);
+  }
+  if (!approves(decision)) return false;
 
-  const analysed = returnOf(pass, `${pass.run.id}-prd`);
+  const analysed = returnOf(pass, analystSpec(pass, flow).spec.phase_id);
   return move(pass, flow, {
     to: 'team-exec',
     reason: `${decision.by.name} approved the task graph and its criteria`,
@@ -51,7 +57,8 @@ async function writePrd(pass: Pass, flow: Pipeline): Promise<boolean> {
   let acceptance = flow.tasks.flatMap((task) => task.done_when);
   let outOfScope: string[] = [];
   if (needsAnalyst(pass, flow)) {
-    const analysed = await completed(pass, await dispatch(pass, analystSpec(pass, flow)));
+    const terms = async () => ({ notes: graphChangeNotes(flow) });
+    const analysed = await completed(pass, await dispatch(pass, analystSpec(pass, flow), terms));
     if (!analysed) return false;
     ({ acceptance = acceptance, out_of_scope: outOfScope = [] } = analysed.outcome.result);
   }

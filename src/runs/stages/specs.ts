@@ -4,7 +4,7 @@ import type { Task } from '../../plan/return.ts';
 import { READ_ONLY_TOOLS } from '../../plan/spec.ts';
 import { oneLine, shorten, unique } from '../../plan/text.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
-import type { Proposal } from '../../store/work.ts';
+import type { Note, Proposal } from '../../store/work.ts';
 import { defaultTools, withSafeTools } from '../dispatch/mcp-tools.ts';
 import { supporting } from '../dispatch/specs.ts';
 import { settingsFor } from '../job.ts';
@@ -59,8 +59,17 @@ export function planningSpecs(pass: Pass, flow: Pipeline): [explore: Proposal, p
   ];
 }
 
+/** What people asked for when they sent the graph back. */
+export const graphChangeNotes = ({ graphChanges = [] }: Pipeline): Note[] =>
+  graphChanges.map(({ by, text }) => ({
+    title: `${by.name} sent an earlier task graph back, and asked for this`,
+    text,
+  }));
+
+/** Each version of the graph gets an analyst of its own, who reads that version. */
 export function analystSpec(pass: Pass, flow: Pipeline): Proposal {
-  return stageSpec(pass, flow, 'analyst', 'prd', {
+  const version = (flow.graphChanges?.length ?? 0) + 1;
+  return stageSpec(pass, flow, 'analyst', version > 1 ? `prd-${version}` : 'prd', {
     goal: `Make the acceptance criteria and boundaries of this task explicit: ${taskInShort(flow)}`,
     done_when: ['Every acceptance criterion can be tested, and what is out of scope is named'],
     files: [pass.run.origin.progressPath],

@@ -47,7 +47,8 @@ async function whoHears(tx: Tx, run: Run): Promise<string> {
     const who = agents === 1 ? 'The agent at work gets it at its' : `The ${agents} agents at work get it at their`;
     return `${who} next turn, and so does any that starts later.`;
   }
-  const done = dispatches.length > 0 ? ' To have work changed that waits for approval, reject it and reply.' : '';
+  const done =
+    dispatches.length > 0 ? ' To have a task graph or finished work changed, press Send back on its card.' : '';
   return `No agent is at work, so only one that starts or goes on later gets it.${done}`;
 }
 

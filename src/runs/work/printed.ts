@@ -1,7 +1,7 @@
 import { notices } from '../../agent/notices.ts';
 import { type AgentReturn, printedCheckpoint } from '../../plan/return.ts';
 import type { Ask } from '../../store/checkpoints.ts';
-import { attachDiff, commitCard } from '../checkpoints/commit-card.ts';
+import { attachDiff, commitCard, DiffTooLarge } from '../checkpoints/commit-card.ts';
 import { checksOf, runChecks } from '../checks/checks.ts';
 import { approves, need } from '../job.ts';
 import { destructiveKey, workOf } from './outcome.ts';
@@ -14,8 +14,10 @@ export async function decidePrinted(worker: Worker, text: string) {
   if (!name) return undefined;
   const ask = await askFor(worker, name, text);
   if (!ask) return { approved: true, notice: notices.commitComesLater() };
-  const approved = approves(await need(worker, ask));
-  return { approved, notice: approved ? notices.approved(name) : notices.rejected(name) };
+  const decision = await need(worker, ask);
+  if (approves(decision)) return { approved: true, notice: notices.approved(name) };
+  const changes = decision.choice === 'revise' ? [notices.sentBack(decision.by.name, decision.text)] : [];
+  return { approved: false, notice: [notices.rejected(name), ...changes].join('\n\n') };
 }
 
 /**
@@ -29,7 +31,7 @@ export function asksNothingNew({ transcript: { entries } }: Worker, text: string
   if (claim && name === 'before_commit') return true;
   const answers = [notices.approved(name), notices.rejected(name)];
   if (name === 'before_commit') answers.push(notices.commitComesLater());
-  const isAnswer = (entry: Entry) => entry.kind === 'say' && answers.includes(entry.text);
+  const isAnswer = (entry: Entry) => entry.kind === 'say' && answers.some((answer) => entry.text.startsWith(answer));
   if (claim?.status === 'complete') return entries.some(isAnswer);
   // These are decided once for a tree, so no person would ever end the exchange.
   return ['before_commit', 'before_destructive_edit'].includes(name) && entries.slice(-2).some(isAnswer);
@@ -53,7 +55,11 @@ async function askFor(worker: Worker, name: string, text: string): Promise<Ask |
   }
   if ((await worker.repo.changes(run.state.start.commit, head)).length === 0) return undefined;
   const checks = await runChecks(worker, head, checksOf(dispatch));
-  const card = await commitCard(worker, head, { summary: text, checks, warnings: [] });
+  const card = await commitCard(worker, head, { summary: text, checks, warnings: [] }).catch((error: unknown) => {
+    // People are asked about that after the return, when they can send the work back.
+    if (!(error instanceof DiffTooLarge)) throw error;
+  });
+  if (!card) return undefined;
   await attachDiff(worker, card);
   return card.ask;
 }

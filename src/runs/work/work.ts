@@ -36,7 +36,7 @@ export async function workDispatch(engine: Engine, id: string, stopping: AbortSi
     } catch (error) {
       if (signal.aborted || error instanceof Superseded) throw error;
       const { agent, spec } = dispatch.assignment;
-      state = { at: 'held', ask: { ...askAbout(engine, run, error), about: { agent, spec } } };
+      state = { at: 'held', ask: { ...askAbout(engine, run, error), about: { agent, spec } }, since: Date.now() };
     }
     await engine.store.transaction(async (tx) => {
       await wake(tx, run.id);

@@ -1,4 +1,5 @@
 import { choicesFor } from '../../runs/checkpoints/decide.ts';
+import { canUndo } from '../../runs/checkpoints/undo.ts';
 import type { Checkpoint, Choice, Shown } from '../../store/checkpoints.ts';
 import type { Origin } from '../../store/runs.ts';
 import type { FileChange } from '../../store/work.ts';
@@ -28,6 +29,7 @@ export const CHOICES: Record<Choice['choice'], { label: string; done: string; st
   push: { label: 'Review and push what there is', done: 'Sent on to be pushed' },
   skip: { label: 'Skip', done: 'Skipped' },
   retry: { label: 'Retry', done: 'Retried', style: 'primary' },
+  revise: { label: 'Send back', done: 'Sent back' },
   answer: { label: 'Answer', done: 'Answered' },
 };
 
@@ -41,13 +43,13 @@ const TROUBLES = {
 
 const REPLIES = {
   continue: 'Reply in the thread, and the agent goes on with your answer.',
-  revise: 'Reply in the thread to send the work back for changes.',
+  revise: 'Press Send back, or reply in the thread, to say what should change.',
   record: 'Reply in the thread, and your answer is put on record.',
 } as const;
 
 const EFFECTS = {
   spec: '',
-  commit: 'Approve pushes these changes. Reject pushes no code, and keeps the work.',
+  commit: 'Approve pushes these changes. Send back asks what to change. Reject pushes no code, and keeps the work.',
   result: '',
   destructive: 'Approve keeps the change. Reject undoes it, and the agent is told.',
   network: 'Approve runs the command again with access. Reject goes on without.',
@@ -203,23 +205,31 @@ function advice(shown: Shown): Part {
   return shown.reply === 'none' ? md`` : md`💬 ${REPLIES[shown.reply]}`;
 }
 
-function buttonsOf({ id: checkpoint, ask, status }: Checkpoint, { settings }: Frame): Blocks {
+export const undoButton = ({ id }: Checkpoint): Button => ({
+  label: 'Undo reject',
+  action: { do: 'undo', checkpoint: id },
+});
+
+function buttonsOf(card: Checkpoint, { settings }: Frame): Blocks {
+  const { id: checkpoint, ask, status } = card;
   const offered = status === 'open' ? choicesFor(ask) : [];
   const choices = offered.flatMap((choice): Button[] => {
     if (choice === 'answer' || (choice === 'always' && settings.approvers.alwaysAllow.length === 0)) return [];
     const { label, style } = CHOICES[choice];
+    if (choice === 'revise') return [{ label, action: { do: 'send-back', checkpoint } }];
     return [
       { label, style, action: choice === 'edit' ? { do: 'edit', checkpoint } : { do: 'decide', checkpoint, choice } },
     ];
   });
   const hasSpec = ask.about !== undefined || ask.shown.kind === 'spec';
-  return buttonRow([...choices, hasSpec && { label: 'Full spec', action: { do: 'spec', checkpoint } }]);
+  const spec: Button = { label: 'Full spec', action: { do: 'spec', checkpoint } };
+  return buttonRow([...choices, canUndo(card) && undoButton(card), hasSpec && spec]);
 }
 
 function verdictOf({ decision }: Checkpoint): Safe {
   if (decision) {
     const what = join([CHOICES[decision.choice].done, 'by', brief(decision.by.name, 80)], ' ');
-    return md`${decision.choice === 'reject' ? '🚫' : '✅'} *${what}*, ${when(decision.at)}`;
+    return md`${decision.choice === 'reject' ? '🚫' : decision.choice === 'revise' ? '↩️' : '✅'} *${what}*, ${when(decision.at)}`;
   }
   return md`⌛ *No longer open:* what it showed has changed, or the run has stopped or moved on.`;
 }

@@ -10,6 +10,7 @@ import { md } from '../text.ts';
 /** A submission names no channel, so the form carries its own. */
 export const formSchema = z.discriminatedUnion('form', [
   z.object({ form: z.literal('edit'), channel: z.string(), checkpoint: z.string() }),
+  z.object({ form: z.literal('send-back'), channel: z.string(), checkpoint: z.string() }),
   z.object({ form: z.literal('draft-plan'), channel: z.string(), place: placeSchema }),
   z.object({ form: z.literal('task'), channel: z.string(), thread: z.string().optional() }),
 ]);
@@ -67,6 +68,14 @@ export function editModal(spec: PhaseSpec, checkpoint: string, channel: string):
   if (inputs.some(({ element }) => (element.initial_value?.length ?? 0) > LIMITS.inputText)) return undefined;
   return form('Edit the spec', 'Save', { form: 'edit', channel, checkpoint }, inputs);
 }
+
+export const sendBackModal = (checkpoint: string, channel: string): types.ModalView =>
+  form('Send back', 'Send back', { form: 'send-back', channel, checkpoint }, [
+    input('changes', 'What should change?', '', {
+      multiline: true,
+      hint: 'The agent gets these words, and you are asked again when it is done. They go on record in the repository.',
+    }),
+  ]);
 
 export const draftPlanModal = (place: Place, channel: string): types.ModalView =>
   form('Draft a plan', 'Draft', { form: 'draft-plan', channel, place }, [

@@ -1,3 +1,5 @@
+import { canUndo } from '../../runs/checkpoints/undo.ts';
+import { rejectionStopsWork } from '../../runs/commands/cancel.ts';
 import type { Checkpoint } from '../../store/checkpoints.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
 import type { PullLink } from '../../store/pulls.ts';
@@ -20,7 +22,15 @@ import {
   when,
 } from '../text.ts';
 import { checklist, doing, stageLine } from './checklist.ts';
-import { blocksWork, CHOICES, checkpointBlocks, type Frame, type Overflow, summaryOf } from './checkpoint.ts';
+import {
+  blocksWork,
+  CHOICES,
+  checkpointBlocks,
+  type Frame,
+  type Overflow,
+  summaryOf,
+  undoButton,
+} from './checkpoint.ts';
 import { pullLine } from './pull.ts';
 import { phaseName, statusOf } from './result.ts';
 
@@ -94,7 +104,7 @@ function standing(view: RunView, { settings }: Frame): { icon: string; label: Sa
   const requester = brief(origin.requester.name, 40);
   const approver = settings.approvers.otherThanRequester ? md`an approver other than ${requester}` : md`an approver`;
   const { shown } = first.ask;
-  const needsReply = shown.kind === 'question' && !shown.offers.includes('grant');
+  const needsReply = shown.kind === 'question' && !shown.offers.includes('grant') && !shown.offers.includes('retry');
   const who = needsReply ? md`an answer from ${requester} or a colleague` : approver;
   const stalled = shown.kind === 'trouble';
   return {
@@ -202,13 +212,17 @@ function headline(view: RunView, frame: Frame): Safe {
   return join([brief(origin.title, 120), state, first && summaryOf(first), `run ${id}`], ' · ');
 }
 
-function controls(run: Run): Blocks {
+function controls({ run, checkpoints }: RunView): Blocks {
+  const rejected = checkpoints.findLast((checkpoint) => canUndo(checkpoint) && rejectionStopsWork(checkpoint));
+  const keepsWork = run.status === 'cancelled' || (run.status === 'failed' && !run.state.pushed);
   const next = nextPhase(run);
   return [
     ...(next ? note(md`Next open phase: *${brief(next.id, 40)}* ${brief(next.title, 150)}`) : []),
     ...buttonRow([
       run.status === 'live' && cancelButton(run),
       run.status === 'cancelled' && resumeButton(run),
+      (run.status === 'live' || run.status === 'rejected') && rejected && undoButton(rejected),
+      keepsWork && cancelButton(run, true),
       next && { label: 'Dispatch next phase', action: { do: 'next', run: run.id }, style: 'primary' },
     ]),
   ];
@@ -231,7 +245,7 @@ export function runCard(view: RunView, frame: Frame, isEdit: boolean): Drawn {
       top.whole ? note(md`✂️ Shortened. The rest is in the thread.`) : [],
       decided.blocks,
       embedded ? [{ type: 'divider' }, ...embedded.blocks] : [],
-      controls(run),
+      controls(view),
     ),
     overflows: [
       ...(embedded?.overflow ? [embedded.overflow] : []),
@@ -244,5 +258,5 @@ export function runCard(view: RunView, frame: Frame, isEdit: boolean): Drawn {
 export function runStatus(view: RunView, frame: Frame, link: Safe): Message {
   const open = blocking(view).slice(0, RECENT).map(summaryOf);
   const parts = [...overview(view, frame), listed('Open', open), { note: decisions(view, false) }, link];
-  return message(headline(view, frame), fit(parts, frame.room - MARGIN_CHARS).blocks, controls(view.run));
+  return message(headline(view, frame), fit(parts, frame.room - MARGIN_CHARS).blocks, controls(view));
 }

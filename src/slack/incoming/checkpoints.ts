@@ -1,16 +1,20 @@
 // What people do with a checkpoint's card.
 import type { types } from '@slack/bolt';
 import { decide } from '../../runs/checkpoints/decide.ts';
+import { canUndo, undoReject } from '../../runs/checkpoints/undo.ts';
+import { rejectionStopsWork } from '../../runs/commands/cancel.ts';
+import { takeRoom } from '../../runs/commands/room.ts';
 import { type Checkpoint, type Choice, getCheckpoint, specsOf } from '../../store/checkpoints.ts';
 import { getPost, postOnce } from '../../store/posts.ts';
 import type { Run } from '../../store/runs.ts';
 import type { About } from '../../store/work.ts';
 import { say } from '../cards/answers.ts';
-import { editModal, specModal } from '../cards/modals.ts';
+import { editModal, sendBackModal, specModal } from '../cards/modals.ts';
 import type { Context } from '../context.ts';
 import type { Message } from '../layout.ts';
 import { runHere } from './controls.ts';
 import type { Caller, Reaction } from './incoming.ts';
+import { noRoomToSendBack, notSentBack } from './send-back.ts';
 
 const GONE = 'That card belongs to no run of this channel any more, so nothing was changed.';
 
@@ -47,6 +51,22 @@ export const choose = (context: Context, caller: Caller, id: string, choice: Cho
     };
   });
 
+export const sendBack = (context: Context, caller: Caller, id: string, text: string) =>
+  withCheckpoint(context, caller, id, (_, run) => async (tx) => {
+    const noRoom = await noRoomToSendBack(context, tx, run.id, text);
+    if (noRoom) return noRoom;
+    const decided = await decide(tx, id, { choice: 'revise', text, by: caller.person, at: Date.now() });
+    return decided.ok ? undefined : notSentBack(decided.reason, text);
+  });
+
+export const undo = (context: Context, caller: Caller, id: string) =>
+  withCheckpoint(context, caller, id, (checkpoint, { status }) => async (tx) => {
+    const stopped = status === 'cancelled' || status === 'rejected';
+    if (stopped && canUndo(checkpoint) && rejectionStopsWork(checkpoint)) await takeRoom(context.engine, tx);
+    const problem = await undoReject(tx, id, caller.person);
+    return problem ? say(problem) : undefined;
+  });
+
 /** A trigger lasts three seconds, so a failure is not worth a retry. */
 export async function openModal(context: Context, triggerId: string, view: types.ModalView) {
   return context.client.views.open({ trigger_id: triggerId, view }).then(
@@ -66,6 +86,13 @@ export const openEdit = (context: Context, caller: Caller, id: string, triggerId
     if (view) return openModal(context, triggerId, view);
     return say('This spec is too long for a Slack form. Reject it, change the plan, and dispatch again.');
   });
+
+export const openSendBack = (context: Context, caller: Caller, id: string, triggerId: string) =>
+  withCheckpoint(context, caller, id, ({ status }) =>
+    status === 'open'
+      ? openModal(context, triggerId, sendBackModal(id, caller.channel))
+      : say('That card is no longer open, so nothing can be sent back from it. Use the newest card.'),
+  );
 
 async function openSpecs(
   context: Context,

@@ -17,6 +17,7 @@ export type Incoming = Sender &
     | { kind: 'command'; command: Command }
     | { kind: 'click'; action: Action; triggerId: string }
     | { kind: 'edit'; checkpoint: string; spec: PhaseSpec }
+    | { kind: 'send-back'; checkpoint: string; text: string }
     | { kind: 'draft-plan'; place: Place; goal: string }
     | { kind: 'reply'; run: string; ts: string; text: string; mentioned?: boolean; files?: SharedFile[] }
     | { kind: 'task'; task: Task }
@@ -40,7 +41,7 @@ export const isSlowLane = (lane: string): boolean => lane.startsWith(SLOW);
 
 export const opensModal = (item: Incoming): boolean =>
   item.kind === 'form' ||
-  (item.kind === 'click' && ['edit', 'spec', 'dispatch-spec', 'draft-plan'].includes(item.action.do));
+  (item.kind === 'click' && ['edit', 'send-back', 'spec', 'dispatch-spec', 'draft-plan'].includes(item.action.do));
 
 /** A channel's quick items keep their order. What needs git, a download or a trigger that lasts 3 s, waits for nothing. */
 function laneOf(key: string, item: Incoming): string {

@@ -85,6 +85,16 @@ export function listen(app: App, context: Context): void {
     const about = formSchema.parse(JSON.parse(view.private_metadata));
     const field = (id: string) => settings.redact(view.state.values[id]?.[FIELD]?.value ?? '').trim();
     const [key, sender] = [`form:${view.id}`, { channel: about.channel, user: body.user.id }];
+    if (about.form === 'send-back') {
+      const text = field('changes');
+      const isOpen = (await getCheckpoint(store.db, about.checkpoint))?.status === 'open';
+      const problem = isOpen
+        ? !text && 'Say what should change.'
+        : 'This card is no longer open. Copy your text, and use the newest card.';
+      if (problem) return ack({ response_action: 'errors', errors: { changes: problem } });
+      await keep(key, { ...sender, kind: 'send-back', checkpoint: about.checkpoint, text });
+      return ack();
+    }
     const goal = field('goal');
     if (!goal) return ack({ response_action: 'errors', errors: { goal: 'Say what is to be achieved.' } });
     if (about.form === 'task') {

@@ -7,9 +7,19 @@ import { draftPlanModal } from '../cards/modals.ts';
 import { nextPhase } from '../cards/run.ts';
 import type { Context } from '../context.ts';
 import { md } from '../text.ts';
-import { choose, openCheckpointSpec, openDispatchSpec, openEdit, openModal } from './checkpoints.ts';
+import {
+  choose,
+  openCheckpointSpec,
+  openDispatchSpec,
+  openEdit,
+  openModal,
+  openSendBack,
+  sendBack,
+  undo,
+} from './checkpoints.ts';
 import { control, noSuchRun, runHere } from './controls.ts';
 import { startTask } from './conversation.ts';
+import { hintFor } from './hints.ts';
 import { channelsOf } from './home.ts';
 import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
 import { takeMention } from './mentions.ts';
@@ -48,6 +58,10 @@ async function onClick(context: Context, caller: Caller, action: Action, trigger
       return undefined;
     case 'edit':
       return openEdit(context, caller, action.checkpoint, triggerId);
+    case 'send-back':
+      return openSendBack(context, caller, action.checkpoint, triggerId);
+    case 'undo':
+      return undo(context, caller, action.checkpoint);
     case 'spec':
       return openCheckpointSpec(context, caller, action.checkpoint, triggerId);
     case 'fix':
@@ -75,8 +89,7 @@ export async function react(context: Context, key: string, item: Incoming): Prom
   const { access, engine } = context;
   if (item.kind === 'home') return undefined;
   const answers = item.kind === 'reply' && (await isAnswer(context, item));
-  // People may chat in a thread, guests too, without being told off.
-  if (item.kind === 'reply' && !answers && !item.mentioned) return undefined;
+  if (item.kind === 'reply' && !answers && !item.mentioned) return hintFor(context, item);
   const [admission, problem] = await Promise.all([access.admit(item.user), access.channelProblem(item.channel)]);
   if (!admission.ok) return say(admission.reason);
   const command = item.kind === 'command' ? item.command : undefined;
@@ -98,6 +111,8 @@ export async function react(context: Context, key: string, item: Incoming): Prom
       return onClick(context, caller, item.action, item.triggerId);
     case 'edit':
       return choose(context, caller, item.checkpoint, { choice: 'edit', spec: item.spec });
+    case 'send-back':
+      return sendBack(context, caller, item.checkpoint, item.text);
     case 'draft-plan': {
       const { goal, place } = item;
       return startRun(context, caller, { kind: 'draft-plan', goal, base: place.base, autoApprove: false }, place.repo);

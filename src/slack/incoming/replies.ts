@@ -13,9 +13,12 @@ import { commandIn } from './conversation.ts';
 import { fetchFiles, fileSchema, withoutFile } from './files.ts';
 import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
 import { orderIn } from './mentions.ts';
+import { noRoomToSendBack } from './send-back.ts';
 import { answerIn, mentions } from './typed.ts';
 
 const CARD_WAIT = { tries: 10, everyMs: 200 };
+
+const CLOSED = "That question was closed just before your reply, so no agent reads it. See the run's card.";
 
 const humanMessage = z.object({
   subtype: z.enum(['thread_broadcast', 'file_share']).optional(),
@@ -97,17 +100,19 @@ export async function takeReply(context: Context, { person }: Caller, reply: Rep
   const names = attachments.map(({ file }) => file.name).join(', ');
   const said = [reply.text, names && `(Attached: ${names})`].filter(Boolean).join(' ');
   if (!said) return say('Put your answer into the text of a reply, or attach it.');
-  const { before, anyAfter } = await questionsAround(context, reply);
+  const { before, anyAfter, holdUpWork } = await questionsAround(context, reply);
   // A reply that arrives late must not be taken for the answer to a question that its author never saw.
   const unclear = anyAfter && !labelled(reply, before);
   if (unclear && before.length !== 1) return say('Your reply crossed with a new question. Please send it again.');
   const text = unclear ? `${before[0]} ${said}` : said;
   const files = attachments.length > 0 ? { by: person, text: '', attachments } : undefined;
   return async (tx) => {
+    const noRoom = holdUpWork && (await noRoomToSendBack(context, tx, reply.run, said));
+    if (noRoom) return noRoom;
     const problem = files && (await remarkProblem(tx, reply.run, files));
     if (problem) return say(problem);
     const answered = await answer(tx, reply.run, person, text);
     if (answered.ok && files) await addRemark(tx, reply.run, files);
-    return answered.ok || !answered.reason ? undefined : say(answered.reason);
+    return answered.ok ? undefined : say(answered.reason ?? CLOSED);
   };
 }

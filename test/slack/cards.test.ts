@@ -287,8 +287,8 @@ const change = fc.record({
 const flags = many(fc.record({ path: text, why: text }));
 const shown = fc.oneof(
   kind('spec', { proposals: many(about), limits, warnings: texts }),
-  kind('commit', { summary: text, changes: many(change), diff: text, checks, flags, warnings: texts }),
-  kind('result', { summary: text, checks, warnings: texts }),
+  kind('commit', { summary: text, changes: many(change), diff: text, checks, flags, warnings: texts, risks: texts }),
+  kind('result', { summary: text, checks, warnings: texts, risks: texts }),
   kind('destructive', { call: text, files: many(fc.record({ path: text, how: fc.constant('wiped') })) }),
   kind('network', { call: text, hosts: texts }),
   kind('named', { text }),
@@ -303,10 +303,11 @@ const shown = fc.oneof(
   }),
   kind('trouble', { cause: fc.constant('git'), reason: text, output: text }),
 );
-const ask = fc.record({ name: text, about, shown });
+const answers = many(fc.record({ questions: texts, by: person, text, late: fc.boolean() }));
+const ask = fc.record({ name: text, about, shown, answers });
 const outcome = fc
   .tuple(
-    fc.record({ summary: text, artifacts: texts, open_questions: texts, next_phase_hint: text }),
+    fc.record({ summary: text, artifacts: texts, open_questions: texts, next_phase_hint: text, risks: texts }),
     fc.record({ checks }),
   )
   .map(([result, fields]) => rows.outcome(result, fields));

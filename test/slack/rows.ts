@@ -77,6 +77,7 @@ export const outcome = (result = {}, fields = {}) => ({
     artifacts: [],
     open_questions: [],
     next_phase_hint: '',
+    risks: [],
     ...result,
   },
   checks: [],

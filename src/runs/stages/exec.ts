@@ -14,7 +14,8 @@ export async function landed(pass: Pass, returned: Returned | undefined): Promis
   const { result, stoppedBy } = returned.outcome;
   const asks = result.status !== 'complete' && result.open_questions.length > 0 && !stoppedBy;
   const spent = stoppedBy === 'budget' || (result.status === 'partial' && returned.dispatch.meter.warned);
-  if ((asks || spent) && (await askHowToGoOn(pass, returned, ['skip'])) !== 'skip') return false;
+  const waits = asks || spent || stoppedBy === 'refusal';
+  if (waits && (await askHowToGoOn(pass, returned, ['skip'])) !== 'skip') return false;
   return merge(pass, returned);
 }
 

@@ -7,6 +7,7 @@ import type { Button } from '../actions.ts';
 import { type Blocks, buttonRow, fit, note, type Part } from '../layout.ts';
 import type { SlackSettings } from '../settings.ts';
 import { brief, bullets, code, count, dollars, join, listed, md, named, quote, type Safe, when } from '../text.ts';
+import { answersGiven } from './answered.ts';
 import { checkResults } from './result.ts';
 import { specCard, specInShort, warnings } from './spec.ts';
 
@@ -44,7 +45,7 @@ const TROUBLES = {
 const REPLIES = {
   continue: 'Reply in the thread, and the agent goes on with your answer.',
   revise: 'Press Send back, or reply in the thread, to say what should change.',
-  record: 'Reply in the thread, and your answer is put on record.',
+  record: 'Reply in the thread. The agents at work and all later ones get your answer.',
 } as const;
 
 const EFFECTS = {
@@ -61,7 +62,7 @@ const EFFECTS = {
 
 const NO_BUDGET = 'A reply in the thread reaches the agent, but gives it no more budget. The button does.';
 
-/** A question whose answer is only put on record holds nothing up. */
+/** A question that a finished agent has left holds nothing up. */
 export const blocksWork = ({ ask: { shown } }: Checkpoint): boolean =>
   shown.kind !== 'question' || shown.reply !== 'record';
 
@@ -127,6 +128,7 @@ function commitCard(shown: Extract<Shown, { kind: 'commit' }>, branch: string): 
   return [
     quote(shown.summary),
     warnings([...flagLines(shown.flags), ...shown.warnings]),
+    listed('Risks', shown.risks ?? []),
     ...(shown.checks.length > 0 ? checkResults(shown.checks) : [md`*No checks ran* on this code.`]),
     join([
       md`*Changes* for ${code(branch)}: +${total('added')} −${total('removed')}`,
@@ -146,7 +148,12 @@ function body(shown: Shown, origin: Origin): Part[] {
     case 'commit':
       return commitCard(shown, origin.branch);
     case 'result':
-      return [quote(shown.summary), warnings(shown.warnings), ...checkResults(shown.checks)];
+      return [
+        quote(shown.summary),
+        warnings(shown.warnings),
+        listed('Risks', shown.risks ?? []),
+        ...checkResults(shown.checks),
+      ];
     case 'destructive':
       return [
         listed(
@@ -244,7 +251,7 @@ export function checkpointBlocks(checkpoint: Checkpoint, origin: Origin, frame: 
   // The criteria lead where the work is judged by them. Elsewhere they are background.
   const judged = ask.shown.kind === 'commit' || ask.shown.kind === 'result';
   const fitted = fit(
-    [about && !judged ? { note: about } : about, ...body(ask.shown, origin)],
+    [about && !judged ? { note: about } : about, answersGiven(ask.answers), ...body(ask.shown, origin)],
     frame.room * SHARE_OF_ROOM,
   );
   const name = `checkpoint-${id.slice(0, 8)}.txt`;

@@ -186,6 +186,10 @@ test.each([
     ['a.example.com', 'git.example.com'],
   ],
   [{ setup: [], checks: ['cargo test'] }, CRATES],
+  [
+    { setup: ['npx playwright install'], env: { PLAYWRIGHT_DOWNLOAD_HOST: 'https://a.example.com' } },
+    ['a.example.com'],
+  ],
   [{ setup: ['make deps'] }, [NPM, ...CRATES]],
 ])("the operator's %j", async (settings, hosts) => {
   expect(await hostsOf(MIXED, { checks: [], ...settings })).toEqual(hosts);

@@ -7,6 +7,8 @@ import { firstSet, type Install, readJson } from './install.ts';
 const NPM = 'https://registry.npmjs.org';
 const YARN = 'https://registry.yarnpkg.com';
 const YARN_RELEASES = 'https://repo.yarnpkg.com';
+/** The first hands Chromium's download to the last. */
+const PLAYWRIGHT = ['cdn.playwright.dev', 'playwright.download.prss.microsoft.com', 'storage.googleapis.com'];
 const GITHUB_API = 'https://api.github.com';
 
 const NPM_LOCK = new RegExp(`"(?:resolved|version)"\\s{0,9}:\\s{0,9}"${SOURCE}`);
@@ -32,6 +34,10 @@ type Sources = {
 };
 
 export async function javascriptSources(install: Install): Promise<string[]> {
+  if (install.args.join(' ').includes('playwright install')) {
+    const usual = PLAYWRIGHT.map((host) => `https://${host}`);
+    return firstSet(install.env(/^PLAYWRIGHT_(?:\w+_)?DOWNLOAD_HOST$/), usual);
+  }
   const manifest = readJson(await install.text('package.json'));
   const [pinned = ''] = stringsAt(manifest, 'packageManager');
   const tool = install.tool.replace(/^npx$/, 'npm').replace(/^bunx$/, 'bun');

@@ -23,8 +23,8 @@ export async function withAnswers(db: Db, runId: string, ask: Ask): Promise<Ask>
   // The stand-in reviewer can change nothing, so it does not count as having acted on an answer.
   const agents = (await dispatchesOf(db, runId)).filter(({ assignment }) => !assignment.reviews);
   const answers = given.map(({ questions, by, at, text }): Answer => {
-    const afterWork = agents.every(({ state }) => state.at === 'returned' && state.outcome.at < at);
-    return { questions, by, text, late: afterWork && ask.shown.kind !== 'spec' };
+    const late = agents.every(({ state }) => state.at === 'returned' && state.outcome.at < at);
+    return { questions, by, text, late };
   });
   return { ...ask, answers };
 }

@@ -1,7 +1,7 @@
 import type { Answer } from '../../store/checkpoints.ts';
 import { brief, join, line, listed, md, type Safe } from '../text.ts';
 
-const LATE = '⚠️ This came after the agents had finished, so check that the work follows it.';
+const LATE = '⚠️ This came after the agents had finished, so check that their work follows it.';
 
 /** What people have answered in the thread, for whoever approves the work. */
 export function answersGiven(answers: Answer[] = []): Safe {

@@ -12,7 +12,7 @@ import { startTeam } from '../support/team.ts';
 
 const HOST = 'packages.example.com';
 const TARBALL = `http://${HOST}/cents/-/cents-1.0.0.tgz`;
-const REMEMBER = 'Always allow for this repository';
+const REMEMBER = 'Approve and always allow hosts';
 const dependencies = { cents: '1.0.0' };
 const files = {
   ...SHOP,

@@ -34,6 +34,14 @@ export const CHOICES: Record<Choice['choice'], { label: string; done: string; st
   answer: { label: 'Answer', done: 'Answered' },
 };
 
+const APPROVE_AND_REMEMBER = {
+  label: 'Approve and always allow hosts',
+  done: 'Approved, with its hosts always allowed,',
+};
+
+const wordsFor = (choice: Choice['choice'], { kind }: Shown) =>
+  choice === 'always' && kind === 'spec' ? { ...CHOICES.always, ...APPROVE_AND_REMEMBER } : CHOICES[choice];
+
 const TROUBLES = {
   model: 'The model could not be used',
   setup: 'Setup failed',
@@ -222,7 +230,7 @@ function buttonsOf(card: Checkpoint, { settings }: Frame): Blocks {
   const offered = status === 'open' ? choicesFor(ask) : [];
   const choices = offered.flatMap((choice): Button[] => {
     if (choice === 'answer' || (choice === 'always' && settings.approvers.alwaysAllow.length === 0)) return [];
-    const { label, style } = CHOICES[choice];
+    const { label, style } = wordsFor(choice, ask.shown);
     if (choice === 'revise') return [{ label, action: { do: 'send-back', checkpoint } }];
     return [
       { label, style, action: choice === 'edit' ? { do: 'edit', checkpoint } : { do: 'decide', checkpoint, choice } },
@@ -233,9 +241,9 @@ function buttonsOf(card: Checkpoint, { settings }: Frame): Blocks {
   return buttonRow([...choices, canUndo(card) && undoButton(card), hasSpec && spec]);
 }
 
-function verdictOf({ decision }: Checkpoint): Safe {
+function verdictOf({ ask, decision }: Checkpoint): Safe {
   if (decision) {
-    const what = join([CHOICES[decision.choice].done, 'by', brief(decision.by.name, 80)], ' ');
+    const what = join([wordsFor(decision.choice, ask.shown).done, 'by', brief(decision.by.name, 80)], ' ');
     return md`${decision.choice === 'reject' ? '🚫' : decision.choice === 'revise' ? '↩️' : '✅'} *${what}*, ${when(decision.at)}`;
   }
   return md`⌛ *No longer open:* what it showed has changed, or the run has stopped or moved on.`;

@@ -65,7 +65,7 @@ describe('variables', () => {
       pushToBase: false,
       checks: undefined,
       hosts: [],
-      commitMessage: '{goal}\n\n{summary}',
+      commitMessage: '{title}\n\n{summary}',
     });
     expect(config.slack).toEqual({
       botToken: FOUR.SLACK_BOT_TOKEN,

@@ -35,11 +35,15 @@ evidence: # one for each done_when line
   ],
 ]);
 
+const TITLE = 'title: "The whole change as a commit subject: imperative, under 70 characters"';
+const UNTITLED = ['explore', 'analyst', 'reviewer', 'code-reviewer', 'security-reviewer'];
+
 /** The last message that the bot expects from this agent, as an example to fill in. */
 export function returnFormat(agent: string, phaseId: string): string {
   const frontMatter = [
     `phase_id: ${JSON.stringify(phaseId)}`,
     'status: complete # or partial (work is left), blocked (a person must answer first)',
+    !UNTITLED.includes(agent) && TITLE,
     EXTRA_FIELDS.get(agent),
   ];
   return `Your last message has no tool call and exactly this form, without the fence:

@@ -70,8 +70,8 @@ const host = z
   );
 
 const commitMessage = text.refine(
-  (template) => !/\{(?!(goal|summary|phase|run)\})\w+\}/.test(template),
-  'can use only {goal}, {summary}, {phase} and {run}.',
+  (template) => !/\{(?!(title|goal|summary|phase|run)\})\w+\}/.test(template),
+  'can use only {title}, {goal}, {summary}, {phase} and {run}.',
 );
 
 const pullRequests = section({
@@ -145,7 +145,9 @@ export const repositorySchema = section({
     .describe('Sign commits, with the path of an SSH private key or the id of an OpenPGP key.'),
   pull_requests: pullRequests.prefault({}),
   mcp: z.record(mcpName, mcpServer).default({}).describe('MCP servers whose tools agents get, by name.'),
-  commit_message: commitMessage.default('{goal}\n\n{summary}').describe('With {goal}, {summary}, {phase} and {run}.'),
+  commit_message: commitMessage
+    .default('{title}\n\n{summary}')
+    .describe('With {title}, {goal}, {summary}, {phase} and {run}.'),
 });
 
 const modelPrices = section({

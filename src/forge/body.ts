@@ -12,6 +12,8 @@ export type Account = {
   requestedBy: string;
   approvedBy: string;
   run: string;
+  /** Made by the bot, from the operator's address of the host. */
+  recordsUrl?: string;
 };
 
 const MAX_BODY_CHARS = 65_000;
@@ -84,7 +86,8 @@ export function withAccount(body: string, account: Account, threadLink: string |
       : []),
   ];
   const where = threadLink ? `[its Slack thread](${threadLink})` : 'Slack';
-  const foot = `Requested by ${plain(requestedBy)} and approved by ${plain(approvedBy)} in ${where}. Run ${plain(run)}, commit ${commit}.`;
+  const records = account.recordsUrl ? ` See [its plan, reports and results](${account.recordsUrl}).` : '';
+  const foot = `Requested by ${plain(requestedBy)} and approved by ${plain(approvedBy)} in ${where}. Run ${plain(run)}, commit ${commit}.${records}`;
   const bodies = [details, []].map((middle) => [body, ...head, ...middle, foot].filter(Boolean).join('\n\n'));
   return bodies.find((text) => text.length <= MAX_BODY_CHARS) ?? body;
 }

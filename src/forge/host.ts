@@ -59,5 +59,17 @@ export function compareLink(
   return `${page}/${paths[kind]}`;
 }
 
+export function folderLink({ kind, page }: Pick<Host, 'kind' | 'page'>, branch: string, folder: string): string {
+  const paths: Record<HostKind, string> = {
+    github: `/tree/${branch}/${folder}`,
+    gitea: `/src/branch/${branch}/${folder}`,
+    gitlab: `/-/tree/${branch}/${folder}`,
+    // Its addresses of files take no branch with a slash in its name.
+    bitbucket: `/branch/${branch}`,
+    azure: `?path=/${folder}&version=GB${branch}`,
+  };
+  return page + paths[kind];
+}
+
 /** Links are made here, never taken from an answer, so that none leads off the operator's host. */
 export const pullLink = ({ page }: Host, number: number) => `${page}/pull/${number}`;

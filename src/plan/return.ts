@@ -41,6 +41,7 @@ const defect = z.preprocess(
 const frontMatterSchema = z.object({
   phase_id: filled,
   status: word(['complete', 'partial', 'blocked']),
+  title: optional(text),
   decided: strings,
   rejected: strings,
   risks: strings,

@@ -5,6 +5,7 @@ import { advancePhases } from './dispatch/phases.ts';
 import { tendDispatches } from './dispatch/tend.ts';
 import type { Engine } from './engine.ts';
 import { askAbout, Hold } from './job.ts';
+import { syncOrigin } from './origin.ts';
 import { Pass } from './pass.ts';
 import { collectGarbage } from './repository/garbage.ts';
 import { removeRunFolder, withRepository } from './repository/run-folder.ts';
@@ -39,6 +40,7 @@ async function steps(pass: Pass): Promise<void> {
     // The rows may name commits that another machine has made since this pass began.
     await pass.repo.catchUp();
     await tendDispatches(pass);
+    await syncOrigin(pass);
     const { flow } = pass.run.state;
     moved = Boolean(await (flow.kind === 'phases' ? advancePhases(pass, flow) : advancePipeline(pass, flow)));
   }

@@ -48,6 +48,10 @@ export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' 
 
 export function sourceOf(engine: Engine, repository: string): Source {
   const source = engine.sources.get(repository);
-  if (!source) throw new Refusal(`The repository "${repository}" is not in team.yml. Ask the operator to add it.`);
+  if (!source) {
+    throw new Refusal(
+      `This work belongs to ${repository}, which the bot's settings no longer list. Ask the operator to name it in TEAM_REPO or team.yml again and restart the bot, then retry.`,
+    );
+  }
   return source;
 }

@@ -15,6 +15,7 @@ import { RECORDS_TROUBLE } from './push/publish.ts';
 /** A change to a run, stored together or not at all. */
 export type Update = {
   status?: RunStatus;
+  origin?: Run['origin'];
   state?: Partial<RunState>;
   records?: RunRecord[];
   /** Said in the thread, to the requester. */
@@ -77,8 +78,15 @@ export class Pass implements Job {
     });
   }
 
-  async update({ status = this.run.status, state, records = [], notice, more }: Update): Promise<void> {
-    const run = { ...this.run, status, state: { ...this.run.state, ...state } };
+  async update({
+    status = this.run.status,
+    origin = this.run.origin,
+    state,
+    records = [],
+    notice,
+    more,
+  }: Update): Promise<void> {
+    const run = { ...this.run, status, origin, state: { ...this.run.state, ...state } };
     await this.write(async (tx) => {
       await saveRun(tx, run);
       logChanges(tx, this.run, run);

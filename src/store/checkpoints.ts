@@ -15,6 +15,9 @@ export type Shown =
       kind: 'commit';
       start: string;
       tree: string;
+      title?: string;
+      /** What the branch already holds, and merging it would also bring into the base. */
+      earlier?: FileChange[];
       summary: string;
       changes: FileChange[];
       /** When it is cut, the whole diff is in the thread as a file. */

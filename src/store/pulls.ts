@@ -9,6 +9,8 @@ export type Weighed = { criterion: string; met: boolean | undefined; evidence: s
 /** What a pull request is told about a push. */
 type Told = {
   phaseId: string;
+  /** For the pull request, where that is not the run's heading. */
+  title?: string;
   goal: string;
   summary: string;
   criteria: Weighed[];

@@ -18,10 +18,12 @@ export type Request = { base?: string; autoApprove: boolean; notes?: Note[] } & 
 /** More work on the branch of the run `of`. */
 export type FollowUp = Extract<Request, { kind: 'follow-up' }>;
 
-/** What never changes about a run. */
+/** What a run is for, and where. Only its title and its names for the repository and the base ever change. */
 export type Origin = {
   requester: Person;
   repository: string;
+  /** The repository's identity. Runs of version 0.1 get it at the next start. */
+  address?: string;
   request: Request;
   title: string;
   branch: string;
@@ -30,6 +32,8 @@ export type Origin = {
   progressPath: string;
   /** Files, and folders ending in a slash, that only the bot writes. */
   records: string[];
+  /** Set once a run has records on a branch of their own. */
+  recordsAt?: { branch: string; url?: string };
   setup: string[];
   checks: string[];
 };
@@ -84,7 +88,14 @@ export type Cancellation = { reason: string; discard: boolean };
 export type RunState = {
   flow: Phases | Pipeline;
   /** The commit that the work builds on, and the private commit that holds the work merged so far. */
-  start: { commit: string; parents: string[]; base: string; baseBranch: string; conflicts: string[] };
+  start: {
+    commit: string;
+    parents: string[];
+    base: string;
+    baseBranch: string;
+    conflicts: string[];
+    leftOut?: { commits: string[]; paths: string[] };
+  };
   head: string;
   /** Phase ids whose work is in `head`, with the snapshot that was merged. */
   merged: Record<string, string>;
@@ -201,7 +212,12 @@ export async function holdsRun(tx: Tx, run: Run): Promise<boolean> {
 
 /** The caller holds the row. */
 export async function saveRun(tx: Tx, run: Run): Promise<void> {
-  const values = { status: run.status, state: JSON.stringify(run.state), updated_at: now() };
+  const values = {
+    status: run.status,
+    origin: JSON.stringify(run.origin),
+    state: JSON.stringify(run.state),
+    updated_at: now(),
+  };
   await tx.db.updateTable('runs').set(values).where('id', '=', run.id).execute();
   await touchCard(tx, run, 'urgent');
   // Records may have waited for the run's end.

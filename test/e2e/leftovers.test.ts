@@ -47,12 +47,14 @@ test.each(['before the next dispatch', 'while its card waits'])(
       if (when.startsWith('while')) team.remote.commit('main', { 'notes.txt': 'Later.\n' });
     };
     if (when.startsWith('before')) rewrite();
-    await ship(team, 2, when.startsWith('while') ? rewrite : undefined);
+    const card = await ship(team, 2, when.startsWith('while') ? rewrite : undefined);
+    expect(card).toMatch(/Already on the branch.*1 file\n.*1\.txt/);
+    if (when.startsWith('before')) expect(card).toMatch(/removed from main.*undoes its changes to customers\.csv/);
     expect(inPullRequest(team)).toEqual(['1.txt', '2.txt', 'progress.md']);
 
     // What a person puts on the branch afterwards stays.
     team.remote.commit('team/plan', { 'customers.csv': 'name,card\n' });
-    await ship(team, 3);
+    expect(await ship(team, 3)).toMatch(/the bot did not make.*customers\.csv/);
     expect(inPullRequest(team)).toContain('customers.csv');
     expect(completed(team)).toEqual(['1', '2', '3']);
   },
@@ -66,7 +68,7 @@ test('the work of a closed pull request is left out, also while the host is away
   await team.sees('was closed without being merged');
   team.remote.commit('team/plan', { 'progress.md': `${team.remote.read('team/plan', 'progress.md')}\nA note.\n` });
   github.conditions.interfere = () => refusal(502, 'Bad gateway');
-  await ship(team, 2);
+  expect(await ship(team, 2)).toMatch(/Pull request #1 was closed.*undoes its changes to 1\.txt/);
   github.conditions.interfere = undefined;
   expect([inPullRequest(team), completed(team)]).toEqual([['2.txt', 'progress.md'], ['2']]);
   await ship(team, 'next');
@@ -117,4 +119,17 @@ test("a commit of records alone leaves a failure's Fix button, until that check 
 
   hosted.build(pull, { lint: 'ok' }, { passed: true });
   await team.sees('This no longer stands');
+});
+
+test("auto-approve leaves a branch with other people's commits to a person", async () => {
+  const approves = finish({ decision: 'approve', reason: 'Fine.' });
+  const team = await startTeam({
+    files,
+    repository: { checks: ['true'] },
+    script: (turn) => (turn.phaseId.endsWith('-review') ? approves : script),
+  });
+  team.remote.commit('team/plan', { 'customers.csv': 'name,card\n' });
+  await team.slack.command('dispatch 1 --auto-approve');
+  await team.approve('before_subagent_dispatch');
+  expect(team.slack.textOf(await team.checkpoint('before_commit'))).toMatch(/leaves this to a person.*customers\.csv/s);
 });

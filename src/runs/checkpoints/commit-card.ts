@@ -7,6 +7,7 @@ import { Refusal } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import type { Job } from '../job.ts';
 import { credentialsIn } from '../push/credentials.ts';
+import { branchAccount } from './branch-account.ts';
 
 const CARD_DIFF_CHARS = 2500;
 const MAX_DIFF_CHARS = 20_000_000;
@@ -50,24 +51,36 @@ export function patchOf(job: Job, head: string): Promise<string> {
 export async function commitCard(
   job: Job,
   head: string,
-  work: { summary: string; checks: CheckResult[]; warnings: string[] },
-): Promise<{ ask: CommitAsk; patch: string }> {
+  work: { title?: string; summary: string; checks: CheckResult[]; warnings: string[] },
+): Promise<{ ask: CommitAsk; patch: string; cautions: string[] }> {
   const { repo, run } = job;
   const start = run.state.start.commit;
-  const [key, tree, changes, patch, manifest] = await Promise.all([
+  const [key, tree, changes, patch, manifest, { earlier, cautions }] = await Promise.all([
     commitKey(job, head, work.checks),
     repo.codeTree(head),
     repo.changes(start, head),
     reviewablePatch(job, head),
     repo.read(start, 'package.json'),
+    branchAccount(job),
   ]);
   const checks = work.checks.map((check) => check.command);
   const commands = withScripts(checks, manifest && decodeText(manifest));
   const flags = [...(await credentialsIn(patch)), ...sensitiveChanges(changes, commands)];
   const diffCut = patch.length > CARD_DIFF_CHARS;
   const diff = diffCut ? patch.slice(0, patch.lastIndexOf('\n', CARD_DIFF_CHARS)) : patch;
-  const shown = { kind: 'commit' as const, start, tree, changes, diff, diffCut, flags, ...work };
-  return { ask: { key, name: 'before_commit', about: job.about, shown }, patch };
+  const shown = {
+    kind: 'commit' as const,
+    start,
+    tree,
+    changes,
+    diff,
+    diffCut,
+    flags,
+    earlier,
+    ...work,
+    warnings: [...work.warnings, ...cautions],
+  };
+  return { ask: { key, name: 'before_commit', about: job.about, shown }, patch, cautions };
 }
 
 export async function attachDiff(job: Job, { ask, patch }: { ask: CommitAsk; patch: string }): Promise<void> {

@@ -10,11 +10,13 @@ import type { Repository } from '../../workspace/repository.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import { Refusal } from '../errors.ts';
 import { explain } from '../job.ts';
+import { checkBranchNames, checkRecordsBranch } from '../repository/branch-names.ts';
 import { type Crew, crewAt } from '../repository/crew.ts';
 import { declaredCommands, type Files, filesAt } from '../repository/files.ts';
+import { addressOf } from '../repository/identity.ts';
 import { NoPlan } from '../repository/plan.ts';
 import { withRepository } from '../repository/run-folder.ts';
-import type { Place } from '../repository/starting-point.ts';
+import { type Place, runFile } from '../repository/starting-point.ts';
 import { takeRoom } from './room.ts';
 
 export type Caller = { channel: string; requester: Person; repository: string };
@@ -86,13 +88,17 @@ export function drafting<T>(
   const look = async (repo: Repository, drop: () => void) => {
     const start = await repo.start(run.place);
     const { baseBranch } = start;
+    const { heads } = run.place.fetched;
+    if (run.place.progressPath === runFile(id, 'progress.md')) await checkRecordsBranch(repo, heads, start.base);
     const [files, crew] = await Promise.all([filesAt(repo, start.commit), crewAt(repo, start.base)]);
     const declared = await declaredCommands(files);
     const { setup = declared.setup, checks = declared.checks } = sourceOf(engine, repository).settings;
     let opened = false;
     const open: Draft['open'] = ({ channel, requester }, { request, title, flow, place = run.place, records = [] }) => {
+      checkBranchNames(heads, [place.branch]);
+      const address = addressOf(sourceOf(engine, repository).settings);
       const { base: _base, fetched: _fetched, ...paths } = place;
-      const origin: Origin = { ...paths, requester, repository, request, title, baseBranch, setup, checks };
+      const origin: Origin = { ...paths, requester, repository, address, request, title, baseBranch, setup, checks };
       const state = { start, head: start.commit, merged: {}, resumedAt: 0 };
       opened = true;
       const insert = async (tx: Tx) => {

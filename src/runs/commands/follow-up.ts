@@ -10,9 +10,10 @@ import { defaultTools } from '../dispatch/mcp-tools.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import { Refusal } from '../errors.ts';
 import { inherit, type RecordFiles, readRecords, recordsOwner } from '../push/run-records.ts';
+import { withCurrentBase } from '../repository/base-branch.ts';
 import { RECORDS_BRANCH } from '../repository/starting-point.ts';
+import { phasesHeading } from '../titles.ts';
 import { type Caller, type Draft, drafting, type Prepared } from './draft.ts';
-import { titleOf } from './open.ts';
 
 const MAX_GOAL_CHARS = 500;
 const MAX_NOTES_CHARS = 200_000;
@@ -23,9 +24,17 @@ export async function prepareFollowUp(engine: Engine, by: Caller, id: string, as
   const { db } = engine.store;
   const run = await getRun(db, asked.of);
   if (run?.channel !== by.channel) throw new Refusal(`This channel has no run ${asked.of} to follow up on.`);
-  const { repository, branch, baseBranch: base, planPath, progressPath, records, request: before } = run.origin;
+  const {
+    repository,
+    branch,
+    baseBranch: base,
+    planPath,
+    progressPath,
+    records,
+    request: before,
+  } = (await withCurrentBase(engine, run)).origin;
   // Follow-ups of follow-ups are numbered under the run that began it all.
-  const request = { ...tidied(engine, asked), of: before.kind === 'follow-up' ? before.of : run.id };
+  const request = { ...tidied(engine, asked), base: before.base, of: before.kind === 'follow-up' ? before.of : run.id };
   const { clone } = sourceOf(engine, repository);
   const fetched = await clone.fetch();
   const [owner, tip] = [recordsOwner(run), fetched.heads.get(RECORDS_BRANCH)];
@@ -42,7 +51,7 @@ export async function prepareFollowUp(engine: Engine, by: Caller, id: string, as
         current: 0,
       };
     };
-    const title = titleOf(`Follow-up to ${request.of}: ${request.goal}`);
+    const title = phasesHeading(request, [proposal]);
     return draft.open(by, { request, title, flow, records: inherit(inherited) });
   });
 }

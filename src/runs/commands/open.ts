@@ -2,7 +2,6 @@ import { initialState } from '../../pipeline/state.ts';
 import { slug } from '../../plan/location.ts';
 import type { Phase } from '../../plan/plan.ts';
 import { selectPhases } from '../../plan/resolve.ts';
-import { oneLine, shorten } from '../../plan/text.ts';
 import type { Request } from '../../store/runs.ts';
 import { warnOfDuplicates } from '../dispatch/in-progress.ts';
 import { propose } from '../dispatch/propose.ts';
@@ -14,16 +13,14 @@ import { findPlan, readPhases } from '../repository/plan.ts';
 import { planPlace, runPlace } from '../repository/starting-point.ts';
 import { newPipeline } from '../stages/flow.ts';
 import { LATER_AGENTS } from '../stages/prd.ts';
+import { asHeading, phasesHeading } from '../titles.ts';
 import { type Caller, drafting, newRunId, type Prepared, refusing, UnknownPhase } from './draft.ts';
 import { prepareFollowUp } from './follow-up.ts';
 import { checkRoom } from './room.ts';
 
-const MAX_TITLE_CHARS = 200;
 const MAX_PHASES_A_CARD = 50;
 
 type Asked<Kind> = Extract<Request, { kind: Kind }>;
-
-export const titleOf = (text: string) => shorten(oneLine(text), MAX_TITLE_CHARS);
 
 export function prepareRun(engine: Engine, by: Caller, request: Request): Promise<Prepared> {
   return refusing(engine, async () => {
@@ -59,13 +56,11 @@ async function preparePhases(engine: Engine, by: Caller, id: string, request: As
       const isDone = (other: Phase) => plan.isDone(other) || (other !== phase && selected.phases.includes(other));
       return propose({ ...plan, isDone }, phase, options);
     });
-    const ids = selected.phases.map((phase) => phase.id);
-    const title = ids.length > 1 ? `Phases ${ids.join(', ')}` : `Phase ${ids[0]}: ${proposals[0]?.spec.goal}`;
     const { planPath, progressPath } = plan;
     const where = { repository: by.repository, branch: place.branch, planPath };
     return open(by, {
       request,
-      title: titleOf(title),
+      title: phasesHeading(request, proposals),
       // Settled as the run is stored, so that of two commands at the same moment the second is warned.
       flow: async (db) => ({ kind: 'phases', proposals: await warnOfDuplicates(db, where, proposals), current: 0 }),
       place: { ...place, planPath, progressPath, records: [...new Set([...place.records, planPath, progressPath])] },
@@ -82,7 +77,7 @@ async function preparePlanDraft(engine: Engine, by: Caller, id: string, request:
     if (existing.ok) throw new Refusal(`There is a plan by now, ${existing.planPath}. Dispatch one of its phases.`);
     const proposals = [{ ...planDraft(engine, request.goal, place.planPath), drafts: 'plan' as const }];
     const flow = { kind: 'phases' as const, proposals, current: 0 };
-    return open(by, { request, title: titleOf(`Draft a plan: ${request.goal}`), flow });
+    return open(by, { request, title: phasesHeading(request, proposals), flow });
   });
 }
 
@@ -95,6 +90,6 @@ async function preparePipeline(engine: Engine, by: Caller, id: string, request: 
     const agent = request.agent && agentNamed(crew, request.agent).name;
     const at = new Date().toISOString();
     const flow = newPipeline(initialState({ teamName: id, task: request.task, agentCount: request.workers, at }));
-    return open(by, { request: { ...request, agent }, title: titleOf(request.task), flow });
+    return open(by, { request: { ...request, agent }, title: asHeading(request.task), flow });
   });
 }

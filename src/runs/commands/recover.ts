@@ -22,8 +22,8 @@ import {
   statePath,
 } from '../repository/starting-point.ts';
 import { newPipeline } from '../stages/flow.ts';
+import { asHeading } from '../titles.ts';
 import { type Caller, type Draft, drafting, type Prepared, refusing } from './draft.ts';
-import { titleOf } from './open.ts';
 import { checkRoom } from './room.ts';
 
 const requestSchema = z.object({ base: z.string(), agent: z.string().optional() });
@@ -61,7 +61,8 @@ export function prepareRecovery(engine: Engine, by: Caller, id: string): Promise
     if (!asked.success) throw damaged(requestPath(id), found.branch);
     const stored = teamStateSchema.safeParse(parseJson(await readText(found.files, statePath(id))));
     if (!stored.success) throw damaged(statePath(id), found.branch);
-    const { base } = asked.data;
+    // The usual base may have been renamed since. The graph's card shows which one the run has.
+    const base = heads.has(asked.data.base) ? asked.data.base : undefined;
     const branch = codeBranchOf(heads, id) ?? `team/${id}-${slug(stored.data.task)}`;
     const place = await runPlace(engine, by.repository, id, { branch, base });
     return drafting(engine, { id, repository: by.repository, place }, async (draft) => {
@@ -70,7 +71,7 @@ export function prepareRecovery(engine: Engine, by: Caller, id: string): Promise
       const agent = asked.data.agent && agentNamed(draft.crew, asked.data.agent).name;
       return draft.open(by, {
         request: { kind: 'run', task, workers, agent, base, autoApprove: false },
-        title: titleOf(task),
+        title: asHeading(task),
         flow,
         records: inherit(found.records),
       });

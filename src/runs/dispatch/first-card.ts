@@ -2,6 +2,7 @@
 import { checkCommands } from '../../plan/checks.ts';
 import type { Decision } from '../../store/checkpoints.ts';
 import type { PhaseProposal, Phases } from '../../store/runs.ts';
+import { leftOutWarnings } from '../checkpoints/branch-account.ts';
 import { askToDispatch } from '../checkpoints/gate.ts';
 import type { Pass } from '../pass.ts';
 import { mayPrepare } from '../repository/clean-up.ts';
@@ -9,7 +10,7 @@ import { workspaceName } from '../work/worker.ts';
 import type { Returned } from './dispatch.ts';
 import { CONFLICT_ATTEMPTS, drafted, limitsFrom, specDraft } from './specs.ts';
 
-export function askAboutPhases(pass: Pass, flow: Phases, phase: PhaseProposal): Promise<Decision | undefined> {
+export async function askAboutPhases(pass: Pass, flow: Phases, phase: PhaseProposal): Promise<Decision | undefined> {
   const { origin, state } = pass.run;
   const proposals = phase.drafts ? [phase] : flow.proposals.filter(({ drafts }) => !drafts);
   const agents = ['executor', ...(origin.request.autoApprove ? ['reviewer'] : [])];
@@ -18,7 +19,8 @@ export function askAboutPhases(pass: Pass, flow: Phases, phase: PhaseProposal): 
     phase.drafts === 'spec' ? undefined : limitsFrom(agents, specs, { checks: [], attempts: CONFLICT_ATTEMPTS });
   const { conflicts } = state.start;
   const clash = `${origin.baseBranch} conflicts with ${origin.branch} in ${conflicts.join(', ')}. The agent will resolve that first.`;
-  return askToDispatch(pass, { proposals, limits, warnings: conflicts.length > 0 ? [clash] : [] });
+  const leftOut = pass.dispatches.size === 0 ? await leftOutWarnings(pass, state.start) : [];
+  return askToDispatch(pass, { proposals, limits, warnings: [...leftOut, ...(conflicts.length > 0 ? [clash] : [])] });
 }
 
 /** Checks the tree out while the card waits. Setup is the repository's own code, so that waits for approval. */

@@ -8,6 +8,7 @@ import { Refusal } from '../errors.ts';
 import type { Pass } from '../pass.ts';
 import { entry, part, unpushedEntries } from '../push/entries.ts';
 import { type Shipment, ship } from '../push/ship.ts';
+import { followBase } from '../repository/base-branch.ts';
 import { filesAt } from '../repository/files.ts';
 import { readPhases } from '../repository/plan.ts';
 import { dispatch, type Returned, returnOf } from './dispatch.ts';
@@ -46,6 +47,7 @@ export async function advancePhases(pass: Pass, flow: Phases): Promise<boolean> 
 
 /** A later phase builds on what has been pushed, and on the base as it is now. */
 async function catchUp(pass: Pass): Promise<void> {
+  await followBase(pass);
   const { baseBranch: base, branch } = pass.run.origin;
   const start = await pass.repo.start({ base, branch });
   await pass.update({ state: { start, head: start.commit } });

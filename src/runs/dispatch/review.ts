@@ -8,6 +8,7 @@ import { attachDiff, commitCard, commitKey } from '../checkpoints/commit-card.ts
 import { describeCheck, holds } from '../checks/checks.ts';
 import type { Pass } from '../pass.ts';
 import { describeDecision } from '../push/entries.ts';
+import { changeTitle } from '../titles.ts';
 import { dispatch, type Returned } from './dispatch.ts';
 import { risksIn } from './risks.ts';
 import { standInReview } from './specs.ts';
@@ -67,7 +68,7 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
   const key = hasCode ? commit : `result:${commit}:${work.returned.dispatch.id}:${work.returned.outcome.n}`;
   let drawn: ReturnType<typeof commitCard> | undefined;
   const card = () => {
-    drawn ??= commitCard(pass, head, { summary: work.summary, checks, warnings: [] });
+    drawn ??= commitCard(pass, head, { title: changeTitle(pass, work), summary: work.summary, checks, warnings: [] });
     return drawn;
   };
 
@@ -100,7 +101,7 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
       return { name: 'result_review', shown: { kind: 'result', summary: work.summary, checks, warnings, risks } };
     await attachDiff(pass, await card());
     const { ask } = await card();
-    return { ...ask, shown: { ...ask.shown, warnings, risks } };
+    return { ...ask, shown: { ...ask.shown, warnings: [...warnings, ...ask.shown.warnings], risks } };
   });
   return decision && byPerson(pass, key, decision, parts);
 }
@@ -165,10 +166,15 @@ async function standIn(pass: Pass, work: Submission, key: string, card: () => Re
     : { decision, reason, at };
 }
 
-function beyondReviewer({ ask: { shown }, patch }: Awaited<ReturnType<typeof commitCard>>): string | undefined {
+function beyondReviewer({
+  ask: { shown },
+  patch,
+  cautions,
+}: Awaited<ReturnType<typeof commitCard>>): string | undefined {
   const [flag] = shown.flags;
   if (!shown.checks.every(holds)) return 'a check fails';
   if (shown.changes.length > 0 && !shown.checks.some((check) => check.passed)) return 'no check covered this code';
+  if (shown.changes.length > 0 && cautions.length > 0) return "the branch holds work that needs a person's eye";
   if (flag) return `${flag.path} needs a person's eye (${flag.why})`;
   // One NUL byte makes a script binary to git.
   const unseen = shown.changes.find(({ binary }) => binary);

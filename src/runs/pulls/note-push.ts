@@ -7,6 +7,7 @@ import { isByReviewer, type Submission, type Verdict } from '../dispatch/review.
 import { risksIn } from '../dispatch/risks.ts';
 import { sourceOf } from '../engine.ts';
 import type { Pass } from '../pass.ts';
+import { changeTitle, writtenTitle } from '../titles.ts';
 
 type Pushed = { commit: string; work: Submission; verdict: Verdict; checks: CheckResult[] };
 
@@ -25,6 +26,7 @@ export async function notePush(tx: Tx, pass: Pass, { commit, work, verdict, chec
   ];
   const told = {
     phaseId: spec.phase_id,
+    title: verifier || writtenTitle(pass, work) ? changeTitle(pass, work) : undefined,
     goal: spec.goal,
     summary: work.summary,
     criteria: spec.done_when.map((criterion) => weigh(criterion, verifier, checks)),

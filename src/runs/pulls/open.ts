@@ -55,10 +55,16 @@ export async function openPulls(engine: Engine, linkTo: LinkTo, branchKey: strin
 type Offering = { api: Api; host: Host; run: Run; push: Push; threadLink?: string };
 
 async function offer({ store, settings }: Engine, { api, host, run, push, threadLink }: Offering): Promise<void> {
-  const { repository, branch, baseBranch: base, requester, title } = run.origin;
+  const { repository, branch, baseBranch: base, requester, title, recordsAt } = run.origin;
   const { redact } = settings;
-  const account = { ...mapText(push.told, redact), commit: push.commit, run: run.id, requestedBy: requester.name };
-  const pull = await openOrUpdate(api, { branch, base, title: redact(title), account, threadLink });
+  const account = {
+    ...mapText(push.told, redact),
+    commit: push.commit,
+    run: run.id,
+    requestedBy: requester.name,
+    recordsUrl: recordsAt?.url,
+  };
+  const pull = await openOrUpdate(api, { branch, base, title: redact(push.told.title ?? title), account, threadLink });
   const { number } = pull;
   const key = keyIn(repository, number);
   const draft = wantsDraft(pull, await pushesBy(store.db, 'pull', key), push);

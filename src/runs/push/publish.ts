@@ -10,6 +10,7 @@ import { raise, redraw } from '../checkpoints/checkpoints.ts';
 import type { Engine } from '../engine.ts';
 import { hashOf } from '../hash.ts';
 import { askAbout } from '../job.ts';
+import { withCurrentBase } from '../repository/base-branch.ts';
 import { withRepository } from '../repository/run-folder.ts';
 import { withoutCredentials } from './credentials.ts';
 import { editsFor, isPart } from './records.ts';
@@ -71,7 +72,9 @@ async function composeRecords(engine: Engine, run: Run, repo: Repository, carrie
 }
 
 /** False when newer records have come in, whose own job takes over. */
-function pushRecords(engine: Engine, run: Run, signal: AbortSignal): Promise<boolean> {
+async function pushRecords(engine: Engine, stored: Run, signal: AbortSignal): Promise<boolean> {
+  // Records that go straight to the base must not bring back its old name.
+  const run = recordsBranch(stored) === stored.origin.baseBranch ? await withCurrentBase(engine, stored) : stored;
   const branch = recordsBranch(run);
   return withRepository(engine, run, (repo, drop) => {
     if (run.status !== 'live') drop();

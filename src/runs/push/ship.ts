@@ -1,7 +1,5 @@
 // From merged work to the remote: checks, `before_commit`, and the push of exactly what was approved.
 
-import { withoutClosing } from '../../forge/body.ts';
-import { shorten } from '../../plan/text.ts';
 import { markPushed, type RunRecord } from '../../store/records.ts';
 import type { RunState } from '../../store/runs.ts';
 import type { CheckResult } from '../../store/work.ts';
@@ -11,19 +9,17 @@ import { completed } from '../dispatch/go-on.ts';
 import { merge } from '../dispatch/merge.ts';
 import { checksNote, review, type Submission, type Verdict } from '../dispatch/review.ts';
 import { resolver } from '../dispatch/specs.ts';
-import { settingsFor } from '../job.ts';
 import type { Pass, Update } from '../pass.ts';
 import { notePush } from '../pulls/note-push.ts';
+import { followBase } from '../repository/base-branch.ts';
 import { recordFolders } from '../repository/starting-point.ts';
 import { reportBlocked, verdictOnBlocked } from './blocked.ts';
+import { commitMessage, withoutSkips } from './commit-message.ts';
 import { withoutCredentials } from './credentials.ts';
 import { approval, unrecordedEntries } from './entries.ts';
 import { Moved, outstanding, pushing, recordMessage } from './publish.ts';
 import { editsFor } from './records.ts';
 import { recordsOwner } from './run-records.ts';
-
-const SUBJECT_CHARS = 72;
-const BODY_CHARS = 4000;
 
 export type Shipment = Submission & {
   checks: Checks;
@@ -62,6 +58,7 @@ async function reviewAndPush(pass: Pass, work: Shipment): Promise<Shipped> {
     return 'moved';
   }
 
+  await pushing(pass.run, pass.run.origin.branch, pass.signal, () => followBase(pass));
   await pass.show(`Pushing to ${pass.run.origin.branch}`);
   const pushed = await push(pass, work, verdict, checks, withCode);
   if (!pushed) return 'moved';
@@ -83,8 +80,8 @@ async function push(pass: Pass, work: Shipment, verdict: Verdict, approved: Chec
   const { branch, requester } = run.origin;
   const { start, head } = run.state;
   const trailers: [string, string][] = [
-    ['Requested-by', `${requester.name} (${requester.id})`],
-    ['Approved-by', `${verdict.by.name} (${verdict.by.id})`],
+    ['Requested-by', `${withoutSkips(requester.name)} (${requester.id})`],
+    ['Approved-by', `${withoutSkips(verdict.by.name)} (${verdict.by.id})`],
   ];
   const key = `${run.id}/${work.about.spec.phase_id}/${verdict.key.slice(-12)}`;
   const code = { head, message: await withoutCredentials(commitMessage(pass, work)), trailers, key };
@@ -151,17 +148,4 @@ async function resolve(pass: Pass, work: Shipment, conflict: NonNullable<RunStat
   if (!resolved || !(await merge(pass, resolved))) return undefined;
   await pass.update({ state: { conflict: undefined } });
   return 'moved' as const;
-}
-
-function commitMessage(pass: Pass, { about: { spec }, summary }: Shipment): string {
-  const values = {
-    goal: shorten(spec.goal, SUBJECT_CHARS),
-    summary: withoutClosing(shorten(summary, BODY_CHARS)),
-    phase: spec.phase_id,
-    run: pass.run.id,
-  };
-  const { commitMessage: template } = settingsFor(pass);
-  // An agent's words must not be able to switch off the CI of its own code.
-  const inert = (text: string) => text.replace(/\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]/gi, '($1)');
-  return template.replace(/\{(goal|summary|phase|run)\}/g, (_, name: keyof typeof values) => inert(values[name]));
 }

@@ -131,9 +131,11 @@ function flagLines(flags: { path: string; why: string }[]): Safe[] {
   );
 }
 
-function commitCard(shown: Extract<Shown, { kind: 'commit' }>, branch: string): Part[] {
+function commitCard(shown: Extract<Shown, { kind: 'commit' }>, { branch, baseBranch }: Origin): Part[] {
   const total = (side: 'added' | 'removed') => shown.changes.reduce((sum, change) => sum + change[side], 0);
+  const { title, earlier = [] } = shown;
   return [
+    title ? md`*Title:* ${brief(title, 200)}` : md``,
     quote(shown.summary),
     warnings([...flagLines(shown.flags), ...shown.warnings]),
     listed('Risks', shown.risks ?? []),
@@ -142,6 +144,12 @@ function commitCard(shown: Extract<Shown, { kind: 'commit' }>, branch: string): 
       md`*Changes* for ${code(branch)}: +${total('added')} −${total('removed')}`,
       bullets(shown.changes.map(changeLine)),
     ]),
+    earlier.length > 0
+      ? join([
+          md`*Already on the branch,* and merged into ${named(baseBranch)} with this: ${count(earlier.length, 'file')}`,
+          bullets(earlier.map(changeLine)),
+        ])
+      : md``,
     {
       title: shown.diffCut ? md`*Diff*, its start: the whole is a file in the thread` : md`*Diff*`,
       code: withoutPlumbing(shown.diff),
@@ -154,7 +162,7 @@ function body(shown: Shown, origin: Origin): Part[] {
     case 'spec':
       return specCard(shown, origin);
     case 'commit':
-      return commitCard(shown, origin.branch);
+      return commitCard(shown, origin);
     case 'result':
       return [
         quote(shown.summary),

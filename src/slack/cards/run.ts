@@ -19,6 +19,7 @@ import {
   named,
   quote,
   type Safe,
+  trustedLink,
   when,
 } from '../text.ts';
 import { checklist, doing, stageLine } from './checklist.ts';
@@ -119,6 +120,9 @@ function standing(view: RunView, { settings }: Frame): { icon: string; label: Sa
   };
 }
 
+const recordsLine = ({ branch, url }: NonNullable<Run['origin']['recordsAt']>) =>
+  url ? trustedLink(url, 'Records') : md`records on ${code(branch)}`;
+
 function facts({ run, dispatches, now }: RunView): Safe {
   const { origin, state } = run;
   const tokens = dispatches.reduce((sum, { meter }) => sum + meter.tokens, 0);
@@ -128,6 +132,7 @@ function facts({ run, dispatches, now }: RunView): Safe {
     [
       md`Run ${code(run.id)} for ${brief(origin.requester.name, 40)}`,
       md`${named(origin.repository)}: ${code(origin.branch)} from ${named(origin.baseBranch)}`,
+      origin.recordsAt && recordsLine(origin.recordsAt),
       state.pushed && md`pushed ${state.pushed.commit.slice(0, 7)}`,
       tokens > 0 && `${count(tokens, 'token')}, ${dollars(usd)}`,
       dispatches.length > 0 && duration(elapsedMs),

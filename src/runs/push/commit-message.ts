@@ -1,0 +1,30 @@
+import { withoutClosing } from '../../forge/body.ts';
+import { shorten } from '../../plan/text.ts';
+import type { Submission } from '../dispatch/review.ts';
+import { settingsFor } from '../job.ts';
+import type { Pass } from '../pass.ts';
+import { asTitle, changeTitle } from '../titles.ts';
+
+const BODY_CHARS = 4000;
+
+/** What CI services take as a request not to build. In a squash message it would skip the base's CI too. */
+export const withoutSkips = (text: string) =>
+  text
+    .replace(/\[((?:skip|no)[ _-]?[\w-]*|[\w-]+[ _-]skip)\]/gi, '($1)')
+    .replace(/\*{3}(NO_CI)\*{3}/gi, '($1)')
+    .replace(/\b(skip-checks):/gi, '$1');
+
+export function commitMessage(pass: Pass, work: Submission): string {
+  const { spec } = work.about;
+  const values = {
+    title: changeTitle(pass, work),
+    goal: asTitle(spec.goal),
+    summary: shorten(work.summary, BODY_CHARS),
+    phase: spec.phase_id,
+    run: pass.run.id,
+  };
+  return settingsFor(pass).commitMessage.replace(
+    /\{(title|goal|summary|phase|run)\}/g,
+    (_, name: keyof typeof values) => withoutSkips(name === 'goal' ? values.goal : withoutClosing(values[name])),
+  );
+}

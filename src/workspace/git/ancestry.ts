@@ -1,0 +1,28 @@
+import { fieldsOf, type Git, objectId, textOf } from './git.ts';
+import type { Start } from './start.ts';
+
+/** The remote's branches, as last fetched, that hold a commit. */
+export async function branchesWith(git: Git, commit: string): Promise<string[]> {
+  const args = [
+    'for-each-ref',
+    '--format=%(refname:lstrip=3)',
+    `--contains=${objectId(commit)}`,
+    'refs/remotes/origin/',
+  ];
+  return textOf(await git(args))
+    .split('\n')
+    .filter(Boolean);
+}
+
+/** The files in the branch's own commits, of those that have another author than this one. */
+export async function changedByOthers(git: Git, { parents, base }: Start, email: string): Promise<Set<string>> {
+  const flags = ['-z', '--name-only', '--no-renames', '--no-merges', '--format=/%ae'];
+  const paths = new Set<string>();
+  let isOther = false;
+  // No path starts with a slash.
+  for (const field of fieldsOf(await git(['log', ...flags, ...parents.map(objectId), `^${objectId(base)}`]))) {
+    if (field.startsWith('/')) isOther = field.slice(1) !== email;
+    else if (isOther) paths.add(field.replace(/^\n/, ''));
+  }
+  return paths;
+}

@@ -7,6 +7,7 @@ import { expect, test } from 'vitest';
 import { sqliteFile } from '../../src/config/storage.ts';
 import { migrations } from '../../src/store/migrations.ts';
 import { HOUR_MS, later } from '../support/clock.ts';
+import { RECORDS } from '../support/rig.ts';
 import { startTeam } from '../support/team.ts';
 import { addLedger, caps, cardOf, offline, PHASES, play, RUNS, scriptFor } from '../upgrade/stories.ts';
 
@@ -45,6 +46,12 @@ test.each(Object.keys(migrations))(
       await play(team, name, after);
       const id = team.runId(cardOf(team, name));
       if (pushesCode) await team.pushed(name in RUNS ? `team/${id}-${name}` : 'team/plan', `${name}.txt`);
+    }
+    for (const name of Object.keys(RUNS)) {
+      const id = team.runId(cardOf(team, name));
+      expect(team.remote.git('diff', '--name-only', 'main', `team/${id}-${name}`)).toBe(`${name}.txt\n`);
+      await team.pushed(RECORDS, `.planning/${id}/progress.md`, `${id}-explore Result`);
+      await team.pushed(RECORDS, `.omc/handoffs/${id}/team-plan.md`);
     }
     expect(team.cards()).toHaveLength(stories.length);
     expect(team.remote.read('team/plan', 'old.txt')).toBe('Old.\n');

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { finish, steps } from '../../src/playground/model/steps.ts';
+import { RECORDS } from '../support/rig.ts';
+import { crew, task, write } from '../support/shop.ts';
+import { asks, latch } from '../support/stories.ts';
+import { running, startTeam } from '../support/team.ts';
+import { scriptFor } from '../upgrade/stories.ts';
+
+const entriesOf = (progress) => progress.match(/(?<=^### Phase r\w+?-).*(?= Result)/gm);
+
+test('a run of version 0.1 is picked up from git alone, and its records leave its code branch', async () => {
+  const team = await startTeam({ files: {}, script: scriptFor(true) });
+  const bundle = join(import.meta.dirname, '../fixtures/upgrade/001-first/remote.bundle');
+  team.remote.git('fetch', bundle, 'refs/heads/*:refs/heads/*');
+  const branch = team.remote.branches().find((name) => name.endsWith('-run-graph'));
+  const [id] = branch.match(/(?<=team\/)\w+/);
+  await team.slack.command(`resume ${id}`);
+  await team.approve('before_subagent_dispatch');
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  expect(team.remote.git('diff', '--name-only', 'main', branch)).toBe('run-graph.txt\n');
+  expect(team.record('task.md')).toContain('run-graph');
+  expect(entriesOf(team.record('progress.md'))).toEqual(['explore', 'plan', 'prd', 'task-a', 'verify-1']);
+});
+
+test('progress.md has parallel tasks in the order in which they returned', async () => {
+  const slow = latch();
+  const team = await running('Write a and b', {
+    script: crew([task('a'), task('b')], { 'task-a': steps(write('a.txt', 'a\n'), slow.answer(finish())) }),
+  });
+  await asks(team, 'task-a', 2);
+  await team.until(() => team.record('progress.md')?.includes('task-b Result'));
+  slow.open();
+  await team.reject('before_commit');
+  await team.until(() => team.record('progress.md').includes('#### Not pushed'));
+  expect(entriesOf(team.record('progress.md'))).toEqual(['explore', 'plan', 'task-b', 'task-a', 'verify-1']);
+  expect(team.remote.branches()).toEqual(['main', RECORDS]);
+});
+
+test("a follow-up adds to its run's records, and only code to its branch", async () => {
+  const team = await running('Write a', {
+    script: crew([task('a')], { 'followup-1': steps(write('b.txt', 'b\n'), finish()) }),
+  });
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  const [id, branch] = [team.runId(), team.runBranch()];
+  await team.reply(`<@${team.slack.users.bot}> write b too`);
+  await team.approve('before_subagent_dispatch');
+  await team.approve('before_commit');
+  const progress = await team.pushed(RECORDS, `.planning/${id}/progress.md`, 'followup-1 Result');
+  expect(entriesOf(progress)).toEqual(['explore', 'plan', 'task-a', 'verify-1', 'followup-1']);
+  expect(team.remote.git('diff', '--name-only', 'main', branch)).toBe('a.txt\nb.txt\n');
+});

@@ -43,3 +43,29 @@ export function threadsWithAgents(db: Db) {
     .groupBy(['runs.id', 'posts.channel', 'posts.ts'])
     .execute();
 }
+
+/** The threads of runs that wait at any card or have lately stopped, from when they did. The most recent come first. */
+export function threadsAtRest(db: Db) {
+  return db
+    .selectFrom('runs')
+    .innerJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', CARD_KEY))
+    .leftJoin('checkpoints', (join) =>
+      join.onRef('checkpoints.run_id', '=', 'runs.id').on('checkpoints.status', '=', 'open'),
+    )
+    .select(['runs.id as run', 'posts.channel', 'posts.ts'])
+    .select(sql<number>`coalesce(min(checkpoints.created_at), runs.updated_at)`.as('since'))
+    .where(({ or, and, eb }) =>
+      or([
+        and([eb('runs.status', '=', 'live'), eb('checkpoints.id', 'is not', null)]),
+        and([
+          eb('runs.status', 'in', ['cancelled', 'rejected', 'failed']),
+          eb('runs.updated_at', '>', Date.now() - KEEP_MS),
+        ]),
+      ]),
+    )
+    .where('posts.ts', 'is not', null)
+    .$narrowType<{ ts: string }>()
+    .groupBy(['runs.id', 'runs.updated_at', 'posts.channel', 'posts.ts'])
+    .orderBy('since', 'desc')
+    .execute();
+}

@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, say, steps } from '../../src/playground/model/steps.ts';
 import { addsTotal, bash, crew, judges, TOTAL, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, sendBack, stages, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
@@ -26,6 +26,16 @@ test('Send back on a push card asks what to change, and gives that to the agent'
   await team.approve('Push 2 changed files');
   await team.pushed('team/plan', 'NOTES.md');
   expect(team.remote.read('team/plan', 'progress.md')).toMatch(/Changes requested[\s\S]*From member.*Add notes/);
+});
+
+test('a push card that the agent asked for before its return can be sent back too', async () => {
+  const asksToCommit = say('HITL_CHECKPOINT: before_commit');
+  const script = steps(write('src/total.js', TOTAL), asksToCommit, write('NOTES.md', 'Cents.\n'), finish());
+  const team = await dispatched('2', { script });
+  await sendBack(team, 'Add notes', 'before_commit');
+  expect((await asks(team, '2', 3)).last).toMatch(/sent it back[\s\S]*Add notes/);
+  await team.approve('Push 2 changed files');
+  await team.pushed('team/plan', 'NOTES.md');
 });
 
 test('a task graph is sent back by the button, and by a reply once it is rejected', async () => {

@@ -14,8 +14,7 @@ test.concurrent.for(Array.from({ length: count }, (_, seed) => seed))(
   'seed %i reaches an end by what its cards offer, and every reply is answered',
   { timeout: 300_000 },
   async (seed, { expect }) => {
-    const { states, violations, trail, end } = await walk(seed);
-    console.log('TRAIL', seed, end, trail.join(' | '));
+    const { states, violations } = await walk(seed);
     for (const state of states) reached.add(state);
     expect(violations).toEqual([]);
   },

@@ -166,6 +166,19 @@ test('a reply typed while the bot was down answers the question, and an older on
   expect((await office.decision(question)).text).toBe('EUR');
 });
 
+test('a mention typed while the bot was down is answered at a push card, and on a cancelled run', async () => {
+  const { office, slack, card } = await waiting(asks.commit());
+  const cancelled = await office.seed({ id: 'r2' });
+  await office.answerTo(() => slack.command('cancel r2'));
+  await office.idle();
+  await office.stop();
+  for (const { ts } of [card, cancelled]) await slack.reply(ts, '@team-dispatch keep it short');
+  await office.start();
+  for (const parent of [card, cancelled]) {
+    await slack.waitFor(() => office.thread(parent).some(({ text }) => text.startsWith('Noted, member')));
+  }
+});
+
 test('a thread that can never be read does not keep a missed reply in another from counting', async () => {
   const { office, slack, card, checkpoint } = await waiting(asks.question());
   const broken = await office.seed({ id: 'r2' });

@@ -102,7 +102,7 @@ async function drive(team, world, { faults }, random, trail) {
       async () => isActionable(team) && (await waitsForPeople(team)) && isActionable(team),
       'an end, or a card with a way forward',
     );
-    if (view.end) return { end: view.end, reached };
+    if (view.end) return reached;
     const isNew = view.states.some((state) => !reached.has(state));
     for (const state of view.states) reached.add(state);
 
@@ -152,7 +152,7 @@ async function drive(team, world, { faults }, random, trail) {
   throw new Error(`No end after ${MAX_STEPS} steps\n${team.slack.dump()}`);
 }
 
-/** How the walk ended, the states that it met, and whatever Slack or the model API would have refused. */
+/** The states that the walk met, and whatever Slack or the model API would have refused. Throws if it reaches no end. */
 export async function walk(seed) {
   const random = randomness(seed);
   const story = storyOf(seed, random);
@@ -182,9 +182,9 @@ export async function walk(seed) {
     }
     const [prefix, flags] = ['prefix', 'flags'].map((part) => faults.find((fault) => fault[part])?.[part] ?? '');
     await team.slack.command(kind === 'run' ? `run ${prefix} Write notes ${flags}` : `dispatch 3 ${flags}`);
-    const { end, reached } = await drive(team, world, story, random, trail);
+    const reached = await drive(team, world, story, random, trail);
     const states = [...reached].flatMap((state) => [state, `${kind}: ${state}`]);
-    return { end, states, trail, violations: [...team.slack.violations, ...team.model.violations] };
+    return { states, violations: [...team.slack.violations, ...team.model.violations] };
   } catch (cause) {
     throw new Error(`Seed ${seed}, a ${kind} with ${names.join(' and ')}, after:\n${trail.join('\n')}`, { cause });
   } finally {

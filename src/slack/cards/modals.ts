@@ -73,7 +73,7 @@ export const sendBackModal = (checkpoint: string, channel: string): types.ModalV
   form('Send back', 'Send back', { form: 'send-back', channel, checkpoint }, [
     input('changes', 'What should change?', '', {
       multiline: true,
-      hint: 'The agent gets these words, and you are asked again when it is done. They go on record in the repository.',
+      hint: 'The agent gets these words. They may also go on record in the repository.',
     }),
   ]);
 

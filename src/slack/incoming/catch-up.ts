@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import pRetry, { type Options } from 'p-retry';
 import { DatabaseAway } from '../../store/store.ts';
-import { threadsWithAgents, threadsWithQuestions } from '../../store/threads.ts';
+import { threadsAtRest, threadsWithAgents, threadsWithQuestions } from '../../store/threads.ts';
 import { boltLogger, type Client, createClient, isOutage, messagesSince, rateLimitMs } from '../api.ts';
 import type { Context } from '../context.ts';
 import { recordMessage } from './replies.ts';
@@ -59,6 +59,8 @@ async function readThreads(
 ): Promise<void> {
   const { store, log } = context.engine;
   const threads = [...(await threadsWithAgents(store.db)), ...(await threadsWithQuestions(store.db))];
+  const listed = new Set(threads.map(({ run }) => run));
+  for (const thread of await threadsAtRest(store.db)) if (!listed.has(thread.run)) threads.push(thread);
   const failures = new Map<string, number>();
   for (let thread = threads.shift(); thread && !signal.aborted; thread = threads.shift()) {
     try {

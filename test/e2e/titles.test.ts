@@ -29,6 +29,7 @@ test("a run has the agent's title on its card, its commit and its pull request, 
   expect(team.card().text.startsWith(title)).toBe(true);
   const records = `${github.page}/tree/team/records/.planning/${team.runId()}`;
   expect(pull.body).toContain(`(${records})`);
+  expect(await (await fetch(records)).text()).toContain(RAMBLING);
   expect(JSON.stringify(team.card())).toContain(`<${records}|`);
 });
 

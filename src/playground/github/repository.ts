@@ -25,6 +25,19 @@ export class HostedRepository {
     return lines.find((line) => line.startsWith(`${ref} `))?.slice(ref.length + 1);
   }
 
+  /** The files under `<branch>/<folder>`, one after another. */
+  folder(path: string): string | undefined {
+    const branches = this.#git('for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads').split('\n');
+    const branch = branches.find((name) => path.startsWith(`${name}/`));
+    if (!branch) return undefined;
+    const ref = `refs/heads/${branch}`;
+    const folder = `${path.slice(branch.length + 1)}/`;
+    const files = this.#git('ls-tree', '-rz', '--name-only', ref)
+      .split('\0')
+      .filter((file) => file.startsWith(folder));
+    return files.map((file) => `==> ${file}\n\n${this.#git('show', `${ref}:${file}`)}`).join('\n\n') || undefined;
+  }
+
   isAhead(head: string, base: string): boolean {
     return this.#git('rev-list', '-1', `refs/heads/${base}..refs/heads/${head}`) !== '';
   }

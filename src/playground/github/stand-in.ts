@@ -114,8 +114,9 @@ export async function startGitHub(gitDir: string, given: Partial<Conditions> = {
     if (url.pathname.includes('.git/') && conditions.git) return conditions.git(request, response);
     if (!url.pathname.startsWith('/api/')) {
       const pull = repository.pull(Number(/\/pull\/(\d+)/.exec(url.pathname)?.[1]));
-      const page =
-        pull && `${pull.title}\n${pull.merged ? 'merged' : pull.draft ? 'draft' : pull.state}\n\n${pull.body}`;
+      const page = pull
+        ? `${pull.title}\n${pull.merged ? 'merged' : pull.draft ? 'draft' : pull.state}\n\n${pull.body}`
+        : repository.folder(/\/tree\/(.+)/.exec(url.pathname)?.[1] ?? '');
       response.writeHead(page ? 200 : 404, { 'content-type': 'text/plain; charset=utf-8' }).end(page ?? 'Not Found');
       return;
     }

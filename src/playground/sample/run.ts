@@ -74,6 +74,7 @@ export const RUN_ROLES = new Map<string, Script>([
   [
     'plan',
     finish({
+      title: 'Show discounts and refunds on receipts',
       summary: 'Two tasks can run in parallel, and the receipt builds on both.',
       decided: ['Amounts stay whole cents'],
       rejected: ['A money library, for three small functions'],

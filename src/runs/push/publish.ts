@@ -19,6 +19,8 @@ import { recordsBranch, recordsBranchEdits, recordsOwner } from './run-records.t
 /** The key of the Retry card for records. It belongs to this job, not to the run's own passes. */
 export const RECORDS_TROUBLE = 'trouble:records';
 
+const BUSY_BRANCH_MS = 5000;
+
 /** The branch moved between our fetch and our push. */
 export class Moved extends GitError {
   constructor(branch: string) {
@@ -103,6 +105,10 @@ export async function publishRecords(engine: Engine, runId: string, signal: Abor
     if (fresh.length > 0 && !(await pushRecords(engine, run, signal))) return;
   } catch (error) {
     signal.throwIfAborted();
+    // Every machine pushes to the records branch, so losing that race is nothing for people to look into.
+    if (error instanceof Moved && recordsOwner(run)) {
+      return store.transaction(async (tx) => tx.enqueue('publish', runId, BUSY_BRANCH_MS));
+    }
     failure = error;
   }
 

@@ -51,9 +51,17 @@ export function plainText(inline: string): string {
   if (!/[*_~`[<&\\]/.test(line)) return line;
   const tokens = inlineParser.parseInline(line, {})[0]?.children ?? [];
   // Markdown leaves the stars of bold that touches CJK punctuation, and takes `List<Item>` for a tag.
-  const seen = tokens.map(({ type, content }) =>
-    type === 'text' ? content.replaceAll('**', '') : type === 'html_inline' && HTML.test(content) ? '' : content,
-  );
+  const seen = tokens.map(({ type, content }, index) => {
+    if (type !== 'text') return type === 'html_inline' && HTML.test(content) ? '' : content;
+    // It also takes the underscores of `pkg/__init__.py` and `src/__tests__/` for bold.
+    const [before, open, close, after] = [-2, -1, 1, 2].map((offset) => tokens[index + offset]);
+    const isName =
+      open?.markup === '__' &&
+      close?.markup === '__' &&
+      /^\w+$/.test(content) &&
+      (/\w[./]$/.test(before?.content ?? '') || /^(?:\.\w|[/(])/.test(after?.content ?? ''));
+    return isName ? `__${content}__` : content.replaceAll('**', '');
+  });
   return oneLine(seen.join(''));
 }
 

@@ -53,17 +53,24 @@ function PullDetails({ number, title, body, draft }: OpenPull) {
   );
 }
 
+const RECORDS_BRANCH = 'team/records';
+
 type Props = { repository: string; branches: Branch[]; pulls: OpenPull[]; onClose: () => void };
 
 export function RemotePane({ repository, branches, pulls, onClose }: Props) {
+  // A run's records are pushed after its code, which is what people look for first.
+  const records = branches.filter(({ name }) => name === RECORDS_BRANCH);
+  const code = branches.filter(({ name }) => name !== RECORDS_BRANCH);
+  const newest = code.slice(0, 1).filter(({ name }) => records.length === 0 || name.startsWith('team/'));
+  const opened = [...newest, ...records];
   return (
     <Pane title={`Git remote: ${repository}`} kind="remote" onClose={onClose}>
       <div className="branches">
         {pulls.map((pull) => (
           <PullDetails key={pull.number} {...pull} />
         ))}
-        {branches.map((branch, i) => (
-          <BranchDetails key={branch.name} branch={branch} open={i === 0} />
+        {[...new Set([...opened, ...code])].map((branch) => (
+          <BranchDetails key={branch.name} branch={branch} open={opened.includes(branch)} />
         ))}
       </div>
     </Pane>

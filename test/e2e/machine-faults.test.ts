@@ -113,8 +113,7 @@ test('a bot that can open no more files says so, and goes on once it can', async
   await team.until(() => team.log().includes('"checkpoint":"retry"'));
   allow(1024);
   expect(team.slack.textOf(await team.offered('Retry'))).toContain('EMFILE');
-  // The agent and the run have each stalled, and each has a card.
-  await team.press('Retry');
+  // The agent and the run have each stalled, and one click serves both.
   await team.press('Retry');
   await team.approve('before_commit');
   expect(await team.pushed('team/plan', 'src/total.js')).toBe(TOTAL);

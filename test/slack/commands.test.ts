@@ -137,7 +137,7 @@ test('cancel kills the buttons, and an old Cancel never hits the resumed run', a
   const stale = structuredClone(card);
   await slack.click(card, 'Cancel');
   await office.idle();
-  expect(slack.buttonsOf(card)).toEqual(['Resume']);
+  expect(slack.buttonsOf(card)).toEqual(['Resume', 'Discard']);
   expect(slack.textOf(card)).toContain('Cancelled by member');
   const [post] = office.thread(card);
   expect(slack.textOf(post)).toContain('No longer open');

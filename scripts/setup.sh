@@ -34,7 +34,7 @@ printf '2.38\n%s\n' "$git_version" | sort -CV ||
 npm ci --include=dev --no-audit --no-fund --loglevel=error
 
 node --import=tsx --input-type=module -e '
-  const { startSandbox } = await import("./src/workspace/sandbox/sandbox.ts");
+  const { startSandbox } = await import("./src/workspace/sandbox/bubblewrap.ts");
   await startSandbox({ hidden: [], ownPorts: [] }).then(
     (sandbox) => sandbox.stop(),
     (error) => { console.error(error.message); process.exit(1); },

@@ -12,7 +12,7 @@ import { startSlack } from './slack/bot.ts';
 import { hasRuns } from './store/counts.ts';
 import { refill } from './store/store.ts';
 import { endOrphanedGit } from './workspace/git/orphans.ts';
-import { startSandbox } from './workspace/sandbox/sandbox.ts';
+import { startSandbox } from './workspace/sandbox/bubblewrap.ts';
 
 /** How long a silent service can delay the start. */
 const PROBE_WAIT_MS = 3000;
@@ -41,11 +41,11 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
       stops.push((await startHealth(config.health, { db: store.db, dataDir, connected: () => connected() })).stop);
     }
 
-    const engine = createEngine({ store, settings: config.engine, model: createModel(config.model), log });
-    const probing = wrongSettings(config, engine, !(await hasRuns(store.db)));
     const sandbox = await startSandbox(config.sandbox);
     stops.push(() => sandbox.stop());
-    const problems = await probing;
+    const engine = createEngine({ store, settings: config.engine, model: createModel(config.model), sandbox, log });
+    stops.push(() => engine.environments.stop());
+    const problems = await wrongSettings(config, engine, !(await hasRuns(store.db)));
     if (problems.length > 0) throw new SettingsError(problems);
 
     for (const server of [...engine.mcp.values()].flat()) stops.push(() => server.close());

@@ -17,12 +17,13 @@ import { localDatabasePort } from './config/storage.ts';
 import { readTeamFile, type TeamFile } from './config/team-file.ts';
 import type { EngineSettings } from './runs/settings.ts';
 import type { SlackSettings } from './slack/settings.ts';
+import type { SandboxSettings } from './workspace/sandbox/bubblewrap.ts';
 
 export type Config = {
   engine: EngineSettings;
   slack: SlackSettings;
   model: { apiKey: string; baseUrl?: string };
-  sandbox: { hidden: string[]; ownPorts: number[] };
+  sandbox: SandboxSettings;
   databaseUrl?: string;
   health?: { host: string; port: number };
   logLevel: string;
@@ -51,7 +52,8 @@ export function loadConfig(invocation: Invocation): Config {
 
   const dataDir = dataFolder(environment);
   const given = { environment, file, named, repositories: [...repositories.values()] };
-  const { agents, checks, check_seconds, open_runs, compact_at_tokens } = team.limits;
+  const { agents, checks, check_seconds, open_runs, compact_at_tokens, environments_mb } = team.limits;
+  const { workspace_memory_mb: memoryMb, workspace_disk_mb: diskMb } = team.limits;
   return {
     engine: {
       dataDir,
@@ -59,12 +61,19 @@ export function loadConfig(invocation: Invocation): Config {
       ...pricing,
       budget: team.budget,
       caps: { runUsd: team.caps.run_usd, dayUsd: team.caps.day_usd },
-      limits: { agents, checks, checkSeconds: check_seconds, openRuns: open_runs, compactAtTokens: compact_at_tokens },
+      limits: {
+        agents,
+        checks,
+        checkSeconds: check_seconds,
+        environmentsMb: environments_mb,
+        openRuns: open_runs,
+        compactAtTokens: compact_at_tokens,
+      },
       redact: redactor(secretsIn(given)),
     },
     slack,
     model: { apiKey, baseUrl: variables.ANTHROPIC_BASE_URL },
-    sandbox: { hidden: [dataDir, ...filesWithSecrets(given)], ownPorts },
+    sandbox: { hidden: [dataDir, ...filesWithSecrets(given)], ownPorts, limits: { memoryMb, diskMb } },
     databaseUrl,
     health: healthPort ? { host: variables.TEAM_HEALTH_HOST ?? '127.0.0.1', port: healthPort } : undefined,
     logLevel: variables.TEAM_LOG_LEVEL ?? 'info',

@@ -59,7 +59,14 @@ describe('variables', () => {
       models: DEFAULT_MODELS,
       budget: { max_tool_calls: 80, max_wall_seconds: 600 },
       caps: { runUsd: 25, dayUsd: 200 },
-      limits: { agents: 32, checks: 4, checkSeconds: 1800, openRuns: 20_000, compactAtTokens: 150_000 },
+      limits: {
+        agents: 32,
+        checks: 4,
+        checkSeconds: 1800,
+        environmentsMb: 10_240,
+        openRuns: 20_000,
+        compactAtTokens: 150_000,
+      },
     });
     expect(config.engine.repositories.get('shop')).toMatchObject({
       pushToBase: false,
@@ -194,7 +201,6 @@ describe('team.yml', () => {
       hosts: ['registry.example.com', '*.cdn.example.com'],
       services: [5432],
       mcp: [],
-      unixSockets: false,
       env: { TEST_DATABASE: 'postgres://localhost:5432/test' },
       setupEnv: { NPM_TOKEN: 'npm_dummy_token' },
       commitMessage: 'feat: {goal}\n\n{summary}',
@@ -209,7 +215,14 @@ describe('team.yml', () => {
       prices: { 'gateway-large': { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 } },
       budget: { max_tool_calls: 120, max_wall_seconds: 900 },
       caps: { runUsd: 10, dayUsd: 100 },
-      limits: { agents: 8, checks: 2, checkSeconds: 600, openRuns: 500, compactAtTokens: 100_000 },
+      limits: {
+        agents: 8,
+        checks: 2,
+        checkSeconds: 600,
+        environmentsMb: 10_240,
+        openRuns: 500,
+        compactAtTokens: 100_000,
+      },
     });
     expect(slack).toMatchObject({
       command: '/crew',
@@ -265,6 +278,7 @@ describe('team.yml', () => {
       'team.yml:3: caps.weekly is not a setting. The settings here are run_usd, day_usd.',
     ],
     ['caps:\n  run_usd: 1,5', 'team.yml:2: caps.run_usd must be a plain number'],
+    ['repositories:\n  shop:\n    unix_sockets: true', 'unix_sockets is no longer a setting, as commands can always'],
     ['limits:\n  agents: 0', 'team.yml:2: limits.agents must be a whole number from 1'],
     ['channels:\n  #general: shop', 'team.yml:1: channels has no value'],
     ['channels:\n  general: shop', 'team.yml:2: channels.general must be a channel id'],

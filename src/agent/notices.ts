@@ -33,11 +33,25 @@ export const notices = {
       ...failures.map(({ command, output }) =>
         fenced(`$ ${command}\n${failureExcerpt(output, CHECK_OUTPUT_CHARS / failures.length)}`),
       ),
-      `Checks see only the files that would be pushed and what setup makes, not other ignored files. Find the cause and fix it; do not weaken, skip or delete a check. If the cause lies outside your assignment, return partial and name it. ${RETURN_AGAIN}${roundsLeft > 1 ? '' : ' If a check fails again, the result is recorded as partial.'}`,
+      `Checks run in a fresh clone of what would be pushed, after setup: they see none of your ignored files, processes or installs. Find the cause and fix it; do not weaken, skip or delete a check. If the cause lies outside your assignment, return partial and name it. ${RETURN_AGAIN}${roundsLeft > 1 ? '' : ' If a check fails again, the result is recorded as partial.'}`,
     ].join('\n\n'),
 
   setupFailed: ({ command, output }: { command: string; output: string }) =>
     `The repository's setup fails on the files that this workspace was opened with, so dependencies may be missing or stale. The checks cannot pass until that is mended.\n\n${fenced(`$ ${command}\n${output}`)}`,
+
+  setupFiles: (paths: string[]) =>
+    `Setup made or changed these paths. Your git status hides them, and they are not pushed, unless you change one or name it under artifacts:\n${list(paths)}`,
+
+  sessionEnded: () =>
+    'Your sandbox was restarted. Your files are as you left them, but background processes have ended, and /tmp, git stashes and local commits may be gone.',
+
+  processesStopped: (why: string) => `Your background processes were stopped: ${why}.`,
+
+  workspaceReset: () =>
+    'To free the disk, your workspace was made anew. It has your changes up to the last call that ended normally. Ignored files, /tmp, git stashes and local commits are gone. Do not write that much again.',
+
+  ignored: (paths: string[]) =>
+    `Git ignores these files, so they will not be pushed and the checks will not see them:\n${list(paths)}\nIf one belongs in the repository, run git add -f on it, or correct .gitignore.`,
 
   notAccepted: (flaw: string) =>
     `You returned complete, but the bot cannot accept the result:\n\n${fenced(flaw)}\n\nPut that right, and keep what was good. ${RETURN_AGAIN}`,

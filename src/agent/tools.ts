@@ -14,7 +14,7 @@ export type ToolResult = {
   isError: boolean;
   /** What may have changed. */
   touched: string[] | 'any';
-  /** Empty unless the command failed. */
+  /** Those that the command needed. */
   deniedHosts: string[];
 };
 

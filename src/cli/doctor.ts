@@ -12,7 +12,7 @@ import { type Finding, probeModels, probeRepository } from '../probes.ts';
 import { sourceAt } from '../runs/repository/source.ts';
 import { checkSlack } from '../slack/doctor.ts';
 import { DatabaseInUse } from '../store/store.ts';
-import { startSandbox } from '../workspace/sandbox/sandbox.ts';
+import { startSandbox } from '../workspace/sandbox/bubblewrap.ts';
 import { checkMcpServer } from './check-mcp.ts';
 
 /** Checks everything that a start needs. It posts nothing, pushes nothing, and is safe beside a running bot. */

@@ -136,7 +136,6 @@ export function repositorySettings(
     checks: entry.checks,
     hosts: entry.hosts,
     services: entry.services,
-    unixSockets: entry.unix_sockets,
     env: entry.env,
     setupEnv,
     mcp: mcpSettings(entry.mcp, { folder: file.folder, secret, complain }),

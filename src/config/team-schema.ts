@@ -23,6 +23,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
   const error: z.core.$ZodErrorMap = (issue) => {
     if (issue.code !== 'unrecognized_keys') return undefined;
     const advice = issue.keys.map((key) => {
+      if (key === 'unix_sockets') return 'is no longer a setting, as commands can always use Unix sockets. Remove it.';
       const guess = nearestKey(key, keys);
       return `is not a setting. ${guess ? `Did you mean ${guess}?` : `The settings here are ${keys.join(', ')}.`}`;
     });
@@ -130,7 +131,6 @@ export const repositorySchema = section({
   checks: z.array(text).optional().describe("Commands that must pass. Without it, from the repository's files."),
   hosts: list(host).describe('Hosts that commands may reach without asking.'),
   services: list(whole(65535, 1024)).describe('Loopback ports that are forwarded into the sandbox.'),
-  unix_sockets: flag.default(false).describe('Let commands use Unix sockets, at the price of a weaker sandbox.'),
   env: z.record(variable, scalar).default({}).describe('Variables for every command. Agents can read them.'),
   setup_env: z
     .record(variable, secretName)
@@ -202,6 +202,13 @@ export const teamSchema = section({
     agents: whole(10_000).default(32).describe('Agents that work at once.'),
     checks: whole(10_000).default(4).describe('Checks that run at once on a machine, and as many setups.'),
     check_seconds: whole(86_400).default(1800).describe('The time for one check or setup command.'),
+    workspace_memory_mb: whole(100_000_000, 64)
+      .optional()
+      .describe(
+        "Memory for all the processes of one workspace, and as much for its /tmp. Without it, half the machine's.",
+      ),
+    workspace_disk_mb: whole(100_000_000, 64).default(20_480).describe('Disk space for the files of one workspace.'),
+    environments_mb: whole(100_000_000, 0).default(10_240).describe('Disk space for prepared environments.'),
     open_runs: whole(10_000_000).default(20_000).describe('Runs that may be open at once.'),
     compact_at_tokens: whole(10_000_000, 1000).default(150_000).describe('A conversation is summarised at this size.'),
   }).prefault({}),

@@ -6,6 +6,8 @@ import type { Model } from '../agent/model.ts';
 import { distinctSlug } from '../plan/location.ts';
 import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
 import type { Store } from '../store/store.ts';
+import { Environments } from '../workspace/environment/environments.ts';
+import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import { Refusal } from './errors.ts';
 import { type Source, sourceAt } from './repository/source.ts';
 import type { EngineSettings } from './settings.ts';
@@ -14,6 +16,8 @@ export type Engine = {
   store: Store;
   settings: EngineSettings;
   model: Model;
+  sandbox: Sandbox;
+  environments: Environments;
   log: Logger;
   /** By the repository's name. */
   sources: Map<string, Source>;
@@ -24,7 +28,7 @@ export type Engine = {
   watch: EpochWatch;
 };
 
-export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' | 'log'>): Engine {
+export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' | 'sandbox' | 'log'>): Engine {
   const { dataDir, repositories, limits, redact } = parts.settings;
   const sources = new Map<string, Source>();
   const mcp = new Map<string, McpServer[]>();
@@ -40,6 +44,7 @@ export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' 
     ...parts,
     sources,
     mcp,
+    environments: new Environments(join(dataDir, 'environments'), limits.environmentsMb),
     setups: new PQueue({ concurrency: limits.checks }),
     checks: new PQueue({ concurrency: limits.checks }),
     watch: watchEpochs(parts.store.db),

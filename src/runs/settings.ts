@@ -18,7 +18,6 @@ export type RepositorySettings = {
   hosts: string[];
   /** Loopback ports that are forwarded into the sandbox. */
   services: number[];
-  unixSockets: boolean;
   env: Record<string, string>;
   setupEnv: Record<string, string>;
   mcp: McpSettings[];
@@ -36,7 +35,14 @@ export type EngineSettings = {
   /** The default for each agent. */
   budget: Budget;
   caps: { runUsd: number; dayUsd: number };
-  limits: { agents: number; checks: number; checkSeconds: number; openRuns: number; compactAtTokens: number };
+  limits: {
+    agents: number;
+    checks: number;
+    checkSeconds: number;
+    environmentsMb: number;
+    openRuns: number;
+    compactAtTokens: number;
+  };
   /** Removes the bot's secrets from a text. */
   redact(text: string): string;
 };

@@ -41,7 +41,9 @@ export type Meter = {
   warned: boolean;
   /** The number of the last remark that the current conversation holds. */
   heard?: number;
-  /** A call that has run, and whose effect waits for a person. */
+  /** Files that the agent wrote or named, and that git ignores. */
+  ignored?: string[];
+  /** A call that has run, and whose effect waits for a person. The id is empty for a background process. */
   pending?: { id: string; content: string; isError: boolean; deniedHosts: string[]; commit: string };
   /** Absent until the dispatch has a slot. */
   activity?: { text: string; since: number };

@@ -24,6 +24,8 @@ export type CheckResult = {
   passed: boolean;
   /** The work broke its own setup. */
   neverRan?: boolean;
+  /** Setup commands that need secrets, so that they ran on the starting commit and not on this one. */
+  reusedSetup?: string[];
   /** Who let this failure stand, because it also fails on the starting commit. */
   waivedBy?: Person;
   /** For a failure, the part of the output that matters. */

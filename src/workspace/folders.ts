@@ -1,16 +1,17 @@
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import {
   existsSync,
   lstatSync,
   mkdirSync,
   readFileSync,
+  realpathSync,
   renameSync,
   rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
 export const UNBORN_HEAD = 'ref: refs/heads/unborn\n';
@@ -18,6 +19,15 @@ export const UNBORN_HEAD = 'ref: refs/heads/unborn\n';
 /** A short, stable folder name for any text. */
 export function digest(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 12);
+}
+
+/** Whether `path` is `folder` or lies under it. Both are absolute and normalised. */
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
+}
+
+export function real(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : resolve(path);
 }
 
 export function readNote(file: string): string | undefined {
@@ -64,6 +74,14 @@ export async function grantAccess(dir: string): Promise<void> {
 
 export async function removeFolder(dir: string): Promise<void> {
   if (lstatSync(dir, { throwIfNoEntry: false })) await withAccess(dir, () => removeAll(Buffer.from(`${dir}\0`)));
+}
+
+/** The rename comes first, so that a crash leaves no part of a folder under its name. */
+export async function discardFolder(dir: string): Promise<void> {
+  if (!existsSync(dir)) return;
+  const trash = join(dirname(dir), `removed-${randomUUID()}`);
+  renameSync(dir, trash);
+  await removeFolder(trash);
 }
 
 /** Each path ends in NUL. Node's own `rm` would fill the threads on which every write to SQLite waits. */

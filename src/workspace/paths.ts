@@ -1,20 +1,22 @@
+// The file tools' way into a workspace. Paths mean what they mean to a command in its sandbox.
 import {
   closeSync,
   constants,
   fstatSync,
   ftruncateSync,
   lstatSync,
-  mkdirSync,
   openSync,
   readFileSync,
   readlinkSync,
-  realpathSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { isWithin, markUsed, type Place, refuseWhileSecretsAreOut } from './place.ts';
+import { isWithin } from './folders.ts';
+import { inFolderOf, NO_FOLLOW, statEntry, toRaw } from './no-follow.ts';
+import { SANDBOX_PATHS } from './sandbox/sandbox.ts';
 
-const { O_CREAT, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
+const { O_CREAT, O_RDONLY, O_WRONLY } = constants;
+const AREAS = ['tree', 'tmp', 'records'] as const;
 const MAX_PATH_LENGTH = 4096;
 const MAX_LINKS = 40;
 
@@ -42,66 +44,77 @@ const REASONS: Record<string, string> = {
   ETXTBSY: 'is a program that is running',
 };
 
-type Target = { root: string; tree: string; absolute: string };
+/** Where each area is on this machine, and the paths in the tree that only the bot writes: files, or folders ending in /. */
+export type Reach = { folders: Record<(typeof AREAS)[number], string>; reserved: string[] };
 
-/** Resolves symbolic links. The path need not exist; it must lie in the tree or in the workspace's TMPDIR. */
-export async function locate(place: Place, path: string): Promise<{ absolute: string; relative: string }> {
-  return explained(path, () => {
-    const { tree, absolute } = confine(place, path);
-    return { absolute, relative: relative(tree, absolute) };
-  });
+export type Located = {
+  /** In the sandbox, with links resolved. */
+  absolute: string;
+  /** From the tree's root. It starts with .. for a path outside the tree. */
+  relative: string;
+  kind: 'file' | 'folder' | undefined;
+  size: number;
+};
+
+type Target = { area: (typeof AREAS)[number]; root: string; inArea: string; absolute: string };
+
+/** The path need not exist. */
+export async function locate(reach: Reach, path: string): Promise<Located> {
+  const { root, inArea, absolute } = confine(reach, path);
+  const stats = statEntry(root, toRaw(inArea));
+  const kind = stats?.isFile() ? 'file' : stats?.isDirectory() ? 'folder' : undefined;
+  return { absolute, relative: relative(SANDBOX_PATHS.tree, absolute), kind, size: stats?.size ?? 0 };
 }
 
 /** Refuses a file of more than `maxBytes`. */
-export async function readFile(place: Place, path: string, maxBytes: number): Promise<Uint8Array> {
-  return explained(path, () =>
-    withFile(confine(place, path), path, O_RDONLY, (file, size) => {
-      if (size > maxBytes) {
-        throw new PathError(`${path} has ${size} bytes; the limit is ${maxBytes}. Use a command to read a part of it.`);
-      }
-      return readFileSync(file);
-    }),
-  );
-}
-
-/** Makes missing folders, and keeps the mode of an existing file. */
-export async function writeFile(place: Place, path: string, content: Uint8Array | string): Promise<void> {
-  return explained(path, () => {
-    const target = confine(place, path);
-    if (target.root !== target.tree)
-      throw new PathError(`${path} is outside the workspace. Write inside ${place.dir}.`);
-    refuseReserved(place, path, relative(target.tree, target.absolute));
-    // A record may itself be a link, whose target has an ordinary name.
-    refuseReserved(place, path, relative(place.dir, resolve(place.dir, path)));
-    markUsed(place);
-    return withFile(target, path, O_WRONLY | O_CREAT, (file) => {
-      writeFileSync(file, content);
-      // Emptying it first would make ext4 write it out at once.
-      ftruncateSync(file, Buffer.byteLength(content));
-    });
+export async function readFile(reach: Reach, path: string, maxBytes: number): Promise<Uint8Array> {
+  return withFile(confine(reach, path), path, O_RDONLY, (file, size) => {
+    if (size > maxBytes) {
+      throw new PathError(`${path} has ${size} bytes; the limit is ${maxBytes}. Use a command to read a part of it.`);
+    }
+    return readFileSync(file);
   });
 }
 
-function confine(place: Place, path: string): Target {
+/** Makes missing folders, and keeps the mode of an existing file. */
+export async function writeFile(reach: Reach, path: string, content: Uint8Array | string): Promise<void> {
+  const target = confine(reach, path);
+  if (target.area === 'records') throw recordError(path);
+  if (target.area === 'tree') {
+    refuseReserved(reach, path, target.inArea);
+    // A record may itself be a link, whose target has an ordinary name.
+    refuseReserved(reach, path, relative(SANDBOX_PATHS.tree, resolve(SANDBOX_PATHS.tree, path)));
+  }
+  withFile(target, path, O_WRONLY | O_CREAT, (file) => {
+    writeFileSync(file, content);
+    // Emptying it first would make ext4 write it out at once.
+    ftruncateSync(file, Buffer.byteLength(content));
+  });
+}
+
+function confine(reach: Reach, path: string): Target {
   if (path.length > MAX_PATH_LENGTH || path.includes('\0')) {
     throw new PathError(`A path has at most ${MAX_PATH_LENGTH} characters and no NUL character.`);
   }
-  refuseWhileSecretsAreOut(place);
-  const tree = realpathSync.native(place.dir);
-  const absolute = followLinks(tree, path);
-  const root = isWithin(absolute, tree) ? tree : followLinks('/', place.tmpDir);
-  if (!isWithin(absolute, root)) throw new PathError(`${path} is outside the workspace. Use a path in ${place.dir}.`);
-  return { root, tree, absolute };
+  const target = targetOf(reach, followLinks(reach, path));
+  if (!target) throw new PathError(`${path} is outside the workspace. Use a path in ${SANDBOX_PATHS.tree} or /tmp.`);
+  return target;
+}
+
+function targetOf({ folders }: Reach, absolute: string): Target | undefined {
+  const area = AREAS.find((name) => isWithin(absolute, SANDBOX_PATHS[name]));
+  return area && { area, root: folders[area], inArea: relative(SANDBOX_PATHS[area], absolute), absolute };
 }
 
 /** Like realpath, but the end of the path, or of a link, may be missing. */
-function followLinks(from: string, path: string): string {
+function followLinks(reach: Reach, path: string): string {
   const names = path.split('/').reverse();
-  let current = isAbsolute(path) ? '/' : from;
+  let current = isAbsolute(path) ? '/' : SANDBOX_PATHS.tree;
   let links = 0;
   for (let name = names.pop(); name !== undefined; name = names.pop()) {
     current = join(current, name);
-    const target = linkTarget(current);
+    const inside = targetOf(reach, current);
+    const target = inside && linkTarget(inside);
     if (target === undefined) continue;
     if (++links > MAX_LINKS) throw new PathError(`${path} ${REASONS.ELOOP}.`, 'ELOOP');
     current = isAbsolute(target) ? '/' : dirname(current);
@@ -110,11 +123,13 @@ function followLinks(from: string, path: string): string {
   return current;
 }
 
-function linkTarget(path: string): string | undefined {
+function linkTarget({ root, inArea }: Target): string | undefined {
   try {
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
+    return inFolderOf(root, toRaw(inArea), (path) =>
+      lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined,
+    );
   } catch {
-    // Opening reports the cause, and only for a path inside the workspace.
+    // Opening reports the cause.
     return undefined;
   }
 }
@@ -130,52 +145,34 @@ function fold(path: string): string[] {
     .map((name) => name.replace(/(?<=[^. ])[. ]+$/, ''));
 }
 
-function refuseReserved(place: Place, path: string, inTree: string): void {
+function refuseReserved({ reserved }: Reach, path: string, inTree: string): void {
   const names = fold(inTree);
   if (names.some((name) => /^(\.git|git~1)(:|$)/.test(name))) {
-    throw new PathError(`${path} belongs to git and cannot be written. The bot makes the commits.`);
+    throw new PathError(`${path} belongs to git and cannot be written. Use a git command.`);
   }
   // A file in the place of a record's folder, or a folder in the place of a record, would block the record too.
   const collides = (record: string) => fold(record).every((name, at) => at >= names.length || name === names[at]);
-  if (names.length > 0 && place.records.some(collides)) {
-    throw new PathError(
-      `${path} is one of the bot's records and cannot be written. Put what you found in your return.`,
-    );
-  }
+  if (names.length > 0 && reserved.some(collides)) throw recordError(path);
 }
 
-/** Opens each name relative to the folder opened before it and follows no link, so a swap since `confine` fails. */
+const recordError = (path: string) =>
+  new PathError(`${path} is one of the bot's records and cannot be written. Put what you found in your return.`);
+
+/** It follows no link, so a swap since `confine` fails. */
 function withFile<T>(target: Target, path: string, flags: number, use: (file: number, size: number) => T): T {
-  const names = relative(target.root, target.absolute).split('/');
-  const last = names.pop();
-  let folder = openSync(target.root, O_RDONLY | O_DIRECTORY);
   let file: number | undefined;
   try {
-    for (const name of names) {
-      const next = `/proc/self/fd/${folder}/${name}`;
-      if (flags & O_CREAT && !lstatSync(next, { throwIfNoEntry: false })) mkdirSync(next);
-      const opened = openSync(next, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-      closeSync(folder);
-      folder = opened;
-    }
-    // Without O_NONBLOCK, opening a FIFO waits for ever.
-    file = openSync(`/proc/self/fd/${folder}/${last || '.'}`, flags | O_NOFOLLOW | O_NONBLOCK);
+    const open = (name: Buffer) => openSync(name, flags | NO_FOLLOW);
+    file = inFolderOf(target.root, toRaw(target.inArea), open, (flags & O_CREAT) !== 0);
     const stats = fstatSync(file);
     if (stats.isDirectory()) throw new PathError(`${path} ${REASONS.EISDIR}.`, 'EISDIR');
     if (!stats.isFile()) throw new PathError(`${path} ${NOT_A_FILE}.`);
     return use(file, stats.size);
-  } finally {
-    closeSync(folder);
-    if (file !== undefined) closeSync(file);
-  }
-}
-
-function explained<T>(path: string, action: () => T): T {
-  try {
-    return action();
   } catch (error) {
     if (error instanceof PathError || !(error instanceof Error && 'errno' in error && 'code' in error)) throw error;
     const code = String(error.code);
     throw new PathError(`${path} ${REASONS[code] ?? `cannot be used (${code})`}.`, code);
+  } finally {
+    if (file !== undefined) closeSync(file);
   }
 }

@@ -1,6 +1,7 @@
+import type { Environments } from './environment/environments.ts';
 import { type Clone, type Fetched, peopleBranches } from './git/clone.ts';
 import { codeTreeOf } from './git/code-tree.ts';
-import { type Edit, EMPTY_COMMIT, editCommit, privateMessage, writeEmptyCommit } from './git/commits.ts';
+import { type Edit, EMPTY_COMMIT, editCommit, privateCommit, privateMessage, writeEmptyCommit } from './git/commits.ts';
 import { type Composed, composeOrphan, composePush, type Push } from './git/compose.ts';
 import { type Change, type Destroyed, findDestroyed, listChanges, renderPatch } from './git/diff.ts';
 import { GitError } from './git/errors.ts';
@@ -9,11 +10,21 @@ import { type Replay, replayCode, withMarkers } from './git/merge.ts';
 import { Reader } from './git/reader.ts';
 import { addressOf, branchRef, REMOTE_NAME, reaching } from './git/remote.ts';
 import { mergeBaseIn, type Records, type Start } from './git/start.ts';
+import type { Sandbox } from './sandbox/sandbox.ts';
 import type { Compaction, Packs } from './snapshots/packs.ts';
-import { Workspace } from './workspace.ts';
+import { type Purpose, Workspace } from './workspace.ts';
 
 export type { Change, Edit, Start };
-export type RunFolder = { root: string; gitDir: string; git: Git; clone: Clone; packs: Packs; rules: Records };
+/** What the workspaces of all runs share. */
+export type Machine = { sandbox: Sandbox; environments: Environments };
+export type RunFolder = Machine & {
+  root: string;
+  gitDir: string;
+  git: Git;
+  clone: Clone;
+  packs: Packs;
+  rules: Records;
+};
 
 /** Someone else pushed first: before our push began, or while it was on its way. */
 const MOVED =
@@ -131,14 +142,26 @@ export class Repository extends Reader {
     throw options.explain(output);
   }
 
+  /** What a push of the code in `commit` would put on the branch, as one commit on `start`. It is not stored. */
+  async candidate(start: Start, commit: string): Promise<string> {
+    if (commit === start.commit || (await privateMessage(this.git, commit)) === undefined) return commit;
+    const code = await replayCode(this.git, { from: start.commit, to: commit, onto: start.commit }, this.#records);
+    return privateCommit(this.git, code.commit, start.commit === EMPTY_COMMIT ? [] : [start.commit], 'chore: check');
+  }
+
+  /** It need not exist yet. */
+  workspaceNamed(name: string, purpose?: Purpose): Workspace {
+    return new Workspace(this.#run, name, purpose);
+  }
+
   /** Made or reused, and restored to the commit. Ignored files stay. */
   async workspace(name: string, commit: string): Promise<Workspace> {
-    const workspace = new Workspace(this.#run, name);
+    const workspace = this.workspaceNamed(name);
     await workspace.restore(commit);
     return workspace;
   }
 
   removeWorkspace(name: string): Promise<void> {
-    return new Workspace(this.#run, name).remove();
+    return this.workspaceNamed(name).remove();
   }
 }

@@ -1,274 +1,274 @@
-import { cpSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, utimesSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { returnTo, takeInventory } from './environment/inventory.ts';
-import { runSetup, type Setup, type SetupResult } from './environment/setup.ts';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { AgentGit } from './agent-git.ts';
+import { PARTS, refresh, takeInventory } from './environment/copies.ts';
+import { configureHome } from './environment/downloads.ts';
+import { runSetup, type Setup, type SetupFailure } from './environment/setup.ts';
+import type { SetupChanges } from './environment/setup-changes.ts';
 import { exclusive } from './exclusive.ts';
-import { digest, readNote, removeFolder, writeNote } from './folders.ts';
-import { privateCommit, privateMessage, writeCommit } from './git/commits.ts';
+import { digest, discardFolder, withAccess, writeNote } from './folders.ts';
 import { GitError } from './git/errors.ts';
-import { mergeFrom, type Replay } from './git/merge.ts';
-import { readTreeId } from './git/reader.ts';
-import { locate, readFile, writeFile } from './paths.ts';
-import { isUntouched, type Place } from './place.ts';
+import { treePath } from './git/reader.ts';
+import { SCRATCH_MOUNTS } from './git/scratch.ts';
+import { type Located, locate, type Reach, readFile, writeFile } from './paths.ts';
 import type { RunFolder } from './repository.ts';
-import { type CommandResult, type RunOptions, runSandboxed } from './sandbox/sandbox.ts';
-import { capture, type Undone } from './snapshots/capture.ts';
-import { Checkout } from './snapshots/checkout.ts';
-import { type Submodule, Submodules } from './snapshots/submodules.ts';
+import {
+  type CommandResult,
+  type Folders,
+  isDiskLimit,
+  type ResourceLimits,
+  SANDBOX_PATHS,
+} from './sandbox/sandbox.ts';
+import { type Interruption, type RunOptions, Shell } from './shell.ts';
+import { type Snapshot, WorkTree } from './snapshots/work-tree.ts';
 
 export type { CommandResult, RunOptions };
 
-type Snapshot = { commit: string; undone: Undone[] };
+/** For a `check`, git shows everything that setup changed, as it would in CI. */
+export type Purpose = 'agent' | 'check';
 
-type Notes = {
-  /** The last commit restored or snapshotted, and its tree. */
-  commit: string;
-  tree: string;
-  /** Where its line of snapshots began, which is the HEAD that agents see. */
-  origin: string;
-  submodules: Submodule[];
-  /** Of the setup that last succeeded. */
-  fingerprint?: string;
-  /** A command that must leave no trace is running, or has left some. */
-  spoiled?: boolean;
-  /** Setup's changes to tracked files, which are on disk but in no snapshot. */
-  overlay?: { before: string; after: string };
-};
+/** In a workspace's folder: all that commands can write to, which is also what an environment is a copy of. */
+export const FILES_FOLDER = 'files';
 
-/** Where one agent works. It is a cache: any machine can make it again from a snapshot. */
+/** Where one agent or one set of checks works. It is a cache: any machine can make it again from a snapshot. */
 export class Workspace {
-  readonly dir: string;
-  /** This workspace's own TMPDIR, outside the tree. */
-  readonly tmpDir: string;
+  /** On this machine. Commands see them under `SANDBOX_PATHS`. */
+  readonly folders: Folders;
   readonly #run: RunFolder;
+  readonly #purpose: Purpose;
   readonly #root: string;
-  readonly #place: Place;
-  readonly #checkout: Checkout;
-  readonly #submodules: Submodules;
-  /** The worktree's git folder as the sandbox sees it. The bot never reads it. */
-  readonly #shownGitDir: string;
+  readonly #files: string;
+  readonly #stateDir: string;
+  readonly #reach: Reach;
+  readonly #shell: Shell;
+  readonly #tree: WorkTree;
+  readonly #git: AgentGit;
+  #lostAt: string | undefined;
+  #unsynced = false;
 
-  constructor(run: RunFolder, name: string) {
-    const { clone, gitDir } = run;
+  constructor(run: RunFolder, name: string, purpose: Purpose = 'agent') {
     const id = `ws_${digest(`${run.root}\0${name}`)}`;
     this.#run = run;
+    this.#purpose = purpose;
     this.#root = join(run.root, id);
-    this.#shownGitDir = join(gitDir, 'worktrees', id);
-    this.dir = join(this.#root, 'tree');
-    this.tmpDir = join(this.#root, 'tmp');
-    const stateDir = join(this.#root, 'state');
-    this.#place = {
-      id,
-      dir: this.dir,
-      tmpDir: this.tmpDir,
-      homeDir: join(this.#root, 'home'),
-      stateDir,
-      cacheDir: join(clone.dir, 'downloads'),
-      readable: [gitDir, clone.objectsDir],
-      records: run.rules.records,
-    };
-    this.#checkout = new Checkout({ dir: this.dir, stateDir: join(stateDir, 'git'), commonDir: gitDir, clone });
-    this.#submodules = new Submodules(this.dir, join(stateDir, 'submodules'), clone);
+    this.#files = join(this.#root, FILES_FOLDER);
+    this.#stateDir = join(this.#root, 'state');
+    const [tree, home, tmp] = [join(this.#files, 'tree'), join(this.#files, 'home'), join(this.#files, 'tmp')];
+    this.folders = { tree, home, tmp };
+    this.#reach = { folders: { tree, tmp, records: join(this.#stateDir, 'records') }, reserved: run.rules.records };
+    this.#shell = new Shell(
+      run.sandbox,
+      ({ ports, env }) => ({
+        ...{ folders: this.folders, stateDir: this.#stateDir, readOnly: this.#readOnlyMounts(), ports },
+        env: { TEAM_WORKSPACE_ID: id, ...env },
+      }),
+      (cause) => isDiskLimit(cause) && this.#freeDisk(),
+    );
+    this.#tree = new WorkTree(run, { files: this.#files, stateDir: this.#stateDir }, this.#shell);
+    this.#git = new AgentGit(tree, this.#stateDir, this.#shell);
   }
 
-  /** Stores the files as a private commit. `touched` is given when only these paths can have changed. */
-  snapshot(touched?: string[]): Promise<Snapshot> {
-    return exclusive(this.#root, () => this.#snapshot(touched));
+  /** Names the inputs of the setup that it has had. */
+  get setupKey(): string | undefined {
+    return existsSync(this.folders.tree) ? this.#tree.savedNotes()?.setupKey : undefined;
   }
 
-  /** Ignored files, and what setup made, stay. */
+  get limits(): ResourceLimits {
+    return this.#run.sandbox.limits;
+  }
+
+  /** It went past a limit on disk space, and has been removed to free that. */
+  get isLost(): boolean {
+    return this.#lostAt !== undefined;
+  }
+
+  /** Whether the files can differ from the last snapshot. */
+  get mayHaveChanged(): boolean {
+    return this.#unsynced || this.#shell.areActive();
+  }
+
+  /** The files that setup made or changed, which git does not ignore and no snapshot holds. */
+  get setupFiles(): string[] {
+    return this.#tree.setupFiles;
+  }
+
+  /** Makes it anew. `lend` may put an environment's copy at the folder that it is given. False if it did not. */
+  create(commit: string, environment?: { key: string; lend(folder: string): Promise<SetupChanges | undefined> }) {
+    return exclusive(this.#root, async () => {
+      await this.#remove();
+      mkdirSync(this.#root, { recursive: true });
+      const changes = await environment?.lend(this.#files);
+      if (environment && !changes) return false;
+      await this.#fill(commit, environment && changes && { key: environment.key, changes });
+      return true;
+    });
+  }
+
+  /** Ends the session. Ignored files, and what setup made, stay. */
   restore(commit: string): Promise<void> {
     return exclusive(this.#root, async () => {
-      const notes = this.#savedNotes();
-      const target = notes?.commit === commit ? notes : await this.#describe(commit);
-      if (notes && !notes.spoiled && existsSync(this.dir)) {
+      await this.#shell.close();
+      if (this.#tree.savedNotes() && existsSync(this.folders.tree)) {
         try {
-          return await this.#restore({ ...target, fingerprint: notes.fingerprint, overlay: notes.overlay }, notes);
+          return await this.#tree.restore(commit);
         } catch (error) {
           // Only trouble with the remote is not cured by starting again.
           if (error instanceof GitError && error.code !== 'failed') throw error;
         }
       }
       await this.#remove();
-      await this.#restore({ ...target, fingerprint: undefined, overlay: undefined, spoiled: false }, undefined);
+      await this.#fill(commit);
     });
   }
 
-  run(command: string, options: RunOptions): Promise<CommandResult> {
-    return runSandboxed(this.#place, command, options);
-  }
-
-  /** Runs a command that must sway no later one. Where its traces cannot be removed, `restore` starts anew. */
-  runTraceless(command: string, options: RunOptions): Promise<CommandResult> {
+  /**
+   * Stores the files as a private commit. `written` is given when only these paths can have changed. `claimed` are
+   * paths that count as the agent's work even where setup made them.
+   */
+  snapshot(written?: string[], claimed: string[] = []): Promise<Snapshot> {
     return exclusive(this.#root, async () => {
-      const notes = this.#notes();
-      const folders = [this.dir, this.tmpDir, this.#place.homeDir];
-      const before = await takeInventory(folders);
-      this.#note({ ...notes, spoiled: true });
-      const result = await this.run(command, options);
-      if (before && (await returnTo(before, folders))) this.#note(notes);
-      return result;
+      if (this.#lostAt) return { commit: this.#lostAt, undone: [], ignored: [] };
+      const snapshot = await this.#tree.snapshot(written, claimed);
+      if (!written) this.#unsynced = this.#shell.areActive();
+      return snapshot;
     });
   }
 
-  /** Whether it holds only what git put there: no command has run here, and no agent has written. */
-  get untouched(): boolean {
-    return isUntouched(this.#place);
+  async run(command: string, options: RunOptions): Promise<CommandResult> {
+    this.#unsynced = true;
+    await this.#prepareGit(options);
+    const result = await this.#shell.run(command, options);
+    if (this.#purpose === 'agent' && !this.isLost) {
+      const staged = await this.#git.staged(options);
+      if (!this.isLost) this.#tree.follow(staged, this.#git.excludes());
+    }
+    return result;
   }
 
-  /** Whether this fingerprint succeeded here, and what it made is still there. */
-  async isSetUp(fingerprint: string): Promise<boolean> {
-    const present = (path: string) => lstatSync(join(this.dir, path), { throwIfNoEntry: false });
-    return this.#notes().fingerprint === fingerprint && this.#checkout.made.every(present);
+  /** Afterwards the workspace counts as having had the setup with this key, unless it failed. */
+  async setUp(setup: Setup & { key: string }, options: RunOptions): Promise<SetupFailure | undefined> {
+    this.#unsynced = true;
+    await this.#prepareGit(options);
+    const site = { shell: this.#shell, folders: this.folders, stateDir: this.#stateDir };
+    const failure = await runSetup(site, setup, options);
+    // Nobody has to be told of the end of processes that setup left.
+    this.#shell.takeInterruption();
+    if (this.#purpose === 'agent' && !this.isLost) {
+      await exclusive(this.#root, () => this.#tree.noteSetup(failure ? undefined : setup.key));
+    }
+    return failure;
   }
 
-  setUp(setup: Setup, options: RunOptions): Promise<SetupResult> {
-    return exclusive(this.#root, async () => {
-      if (setup.commands.length === 0 || (await this.isSetUp(setup.fingerprint))) return { ok: true };
-
-      // From a bare tree, whatever is new afterwards is setup's.
-      const { commit } = await this.#snapshot();
-      this.#note({ ...this.#notes(), fingerprint: undefined, overlay: undefined });
-      await this.#checkout.reset(commit);
-      await this.#clean();
-      const result = await runSetup(this.#place, setup, options).finally(() => this.#keepSetup());
-      if (result.ok) this.#note({ ...this.#notes(), fingerprint: setup.fingerprint });
-      return result;
+  /** Turns it into an environment: `save` is given what setup changed, and a way to move what it built elsewhere. */
+  async export(save: (changes: SetupChanges, moveTo: (folder: string) => Promise<void>) => Promise<void>) {
+    const untracked = await this.#tree.untracked();
+    const move = async (path: string, folder: string) => {
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      if (existsSync(dirname(join(this.#files, path)))) renameSync(join(this.#files, path), join(folder, path));
+    };
+    await save(this.#tree.notes().setupChanges, async (folder) => {
+      mkdirSync(join(folder, 'tree'));
+      const paths = [...untracked.map((path) => join('tree', path)), ...PARTS.filter((part) => part !== 'tree')];
+      for (const path of paths) await withAccess(this.#files, () => move(path, folder));
     });
+    await this.remove();
   }
 
-  /** Removes ignored and untracked files, except what setup made. */
-  clean(): Promise<void> {
-    return exclusive(this.#root, () => this.#clean());
+  /** Keeps a copy of the files. The result ends the session and puts them back, ignored ones and git's too. */
+  async preserve(signal: AbortSignal): Promise<() => Promise<void>> {
+    const backup = join(this.#root, 'backup');
+    await this.#shell.close();
+    await withAccess(this.#files, () => refresh(backup, this.#files, signal));
+    // An inventory that no longer describes a copy of its environment must not be taken for one.
+    this.#run.environments.forget(this.#files);
+    await takeInventory(this.#files);
+    return () => this.#shell.close().then(() => refresh(this.#files, backup, signal));
+  }
+
+  /** Shows these files read-only under /records, in place of any earlier ones. */
+  provideRecords(files: Map<string, Uint8Array | string>): void {
+    const folder = this.#reach.folders.records;
+    for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true });
+    for (const [path, content] of files) if (treePath(path)) writeNote(join(folder, path), content);
+  }
+
+  /** Ends every process in it. The next command opens a new session. */
+  endSession(): Promise<void> {
+    return this.#shell.close();
+  }
+
+  takeInterruption(): Interruption | undefined {
+    return this.#shell.takeInterruption();
   }
 
   remove(): Promise<void> {
     return exclusive(this.#root, () => this.#remove());
   }
 
-  locate(path: string): Promise<{ absolute: string; relative: string }> {
-    return locate(this.#place, path);
+  /** A command line for a program of the bot's own, which sees what the file tools do and writes nothing. */
+  confine(program: string, cwd: string): [file: string, args: string[]] {
+    const { tree, tmp, records } = this.#reach.folders;
+    const shown = { [SANDBOX_PATHS.tree]: tree, [SANDBOX_PATHS.tmp]: tmp, [SANDBOX_PATHS.records]: records };
+    return this.#run.sandbox.confine(program, shown, cwd);
+  }
+
+  locate(path: string): Promise<Located> {
+    return locate(this.#reach, path);
   }
 
   readFile(path: string, maxBytes: number): Promise<Uint8Array> {
-    return readFile(this.#place, path, maxBytes);
+    return readFile(this.#reach, path, maxBytes);
   }
 
   writeFile(path: string, content: Uint8Array | string): Promise<void> {
-    return writeFile(this.#place, path, content);
+    return writeFile(this.#reach, path, content);
   }
 
-  async #snapshot(touched?: string[]): Promise<Snapshot> {
-    const { git, clone, packs, rules } = this.#run;
-    const notes = this.#notes();
-    if (touched?.length === 0) return { commit: notes.commit, undone: [] };
-    const inSubmodules = await this.#submodules.undoChanges(notes.submodules);
-    const captured = await capture(this.#checkout, { records: rules.records, origin: notes.origin, written: touched });
-    const undone = [...inSubmodules, ...captured.undone];
-    if (!captured.tree) return { commit: notes.commit, undone };
-
-    const record = (tree: string) => privateCommit(git, tree, [notes.commit], `Snapshot of ${notes.origin}`);
-    const { overlay } = notes;
-    const onDisk = await record(captured.tree);
-    const tree = overlay
-      ? await readTreeId(git, await this.#shift({ from: overlay.after, to: overlay.before, onto: onDisk }))
-      : captured.tree;
-    const changed = tree !== notes.tree;
-    const commit = !changed ? notes.commit : overlay ? await record(tree) : onDisk;
-    if (changed) {
-      const lfs = this.#checkout.usesLfs ? await clone.lfs.changed(git, notes.commit, commit) : undefined;
-      await packs.save([commit], { parents: [notes.commit], lfs });
-      this.#note({ ...notes, commit, tree });
-    }
-    this.#checkout.head = overlay ? onDisk : commit;
-    return { commit, undone };
+  async #fill(commit: string, setup?: { key: string; changes: SetupChanges }): Promise<void> {
+    const folders = [...PARTS.map((part) => join(this.#files, part)), this.#reach.folders.records];
+    for (const folder of folders) mkdirSync(folder, { recursive: true });
+    if (!setup) await configureHome(this.folders.home);
+    await this.#tree.create(commit, setup);
+    this.#lostAt = undefined;
   }
 
-  async #describe(commit: string): Promise<Notes> {
-    const [message, tree, submodules] = await Promise.all([
-      privateMessage(this.#run.git, commit),
-      readTreeId(this.#run.git, commit),
-      this.#submodules.find(this.#run.git, commit),
-    ]);
-    return { commit, tree, submodules, origin: /^Snapshot of (\w{40})/.exec(message ?? '')?.[1] ?? commit };
+  #readOnlyMounts(): Record<string, string | null> {
+    const { gitDir, clone } = this.#run;
+    return {
+      [SANDBOX_PATHS.records]: this.#reach.folders.records,
+      [SCRATCH_MOUNTS.run]: join(gitDir, 'objects'),
+      // It names the clone by its path on this machine.
+      [`${SCRATCH_MOUNTS.run}/info`]: null,
+      [SCRATCH_MOUNTS.clone]: clone.objectsDir,
+      [SCRATCH_MOUNTS.rules]: dirname(this.#tree.checkout.excludesFile),
+    };
   }
 
-  async #restore(target: Notes, previous: Notes | undefined): Promise<void> {
-    const { commit, overlay, origin, submodules } = target;
-    for (const folder of [this.tmpDir, this.#place.homeDir]) mkdirSync(folder, { recursive: true });
-    await this.#submodules.removeStale(previous?.submodules ?? [], submodules);
-    const onDisk = overlay ? await this.#shift({ from: overlay.before, to: overlay.after, onto: commit }) : commit;
-    await this.#checkout.reset(onDisk);
-    await this.#submodules.restore(submodules);
-    if (readNote(join(this.#shownGitDir, 'HEAD')) !== origin) await this.#show(origin, onDisk);
-    this.#note(target);
+  #prepareGit(options: RunOptions): Promise<void> {
+    const { clone, git } = this.#run;
+    const { checkout } = this.#tree;
+    const { origin: head, commit, setupChanges, staged } = this.#tree.notes();
+    const sharesExcludes = this.#purpose === 'agent';
+    const unchanged = sharesExcludes ? setupChanges.modified.map(({ path }) => path) : [];
+    const describe = async () => ({
+      ...{ head, sharesExcludes, branches: options.branches, indexFile: checkout.indexFile, forced: staged.added },
+      ...{ refs: await clone.refs(), url: clone.address, author: clone.remote.author },
+      lfs: checkout.usesLfs ? await clone.lfs.filesOf(git, head) : undefined,
+    });
+    return this.#git.prepare({ head, hasWork: commit !== head, unchanged }, describe, options);
   }
 
-  /** Makes `git status` and `git diff` in the sandbox show the agent's work, whatever the snapshots. */
-  async #show(origin: string, onDisk: string): Promise<void> {
-    const index = join(this.#shownGitDir, 'index');
-    await removeFolder(this.#shownGitDir);
-    writeNote(join(this.#shownGitDir, 'commondir'), '../..\n');
-    writeNote(join(this.#shownGitDir, 'gitdir'), `${join(this.dir, '.git')}\n`);
-    cpSync(this.#checkout.indexFile, index, { preserveTimestamps: true });
-    if (origin !== onDisk) {
-      await this.#checkout.git(['read-tree', '--reset', '-i', origin], { env: { GIT_INDEX_FILE: index } });
-    }
-    // Git compares the content of files as new as the index, and in the sandbox would compare it with a pointer.
-    if (this.#checkout.usesLfs) utimesSync(index, new Date(), new Date(Date.now() + 1000));
-    // Renaming writes nothing through a link that may have been left in the tree.
-    const pointer = join(this.#root, 'pointer');
-    writeNote(pointer, `gitdir: ${this.#shownGitDir}\n`);
-    renameSync(pointer, join(this.dir, '.git'));
-    writeNote(join(this.#shownGitDir, 'HEAD'), origin);
+  /** At once, also between commands: until then the database may have no room. */
+  #freeDisk(): void {
+    this.#lostAt = this.#tree.savedNotes()?.commit ?? '';
+    this.#run.environments.forget(this.#files);
+    void this.remove().catch(() => {});
   }
 
-  async #keepSetup(): Promise<void> {
-    const notes = this.#notes();
-    await this.#submodules.keepSetup(notes.submodules);
-    await this.#checkout.keepUntracked();
-    const { tree } = await capture(this.#checkout, { records: this.#place.records, origin: notes.origin });
-    if (!tree) return;
-    const after = await privateCommit(this.#run.git, tree, [notes.commit], 'Setup');
-    this.#note({ ...notes, overlay: { before: notes.commit, after } });
-    this.#checkout.head = after;
-  }
-
-  /** Adds setup's changes to a commit, or takes them out. Where they clash with it, its own file stands. */
-  async #shift(change: Replay): Promise<string> {
-    if (change.from === change.onto) return change.to;
-    const { tree, conflicts } = await mergeFrom(this.#run.git, change);
-    const writes = conflicts.map(({ path, current }) => current ?? { path });
-    return writeCommit(this.#run.git, { tree, parents: [change.onto], writes, message: 'Setup' });
-  }
-
-  async #clean(): Promise<void> {
-    await this.#submodules.clean(this.#notes().submodules);
-    await this.#checkout.clean('ignored too');
-  }
-
-  /** The rename comes first, so that a crash leaves no part of a workspace under its name. */
   async #remove(): Promise<void> {
-    const trash = join(this.#run.root, `removed-${basename(this.#root)}`);
-    await removeFolder(trash);
-    rmSync(this.#shownGitDir, { recursive: true, force: true });
-    if (existsSync(this.#root)) renameSync(this.#root, trash);
-    await removeFolder(trash);
-  }
-
-  /** Read from disk each time, since two objects can stand for one workspace. */
-  #savedNotes(): Notes | undefined {
-    const text = readNote(join(this.#place.stateDir, 'notes.json'));
-    return text ? JSON.parse(text) : undefined;
-  }
-
-  #notes(): Notes {
-    const notes = this.#savedNotes();
-    if (!notes) throw new GitError('failed', 'The workspace was removed while it was in use. Retry.');
-    return notes;
-  }
-
-  #note(notes: Notes): void {
-    writeNote(join(this.#place.stateDir, 'notes.json'), JSON.stringify(notes));
+    await this.#shell.close();
+    rmSync(this.#tree.notesFile, { force: true });
+    this.#run.environments.reclaim(this.#files);
+    await discardFolder(this.#root);
   }
 }

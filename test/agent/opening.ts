@@ -17,5 +17,10 @@ export function opening(agent = 'executor', fields = {}, more = {}) {
   });
   const permissions = permissionsFor(definition, spec);
   const model = DEFAULT_MODELS[definition.model];
-  return { definition, spec, ...openConversation({ definition, spec, permissions, model, notes: [], ...more }) };
+  const branches = { own: 'team/plan', base: 'main', baseCommit: '1'.repeat(40) };
+  return {
+    definition,
+    spec,
+    ...openConversation({ definition, spec, permissions, model, notes: [], branches, ...more }),
+  };
 }

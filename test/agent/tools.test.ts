@@ -3,13 +3,14 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { permissionsFor } from '../../src/agent/permissions.ts';
 import { TOOL_NAMES } from '../../src/agent/rules.ts';
 import { describeCall, isReadOnly, runTool } from '../../src/agent/tools.ts';
+import { Environments } from '../../src/workspace/environment/environments.ts';
 import { Clone } from '../../src/workspace/git/clone.ts';
 import type { Repository } from '../../src/workspace/repository.ts';
-import { startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
+import { startSandbox } from '../../src/workspace/sandbox/bubblewrap.ts';
 import type { Workspace } from '../../src/workspace/workspace.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'tools-'));
@@ -28,18 +29,20 @@ let commit: string;
 let workspace: Workspace;
 let made = 0;
 
-function put(path, content, dir = workspace.dir) {
+function put(path, content, dir = workspace.folders.tree) {
   mkdirSync(dirname(join(dir, path)), { recursive: true });
   writeFileSync(join(dir, path), content);
 }
-const bytesOf = (path) => readFileSync(join(workspace.dir, path));
+const bytesOf = (path) => readFileSync(join(workspace.folders.tree, path));
 
 function use(name, input, { allowed = TOOL_NAMES, denied = [], ...run } = {}) {
   const permissions = permissionsFor(
     { tools: TOOL_NAMES, disallowedTools: [] },
     { tools_allowed: allowed, tools_denied: denied },
   );
-  const options = { timeoutMs: 60_000, signal: new AbortController().signal, hosts: [], ports: [], env: {}, ...run };
+  const branches = { own: 'team/plan', base: 'main', baseCommit: commit };
+  const network = { hosts: [], rejectedHosts: [], ports: [] };
+  const options = { timeoutMs: 60_000, signal: new AbortController().signal, ...network, env: {}, branches, ...run };
   return runTool({ id: 'call', name, input }, { workspace, permissions, run: options });
 }
 const output = async (...args) => (await use(...args)).content;
@@ -65,6 +68,8 @@ beforeAll(async () => {
     records: ['progress.md'],
     mergeRecord: (_, theirs) => theirs,
     packs,
+    sandbox,
+    environments: new Environments(join(root, 'environments'), 0),
   });
   ({ commit } = await repository.start({ branch: 'team/plan' }));
 }, 60_000);
@@ -72,6 +77,8 @@ beforeAll(async () => {
 beforeEach(async () => {
   workspace = await repository.workspace(`agent-${++made}`, commit);
 });
+
+afterEach(() => workspace.endSession());
 
 afterAll(async () => {
   await sandbox?.stop();
@@ -100,7 +107,7 @@ describe('Read', () => {
   test('numbers lines, by a relative or a full path', async () => {
     const lines = '1\t// Total tax\n2\texport const rate = 0.2;';
     expect(await output('Read', { file_path: 'src/tax/rate.ts' })).toBe(lines);
-    expect(await output('Read', { file_path: join(workspace.dir, 'src/tax/rate.ts'), offset: '1' })).toBe(lines);
+    expect(await output('Read', { file_path: '/workspace/src/tax/rate.ts', offset: '1' })).toBe(lines);
   });
 
   test('following its hints gives every line of a long file once', async () => {
@@ -181,7 +188,7 @@ describe('Edit and Write', () => {
       touched: ['src/new/a.ts'],
     });
     expect(String(bytesOf('src/new/a.ts'))).toBe('a');
-    symlinkSync('../keys', join(workspace.dir, 'src/link'));
+    symlinkSync('../keys', join(workspace.folders.tree, 'src/link'));
     for (const file_path of ['a.ts', 'src/../a.ts', 'src/link/a.ts']) {
       expect(await use('Write', { file_path, content: 'a' }, rules)).toMatchObject(failure(/rules do not allow/));
     }
@@ -272,7 +279,7 @@ describe('Glob and Grep', () => {
 
   test('a Read denial hides files from every reading tool, also behind a link', async () => {
     const rules = { denied: ['Read(keys/**)'] };
-    symlinkSync('keys', join(workspace.dir, 'alias'));
+    symlinkSync('keys', join(workspace.folders.tree, 'alias'));
     for (const path of ['.', 'keys', 'alias']) {
       expect(await output('Grep', { pattern: 'secret', path, output_mode: 'content' }, rules)).toBe(
         'No matches found.',
@@ -286,21 +293,23 @@ describe('Glob and Grep', () => {
   test('a .gitignore that is a link cannot be used to test guesses about a file outside', async () => {
     put('guesses/right', '');
     put('word.txt', 'right\n', outside);
-    symlinkSync(join(outside, 'word.txt'), join(workspace.dir, 'guesses/.gitignore'));
+    symlinkSync(join(outside, 'word.txt'), join(workspace.folders.tree, 'guesses/.gitignore'));
     expect(await output('Glob', { pattern: '*', path: 'guesses' })).toBe('guesses/right');
   });
 
   test('nothing outside the workspace is searched or quoted', async () => {
-    rmSync(join(workspace.dir, 'keys'), { recursive: true });
-    symlinkSync(outside, join(workspace.dir, 'folder'));
+    rmSync(join(workspace.folders.tree, 'keys'), { recursive: true });
+    symlinkSync(outside, join(workspace.folders.tree, 'folder'));
     for (const name of ['file.txt', '.ignore', 'src/.gitignore'])
-      symlinkSync(join(outside, 'secret.txt'), join(workspace.dir, name));
+      symlinkSync(join(outside, 'secret.txt'), join(workspace.folders.tree, name));
     expect(await output('Grep', { pattern: 'secret', output_mode: 'content' })).toBe('No matches found.');
     for (const pattern of ['**/secret.txt', `${outside}/*`, '../**/secret.txt']) {
       expect(await output('Glob', { pattern })).toBe('No files found.');
     }
-    for (const path of ['folder', 'file.txt', '..', outside]) {
-      expect(await use('Grep', { pattern: 'secret', path })).toMatchObject(failure(/outside the workspace/));
+    for (const path of ['folder', 'file.txt', '..', '/etc', outside]) {
+      expect(await use('Grep', { pattern: 'secret', path })).toMatchObject(
+        failure(/outside the workspace|There is no file/),
+      );
     }
   });
 });
@@ -341,12 +350,28 @@ describe('Bash', () => {
     expect(await output('Bash', { command: 'sleep 600' }, { timeoutMs: 50 })).toMatch(/time budget ran out/);
   });
 
-  test('denied hosts are passed on only when the command failed', async () => {
-    const ask = String.raw`printf 'CONNECT unapproved.invalid:443 HTTP/1.1\r\n\r\n' | socat -t 30 - "TCP:$(basename "$HTTPS_PROXY")"`;
-    expect((await use('Bash', { command: `${ask}; false` })).deniedHosts).toEqual([
-      expect.stringContaining('unapproved.invalid'),
-    ]);
-    expect((await use('Bash', { command: `${ask}; true` })).deniedHosts).toEqual([]);
+  test('a denied host is passed on when the command or its output names it, whatever the exit code', async () => {
+    put('quiet.sh', 'curl -s https://unapproved.invalid/');
+    for (const command of ['curl -s https://unapproved.invalid/ | tail', 'sh -x quiet.sh; true']) {
+      expect((await use('Bash', { command })).deniedHosts).toEqual(['unapproved.invalid']);
+    }
+    expect(await use('Bash', { command: 'sh quiet.sh' })).toMatchObject({
+      deniedHosts: [],
+      content: expect.stringContaining('to: unapproved.invalid'),
+    });
+  });
+
+  test('run_in_background says how to read and stop the command, also where the rules allow only that one', async () => {
+    const allowed = ['Read', 'Bash(sh serve.sh)'];
+    put('serve.sh', 'echo listening; exec sleep 600');
+    const started = await output('Bash', { command: 'sh serve.sh', run_in_background: true }, { allowed });
+    const [, log, stop] = /goes to (\S+)\. To stop it: (.*)/.exec(started);
+    await vi.waitFor(
+      async () => expect(await output('Read', { file_path: log }, { allowed })).toBe('1\tlistening'),
+      30_000,
+    );
+    expect(await use('Bash', { command: stop }, { allowed })).toMatchObject({ isError: false });
+    await vi.waitFor(async () => expect(await output('Bash', { command: 'pgrep -c sleep; true' })).toBe('0'), 30_000);
   });
 
   test('abort rejects', async () => {

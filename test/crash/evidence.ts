@@ -1,6 +1,7 @@
 // What a story has left behind: in the database, on the remote, in Slack and among the machine's processes.
 
 import { readdirSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { RECORDS } from '../support/rig.ts';
 import { readCopy } from '../support/store.ts';
 
@@ -56,8 +57,12 @@ export function processesIn(root) {
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
       try {
-        const [environment, command] = ['environ', 'cmdline'].map((file) => readFileSync(`/proc/${pid}/${file}`));
-        return environment.includes(root) || command.includes(root) ? String(command).replaceAll('\0', ' ') : [];
+        const [command, ...more] = ['cmdline', 'environ', 'mountinfo'].map((file) =>
+          readFileSync(`/proc/${pid}/${file}`),
+        );
+        // A sandboxed process has the folder only among its mounts, and from the root of its file system.
+        const isHere = [command, ...more].some((text) => text.includes(basename(root)));
+        return isHere ? String(command).replaceAll('\0', ' ') : [];
       } catch {
         return [];
       }

@@ -9,7 +9,10 @@ const CHECK = 'bash trip.sh check\n! grep -s unfinished notes.txt\n';
 export const FILES = { ...SHOP, 'trip.sh': TRIP, 'check.sh': CHECK };
 export const COMMANDS = { setup: ['mkdir -p build && bash trip.sh setup'], checks: ['bash check.sh'] };
 
-const append = (file, line) => bash(`echo ${line} >> ${file} && bash trip.sh tool && echo and more >> ${file}`);
+/** Each call also leaves a process behind that ignores signals, in a session of its own. */
+const DAEMON = `(trap '' TERM HUP; setsid sleep 600 >/dev/null 2>&1 &)`;
+const append = (file, line) =>
+  bash(`${DAEMON}; echo ${line} >> ${file} && bash trip.sh tool && echo and more >> ${file}`);
 const worker = (id) => steps(append(`${id}.txt`, id), finish({ decided: [`Wrote ${id}`] }));
 
 export const STORIES = {

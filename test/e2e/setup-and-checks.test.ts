@@ -1,8 +1,7 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { finish, say, steps } from '../../src/playground/model/steps.ts';
 import { users } from '../../src/playground/slack/directory.ts';
+import { service } from '../support/service.ts';
 import { bash, crew, SHOP, TOTAL, task, WRONG_TOTAL, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
@@ -13,16 +12,6 @@ const withSecret = (repository) => ({
 });
 const addTotal = write('src/total.js', TOTAL);
 
-/** A service on loopback, through which commands say that they ran. */
-async function service(answer = (_, response) => response.end()) {
-  const hits = [];
-  const server = createServer((request, response) => answer(hits.push(request.url), response)).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  const { port } = server.address();
-  return { hits, port, call: (path) => `curl -fsS http://127.0.0.1:${port}/${path}` };
-}
-
 test('a failed setup stops before any model call and shows its output, and Retry starts it afresh', async () => {
   const { port, call } = await service((n, response) => response.writeHead(n === 1 ? 503 : 200).end());
   const setup = [`mkdir build && echo "using $TOKEN" && test -n "$TOKEN" && ${call('install')}`];
@@ -30,7 +19,7 @@ test('a failed setup stops before any model call and shows its output, and Retry
   expect(team.slack.textOf(await team.offered('Retry'))).toMatch(/Setup failed[\s\S]*using \[redacted][\s\S]*503/);
   expect(team.model.requests).toEqual([]);
   await team.press('Retry');
-  await team.checkpoint('before_commit');
+  expect(team.slack.textOf(await team.checkpoint('before_commit'))).toContain('this setup command needs its secrets');
 });
 
 test.each(['dispatch 2 --agent explore', 'run Add totals'])(
@@ -70,8 +59,9 @@ test("setup has its secrets on every starting commit, and never on an agent's fi
   const team = await dispatched('2-3', { ...options, files: { ...SHOP, 'yarn.lock': 'first' }, script: relock });
   for (const name of ['pause', 'before_commit', 'pause', 'before_commit']) await team.approve(name);
   await team.pushed('team/plan', 'yarn.lock', 'after-3');
-  const inBothWorkspaces = (start, changed) => [1, 2].flatMap(() => [`/${start}/${SECRET.length}`, `/${changed}/0`]);
-  expect(hits).toEqual([...inBothWorkspaces('first', 'after-2'), ...inBothWorkspaces('after-2', 'after-3')]);
+  // For each phase: on its starting commit, when its agent goes on, and for the deciding check.
+  const ofPhase = (start, changed) => [`/${start}/${SECRET.length}`, `/${changed}/0`, `/${changed}/0`];
+  expect(hits).toEqual([...ofPhase('first', 'after-2'), ...ofPhase('after-2', 'after-3')]);
 });
 
 test('an agent whose change breaks setup is told, and nobody is offered a waiver for that', async () => {
@@ -90,19 +80,19 @@ test('an agent whose change breaks setup is told, and nobody is offered a waiver
   const team = await dispatched('3', { files: { ...SHOP, 'yarn.lock': 'good' }, repository, script });
   await team.approve('pause');
   await team.checkpoint('before_commit');
-  expect(team.model.requests[3].last).toMatch(/setup fails[\s\S]*the lock is broken/);
+  expect(team.model.requests[2].last).toMatch(/setup fails[\s\S]*the lock is broken/);
   expect(team.model.requests[4].last).toMatch(/Setup failed[\s\S]*the lock is broken/);
 });
 
-test('no check sways a later one, and setup is repeated only when a check has spoiled it', async () => {
+test('no check sways a later one, and one setup serves them all', async () => {
   const { port, call, hits } = await service();
   const clean = 'grep -x made build/tool && ! ls -A build ~ $TMPDIR | grep left';
   const checks = ['touch build/left ~/left $TMPDIR/left', `${clean} && echo more > build/tool`, clean];
   const setup = [`mkdir build && echo made > build/tool && ${call('setup')}`];
   const team = await dispatched('2', { repository: { setup, checks, services: [port] } });
   expect(team.slack.textOf(await team.checkpoint('before_commit')).match(/✅ .* passed/g)).toHaveLength(4);
-  // The agent's workspace, the checks', and the checks' again.
-  expect(hits).toHaveLength(3);
+  // For the agent's workspace, and for the fresh clone.
+  expect(hits).toHaveLength(2);
 });
 
 test('with no setup, a check still finds nothing of the one before it', async () => {

@@ -33,7 +33,7 @@ async function machines(prepare = (_place) => {}) {
   let count = 0;
   const another = () => place.open({}, `machine-${count++}`);
   const restored = async (commit) =>
-    readFileSync(join((await (await another()).workspace('w', commit)).dir, 'app.bin'));
+    readFileSync(join((await (await another()).workspace('w', commit)).folders.tree, 'app.bin'));
   return { store, one, start, bytes, compact, another, restored };
 }
 

@@ -4,10 +4,22 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from '
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
 import { serveGit } from '../support/git-http.ts';
 import { has } from '../support/programs.ts';
-import { BRANCH, compose, deliver, dispatch, git, RUN, read, setup, text, work, world, write } from './git-world.ts';
+import {
+  BRANCH,
+  compose,
+  deliver,
+  dispatch,
+  git,
+  read,
+  runFrom,
+  setup,
+  text,
+  work,
+  world,
+  write,
+} from './git-world.ts';
 
 const TOKEN = 'dummy-token-0123456789';
 const at = { branch: BRANCH };
@@ -186,16 +198,17 @@ describe.skipIf(!has('git-lfs'))('Git LFS', () => {
     const repository = await open(remote);
     const start = await repository.start(at);
     const workspace = await repository.workspace('agent', start.commit);
-    expect([read(workspace.dir, 'old.bin'), (await workspace.snapshot()).commit]).toEqual([
+    expect([read(workspace.folders.tree, 'old.bin'), (await workspace.snapshot()).commit]).toEqual([
       'old content',
       start.commit,
     ]);
-    expect(git(workspace.dir, '--no-optional-locks', 'status', '--short')).toBe('');
+    const undo = 'git status --short; echo mine > old.bin; git restore old.bin; cat old.bin';
+    expect((await workspace.run(undo, runFrom(start))).output).toBe('old content');
     const draft = await work(repository, start.commit, { 'new.bin': 'draft' });
     const head = await work(repository, draft, { 'new.bin': 'new content' });
 
     const elsewhere = await open(remote, 'two');
-    expect(read((await elsewhere.workspace('agent', head)).dir, 'new.bin')).toBe('new content');
+    expect(read((await elsewhere.workspace('agent', head)).folders.tree, 'new.bin')).toBe('new content');
     await deliver(elsewhere, start, head);
     expect(show('new.bin')).toMatch(/^version .*\noid sha256:\w{64}\nsize 11$/);
     expect(objects()).toEqual(['new content', 'old content']);
@@ -210,7 +223,7 @@ describe.skipIf(!has('git-lfs'))('Git LFS', () => {
     const repository = await lfsWorld({ '.lfsconfig': `[lfs]\nurl = ${url}\n` }).open();
     const { commit } = await repository.start(at);
     const workspace = await repository.workspace('agent', commit);
-    write(workspace.dir, { 'new.bin': 'new content' });
+    write(workspace.folders.tree, { 'new.bin': 'new content' });
     expect(await workspace.snapshot()).toMatchObject({ commit, undone: [{ path: 'new.bin' }] });
     expect(sockets).toEqual([]);
   });
@@ -221,7 +234,7 @@ describe.skipIf(!has('git-lfs'))('Git LFS', () => {
     const repository = await open((await served(root)).remote);
     const { commit } = await repository.start(at);
     const workspace = await repository.workspace('agent', commit);
-    expect(read(workspace.dir, 'old.bin')).toMatch(/^version /);
+    expect(read(workspace.folders.tree, 'old.bin')).toMatch(/^version /);
     expect((await workspace.snapshot()).commit).toBe(commit);
   });
 });
@@ -250,7 +263,7 @@ describe('submodules', () => {
     const repository = await main.open({ submodules: [library.bare, inner.bare] });
     const start = await repository.start(at);
     const workspace = await repository.workspace('agent', start.commit);
-    return { ...main, repository, start, workspace, dir: workspace.dir, pinned, bump: () => links(later) };
+    return { ...main, repository, start, workspace, dir: workspace.folders.tree, pinned, bump: () => links(later) };
   }
 
   test('are present at their pinned commits, where the operator allows them', async () => {
@@ -265,13 +278,13 @@ describe('submodules', () => {
   });
 
   test('keep what setup builds in them', async () => {
-    const sandbox = await startSandbox({ hidden: [], ownPorts: [] });
-    onTestFinished(() => sandbox.stop());
     const { workspace, dir, start } = await opened();
-    await workspace.setUp(setup('echo built > vendor/lib/out; echo patched > vendor/lib/name; touch other/out'), RUN);
+    await workspace.setUp(
+      setup('echo built > vendor/lib/out; echo patched > vendor/lib/name; touch other/out'),
+      runFrom(start),
+    );
     expect(await workspace.snapshot()).toMatchObject({ commit: start.commit, undone: [] });
     await workspace.restore(start.commit);
-    await workspace.clean();
     const paths = ['vendor/lib/out', 'vendor/lib/name', 'other/out'];
     expect(paths.map((path) => read(dir, path))).toEqual(['built\n', 'patched\n', '']);
   });

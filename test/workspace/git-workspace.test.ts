@@ -15,10 +15,9 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
+import { describe, expect, test } from 'vitest';
 import { Checkout } from '../../src/workspace/snapshots/checkout.ts';
-import { BRANCH, deliver, git, lines, RUN, read, record, setup, text, work, world, write } from './git-world.ts';
+import { BRANCH, deliver, git, lines, read, record, runFrom, text, work, world, write } from './git-world.ts';
 
 const FILES = {
   'task_plan.md': '# Plan\n',
@@ -37,21 +36,15 @@ async function opened(files: Parameters<typeof world>[0] = FILES) {
     const { commit } = await workspace.snapshot(touched);
     return (await repository.changes(start.commit, commit)).map(({ status, path }) => `${status} ${path}`);
   };
-  return { ...place, repository, start, workspace, dir: workspace.dir, changed };
+  return { ...place, repository, start, workspace, dir: workspace.folders.tree, changed };
 }
-
-let sandbox: Awaited<ReturnType<typeof startSandbox>>;
-beforeAll(async () => {
-  sandbox = await startSandbox({ hidden: [], ownPorts: [] });
-});
-afterAll(() => sandbox.stop());
 
 describe('a snapshot', () => {
   test('is stored only when something that counts has changed', async () => {
     const { workspace, start, stored, dir, changed } = await opened();
     const packs = stored.length;
     write(dir, { 'build/out.js': 'x', 'a.txt': lines(10) });
-    expect(await workspace.snapshot()).toEqual({ commit: start.commit, undone: [] });
+    expect(await workspace.snapshot()).toEqual({ commit: start.commit, undone: [], ignored: [] });
     expect(await changed(['build/out.js'])).toEqual([]);
     expect(stored).toHaveLength(packs);
     write(dir, { 'src/b.txt': 'c\n', '*': 'star', 'other.txt': 'x' });
@@ -94,7 +87,7 @@ describe('a snapshot', () => {
     const head = await work(repository, start.commit, { 'old.txt': 'a\r\nb\r\n', 'go.bat': 'echo\r\n' });
     expect((await repository.changes(start.commit, head)).map(({ path }) => path)).toEqual(['go.bat']);
     expect(text(await repository.read(head, 'go.bat'))).toBe('echo\n');
-    expect(read((await repository.workspace('other', head)).dir, 'go.bat')).toBe('echo\r\n');
+    expect(read((await repository.workspace('other', head)).folders.tree, 'go.bat')).toBe('echo\r\n');
   });
 
   test('undoes changes to records, however they were made', async () => {
@@ -119,9 +112,10 @@ describe('a snapshot', () => {
     const { dir } = await opened();
     const checkout = new Checkout({
       dir,
-      stateDir: join(dir, '../state/git'),
-      commonDir: join(dir, '../../git'),
+      stateDir: join(dir, '../../state/git'),
+      commonDir: join(dir, '../../../git'),
       clone: {},
+      writers: { areActive: () => false, stop: async () => {} },
     });
     write(dir, { 'src/new.txt': 'x' });
     const dirty = await checkout.status();
@@ -206,7 +200,7 @@ describe('a snapshot', () => {
 
   test('holds the files on disk after any steps, and restores them on another machine', async () => {
     const { workspace, dir, open } = await opened({ a: 'a' });
-    const other = async (commit: string) => (await (await open({}, 'two')).workspace('copy', commit)).dir;
+    const other = async (commit: string) => (await (await open({}, 'two')).workspace('copy', commit)).folders.tree;
     const listing = (root: string) =>
       execFileSync('find', ['.', '!', '-type', 'd', '!', '-name', '.git', '-printf', '%p %y %m %s\n'], { cwd: root })
         .toString()
@@ -238,43 +232,42 @@ describe('a snapshot', () => {
 
 describe('a workspace', () => {
   test("shows the agent's work to git in the sandbox, also after it was rebuilt", async () => {
-    const { workspace, dir, open } = await opened();
+    const { workspace, dir, open, start } = await opened();
     write(dir, { 'src/b.txt': 'c\n', 'new.txt': 'new' });
     const { commit } = await workspace.snapshot();
     for (const each of [workspace, await (await open({}, 'two')).workspace('agent', commit)]) {
-      const { output } = await each.run('git status --short; git log --format=%s', RUN);
+      const { output } = await each.run('git status --short; git log --format=%s', runFrom(start));
       expect(output).toBe(' M src/b.txt\n?? new.txt\nFirst\n');
     }
   });
 
-  test('is restored with its ignored files, which only clean removes', async () => {
+  test('is restored with its ignored files', async () => {
     const { workspace, dir, start } = await opened();
     write(dir, { 'kept.txt': 'x', 'build/out': 'x' });
     await workspace.snapshot();
     write(dir, { 'stray/file': 'x', src: null, 'a.txt': 'other' });
     await workspace.restore(start.commit);
-    expect(readdirSync(dir).sort()).toEqual(['.git', '.gitignore', 'a.txt', 'build', 'docs', 'src', 'task_plan.md']);
+    expect(readdirSync(dir).sort()).toEqual(['.gitignore', 'a.txt', 'build', 'docs', 'src', 'task_plan.md']);
     expect(read(dir, 'a.txt')).toBe(lines(10));
-    await workspace.clean();
-    expect(existsSync(join(dir, 'build'))).toBe(false);
   });
 
   test('heals whatever a killed process left, and is made once for concurrent callers', async () => {
-    const { repository, start, dir, root } = await opened();
+    const { repository, start, dir } = await opened();
     const head = await work(repository, start.commit, { 'c.txt': 'c' });
-    const state = join(dir, '../state');
+    const state = join(dir, '../../state');
     const damages = [
       () => write(state, { 'git/index.lock': '' }),
       () => write(state, { 'git/index': 'garbage' }),
       () => write(state, { 'notes.json': null }),
       () => write(dir, { 'c.txt': null, half: 'x' }),
       () => rmSync(dir, { recursive: true }),
-      () => write(root, { 'one/run/git/worktrees': null }),
+      () => write(dir, { '.git': null }),
     ];
     for (const damage of damages) {
       damage();
       const [workspace] = await Promise.all([1, 2, 3].map(() => repository.workspace('agent', head)));
-      expect(git(dir, 'status', '--short')).toBe('?? c.txt');
+      expect((await workspace.run('git status --short', runFrom(start))).output).toBe('?? c.txt\n');
+      await workspace.endSession();
       write(dir, { 'c.txt': 'more' });
       expect(text(await repository.read((await workspace.snapshot()).commit, 'c.txt'))).toBe('more');
     }
@@ -292,7 +285,7 @@ describe('a workspace', () => {
     await work(repository, first, { 'd.txt': 'saved after the other machine' });
     for (const lost of [undefined, 'one/clone', 'one/run']) {
       if (lost) write(root, { [lost]: null });
-      const { dir } = await (await open()).workspace('agent', commit);
+      const dir = (await (await open()).workspace('agent', commit)).folders.tree;
       expect([read(dir, 'c.txt'), read(dir, 'moved.txt')]).toEqual(['c', 'moved']);
     }
   });
@@ -301,64 +294,6 @@ describe('a workspace', () => {
     const { repository, start, stored } = await opened({ big: lines(20_000) });
     await work(repository, start.commit, { big: `${lines(20_000)}one more\n` });
     expect(stored.reduce((bytes, { pack }) => bytes + pack.length, 0)).toBeLessThan(1000);
-  });
-});
-
-describe('what setup makes', () => {
-  const INSTALL = 'mkdir -p deps build && echo x >> deps/runs && echo x > build/lib && echo x > "src/gen[1].txt"';
-
-  test('enters no snapshot, and outlives restore and clean', async () => {
-    const { workspace, dir, start, changed } = await opened({ ...FILES, '.gitignore': 'build/\n!deps/\n' });
-    expect(await workspace.setUp(setup(INSTALL), RUN)).toEqual({ ok: true });
-    write(dir, { 'deps/later': 'x', 'src/gen1.txt': 'mine', 'src/build/junk': 'x' });
-    expect(await changed()).toEqual(['added src/gen1.txt']);
-    await workspace.restore(start.commit);
-    await workspace.clean();
-    expect(['deps/runs', 'build/lib', 'src/gen[1].txt'].map((path) => read(dir, path))).toEqual(['x\n', 'x\n', 'x\n']);
-    expect(readdirSync(join(dir, 'src')).sort()).toEqual(['b.txt', 'gen[1].txt']);
-    write(dir, { 'deps/by-hand.txt': 'x' });
-    expect(await changed(['deps/by-hand.txt'])).toEqual(['added deps/by-hand.txt']);
-  });
-
-  test('is made again only for a new fingerprint, after a failure, or when it has gone', async () => {
-    const { workspace, dir, changed } = await opened();
-    await workspace.setUp(setup(INSTALL), RUN);
-    await workspace.setUp(setup(INSTALL), RUN);
-    expect(read(dir, 'deps/runs')).toBe('x\n');
-    expect((await workspace.setUp(setup(`${INSTALL}; touch half; false`, 'two'), RUN)).ok).toBe(false);
-    expect([await workspace.isSetUp('one'), await workspace.isSetUp('two'), await changed()]).toEqual([
-      false,
-      false,
-      [],
-    ]);
-    await workspace.setUp(setup(INSTALL), RUN);
-    expect([read(dir, 'deps/runs'), await workspace.isSetUp('one')]).toEqual(['x\nx\nx\n', true]);
-    write(dir, { build: null });
-    expect(await workspace.isSetUp('one')).toBe(false);
-  });
-
-  test("in tracked files stays on disk and out of snapshots, while the agent's edits go in", async () => {
-    const { workspace, repository, dir, start, changed, open } = await opened();
-    await workspace.setUp(setup('sed -i "1i local" a.txt; echo local > src/b.txt'), RUN);
-    expect(await changed()).toEqual([]);
-    write(dir, { 'a.txt': `local\n${lines(10)}agent\n` });
-    const { commit } = await workspace.snapshot();
-    expect(await changed()).toEqual(['modified a.txt']);
-    expect(text(await (await open({}, 'two')).read(commit, 'a.txt'))).toBe(`${lines(10)}agent\n`);
-
-    await workspace.restore(start.commit);
-    expect([read(dir, 'a.txt'), read(dir, 'src/b.txt')]).toEqual([`local\n${lines(10)}`, 'local\n']);
-    await workspace.restore(commit);
-    expect(read(dir, 'a.txt')).toBe(`local\n${lines(10)}agent\n`);
-    write(dir, { 'src/b.txt': 'agent\n' });
-    expect(text(await repository.read((await workspace.snapshot()).commit, 'src/b.txt'))).toBe('agent\n');
-  });
-
-  test('in tracked files is forgotten when a later setup does not make it', async () => {
-    const { workspace, dir, changed } = await opened();
-    await workspace.setUp(setup('echo local >> src/b.txt'), RUN);
-    await workspace.setUp(setup('echo local >> a.txt', 'two'), RUN);
-    expect([read(dir, 'src/b.txt'), await changed()]).toEqual(['b\n', []]);
   });
 });
 
@@ -372,12 +307,14 @@ test('objects are read in order, whatever their size, also when many ask at once
 });
 
 describe('destroyed', () => {
-  test('names deleted and wiped files, and spares renames, edits, new files and ignored ones', async () => {
+  test('names deleted and wiped files, and spares renames, edits, formatting, new files and ignored ones', async () => {
     const big = (word: string) => lines(300, word);
     const names = ['gone', 'emptied', 'cut', 'replaced', 'moved', 'overwritten', 'edited', 'linked'];
     const { workspace, repository, dir, start } = await opened({
       ...FILES,
       ...Object.fromEntries(names.map((name) => [name, big(name)])),
+      formatted: big('formatted'),
+      indented: big(`${' '.repeat(40)}indented`),
     });
     write(dir, { own: 'x', 'build/out': 'x' });
     await workspace.snapshot();
@@ -386,6 +323,10 @@ describe('destroyed', () => {
     renameSync(join(dir, 'moved'), join(dir, 'overwritten'));
     renameSync(join(dir, 'a.txt'), join(dir, 'src/a.txt'));
     symlinkSync('edited', join(dir, 'linked'));
+    write(dir, {
+      formatted: big('formatted').replaceAll(' ', '\t').replaceAll('\n', ';\r\n'),
+      indented: big('indented'),
+    });
     const destroyed = await repository.destroyed(start.commit, (await workspace.snapshot()).commit);
     expect(destroyed.map(({ how, path }) => `${how} ${path}`).sort()).toEqual([
       'deleted gone',

@@ -3,8 +3,10 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
+import { Environments } from '../../src/workspace/environment/environments.ts';
 import { Clone, type Remote } from '../../src/workspace/git/clone.ts';
 import type { Edit, Repository, Start } from '../../src/workspace/repository.ts';
+import { startSandbox } from '../../src/workspace/sandbox/bubblewrap.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -22,12 +24,26 @@ const ENV = {
 };
 
 export const RUN = { timeoutMs: 30_000, signal: new AbortController().signal, hosts: [], ports: [], env: {} };
-export const setup = (command: string, fingerprint = 'one') => ({
-  commands: [command],
-  fingerprint,
-  trusted: true,
-  secrets: {},
+/** For commands in a workspace that starts at `start`. */
+export const runFrom = ({ base, baseBranch }: Start, changes = {}) => ({
+  ...RUN,
+  branches: { own: BRANCH, base: baseBranch, baseCommit: base },
+  ...changes,
 });
+export const setup = (command: string, key = 'one') => ({ commands: [command], key });
+
+let sandbox: ReturnType<typeof startSandbox> | undefined;
+
+/** The sandbox is started once, by the first test that needs one, as its sessions are closed with their tests. */
+export async function machine(root: string, budgetMb = 1000) {
+  sandbox ??= startSandbox({ hidden: [], ownPorts: [] });
+  const shared = await sandbox;
+  const sessions = [];
+  const environments = new Environments(join(root, 'environments'), budgetMb);
+  onTestFinished(async () => void (await Promise.all([environments.stop(), ...sessions.map((one) => one.close())])));
+  const open = async (options) => sessions[sessions.push(await shared.open(options)) - 1];
+  return { environments, sandbox: { limits: shared.limits, confine: shared.confine.bind(shared), open } };
+}
 
 export function git(cwd: string, ...args: string[]) {
   return execFileSync('git', args, { cwd, env: ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
@@ -78,8 +94,9 @@ export function world(files?: Files, defaultBranch = 'main') {
       submodules: [],
       ...remote,
     });
-  const open = (remote: Partial<Remote> = {}, machine = 'one') =>
-    clone(remote, machine).forRun(join(root, machine, 'run'), {
+  const open = async (remote: Partial<Remote> = {}, name = 'one') =>
+    clone(remote, name).forRun(join(root, name, 'run'), {
+      ...(await machine(join(root, name))),
       records: ['task_plan.md', 'progress.md', 'docs/notes/progress.md', '.omc/'],
       mergeRecord: (_path, theirs, ours) => addLines(theirs, ours),
       packs,
@@ -115,7 +132,7 @@ export function world(files?: Files, defaultBranch = 'main') {
 /** An agent's work: the snapshot after these files were written. */
 export async function work(repository: Repository, from: string, files: Files, name = 'agent') {
   const workspace = await repository.workspace(name, from);
-  write(workspace.dir, files);
+  write(workspace.folders.tree, files);
   return (await workspace.snapshot()).commit;
 }
 

@@ -1,24 +1,36 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { locate, PathError, readFile, writeFile } from '../../src/workspace/paths.ts';
+import * as tools from '../../src/workspace/paths.ts';
 import { makePlace, put, temporaryFolder } from './sandbox-fixture.ts';
 
+const { PathError } = tools;
+const reach = ({ dir, tmpDir, stateDir }) => ({
+  folders: { tree: dir, tmp: tmpDir, records: stateDir },
+  reserved: ['docs/progress.md', 'task_plan.md', '.omc/'],
+});
+const [locate, readFile, writeFile] = [tools.locate, tools.readFile, tools.writeFile].map(
+  (use) =>
+    (place, ...rest) =>
+      use(reach(place), ...rest),
+);
 const read = async (place, path) => Buffer.from(await readFile(place, path, 1000)).toString();
 
 function workspace(data = temporaryFolder()) {
   const place = makePlace(data);
   const outside = `${place.dir}-outside`;
+  put(place.dir, { '.git/HEAD': '' });
   put(outside, { file: 'secret' });
   put(place.dir, { 'src/file': 'code', 'docs/progress.md': 'record' });
   const links = {
     in: 'src',
     up: '..',
-    out: outside,
-    dangling: `${outside}/new`,
+    // Where it is on this machine, which no sandbox shows.
+    out: relative(place.dir, outside),
+    dangling: '/etc/new',
     loop: 'loop',
     git: '.git',
     alias: 'docs',
@@ -30,18 +42,22 @@ function workspace(data = temporaryFolder()) {
 test('files are read and written by relative path, absolute path and link', async () => {
   const { place } = workspace();
   put(place.dir, { script: 'a long first version' }, 0o755);
-  await writeFile(place, join(place.dir, 'script'), 'short');
+  await writeFile(place, '/workspace/script', 'short');
   await writeFile(place, 'in/new/é file', new Uint8Array([65]));
   expect([await read(place, 'script'), await read(place, './src/new/../new/é file')]).toEqual(['short', 'A']);
   expect(statSync(join(place.dir, 'script')).mode & 0o100).toBeTruthy();
-  expect(await locate(place, 'in/absent')).toEqual({ absolute: join(place.dir, 'src/absent'), relative: 'src/absent' });
+  expect(await locate(place, 'in/absent')).toMatchObject({ absolute: '/workspace/src/absent', relative: 'src/absent' });
 });
 
-test('TMPDIR is readable and not writable', async () => {
-  const { place } = workspace();
-  put(place.tmpDir, { log: 'output' });
-  expect(await read(place, join(place.tmpDir, 'log'))).toBe('output');
-  await expect(writeFile(place, join(place.tmpDir, 'log'), '')).rejects.toThrow('outside the workspace');
+test("/tmp is the sandbox's own, links mean what they mean there, and records are read-only", async () => {
+  const { place, outside } = workspace();
+  put(place.stateDir, { 'task.md': 'task' });
+  symlinkSync('/workspace/src', join(place.tmpDir, 'code'));
+  await writeFile(place, '/tmp/notes/log', 'output');
+  expect(readFileSync(join(place.tmpDir, 'notes/log'), 'utf8')).toBe('output');
+  expect([await read(place, '/tmp/code/file'), await read(place, '/records/task.md')]).toEqual(['code', 'task']);
+  await expect(writeFile(place, '/records/task.md', '')).rejects.toThrow("the bot's records");
+  await expect(read(place, join(outside, 'file'))).rejects.toThrow(PathError);
 });
 
 test.each(['../tree-outside/file', 'out/file', 'out/absent', 'dangling', 'up/state/used', 'out/../home', '/'])(
@@ -161,10 +177,8 @@ test('no path reads or writes outside, or writes to git or a record', async () =
     fc.asyncProperty(fc.array(fc.array(name, { maxLength: 4 }), { minLength: 1, maxLength: 8 }), async (paths) => {
       rmSync(join(data, 'first'), { recursive: true, force: true });
       const { place, outside } = workspace(data);
-      // Absolute paths stay under the test's folder, whatever the code under test does with them.
-      for (const path of paths
-        .map((names) => join(place.dir) + ['', ...names].join('/'))
-        .filter((p) => p.split('/..').length < 4)) {
+      // Paths stay under the test's folder, whatever the code under test does with them.
+      for (const path of paths.map((names) => ['.', ...names].join('/')).filter((p) => p.split('/..').length < 4)) {
         expect(await read(place, path).catch(refusal)).not.toBe('secret');
         await writeFile(place, path, 'written').catch(refusal);
       }

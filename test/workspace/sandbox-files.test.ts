@@ -1,18 +1,16 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { runSandboxed, startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
-import { makePlace, put, runOptions, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
+import { expect, test, vi } from 'vitest';
+import { startSandbox } from '../../src/workspace/sandbox/bubblewrap.ts';
+import { makePlace, put, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
 
 test("a command has its own variables and none of the bot's", async () => {
   setEnv({ SLACK_BOT_TOKEN: 'dummy-bot-token', HTTPS_PROXY: 'http://user:dummy-password@127.0.0.1:9' });
-  const { run, place } = await sandboxed();
+  const { run } = await sandboxed();
   const { output } = await run('env; cat /proc/*/environ /proc/*/cmdline', { env: { GREETING: "it's $(two)\nlines" } });
   expect(output).not.toContain('dummy-');
   expect(output).toContain("GREETING=it's $(two)\nlines\n");
-  expect(output).toContain('TEAM_WORKSPACE_ID=first\n');
-  expect(output).toContain(`TMPDIR=${place.tmpDir}\n`);
+  expect(output).toContain('TMPDIR=/tmp\n');
 });
 
 test.each([
@@ -42,33 +40,52 @@ test.each([
   for (const folder of tools) expect(output).toContain(`${folder}/tool:a tool`);
 });
 
-test('a hidden file that is made while the bot runs is hidden too', async () => {
+test('a session ends before it can see a hidden file that has been made or replaced, and the next one hides it', async () => {
   const bin = join(temporaryFolder(), 'bin');
   put(bin, { tool: 'a tool' });
   setEnv({ PATH: `${bin}:${process.env.PATH}` });
-  const { run } = await sandboxed({ hidden: [join(bin, '.env')] });
-  put(bin, { '.env': 'dummy-secret' });
-  expect((await run(`cat ${bin}/tool ${bin}/.env 2>/dev/null`)).output).toBe('a tool');
+  const { open, run } = await sandboxed({ hidden: [join(bin, '.env')] });
+  const command = `cat ${bin}/tool ${bin}/.env 2>/dev/null`;
+  for (const _ of ['made', 'replaced']) {
+    const earlier = await open();
+    put(bin, { next: 'dummy-secret' });
+    renameSync(join(bin, 'next'), join(bin, '.env'));
+    expect(await earlier.run(command)).toMatchObject({ output: '', stoppedBy: 'machine', notRun: true });
+    expect((await run(command)).output).toBe('a tool');
+  }
+});
+
+test("neither the files beside the bot nor a neighbour's are visible, wherever services are installed", async ({
+  skip,
+}) => {
+  skip(process.geteuid() !== 0, 'Only root can install something there');
+  const folders = ['/opt', '/usr/local', '/usr/src', '/usr/lib'].map((parent) => temporaryFolder(parent));
+  const [bot, toolchain] = [folders.at(-1), temporaryFolder('/opt')];
+  for (const folder of folders) put(folder, { '.env': 'dummy-secret', '.env.old': 'dummy-secret' });
+  put(toolchain, { 'bin/tool': 'a tool', 'conf/token': 'dummy-secret' });
+  setEnv({ PATH: `${toolchain}/bin:${process.env.PATH}` });
+  const cwd = vi.spyOn(process, 'cwd').mockReturnValue(bot);
+  const { run } = await sandboxed().finally(() => cwd.mockRestore());
+  const { output } = await run(`cat ${toolchain}/bin/tool; grep -rs dummy-secret ${[...folders, toolchain].join(' ')}`);
+  expect(output).toBe('a tool');
 });
 
 test('only the tree, HOME and TMPDIR keep what is written, and nothing else is left in the tree', async () => {
   const outside = temporaryFolder();
   put(outside, { 'bin/tool': 'a tool' });
   setEnv({ PATH: `${outside}/bin:${process.env.PATH}` });
-  const { run, place, data } = await sandboxed();
+  const { run, data } = await sandboxed();
   await run(`echo 1 > file; echo 2 > ~/file; echo 3 > $TMPDIR/file
-    for f in ../file ../state/file ${data}/file ${outside}/file ${outside}/bin/tool .git; do echo 4 > $f; done
-    rm .git; mv .git moved; ln .git linked`);
+    for f in ../file ../state/file /usr/local/file ${outside}/bin/file ${outside}/bin/tool /sandbox/control/file; do echo 4 > $f; done`);
 
-  expect((await run('cat file ~/file $TMPDIR/file; ls -A')).output).toBe('1\n2\n3\n.git\nfile\n');
-  expect(readFileSync(join(place.dir, '.git'), 'utf8')).toBe('gitdir: elsewhere\n');
+  expect((await run('cat file ~/file $TMPDIR/file; ls -A')).output).toBe('1\n2\n3\nfile\n');
   expect(readFileSync(join(outside, 'bin/tool'), 'utf8')).toBe('a tool');
   expect(
     readdirSync(data, { recursive: true })
       .filter((path) => path.endsWith('file'))
       .sort(),
   ).toEqual(['first/home/file', 'first/tmp/file', 'first/tree/file']);
-  expect(existsSync(join(outside, 'file'))).toBe(false);
+  expect(existsSync(join(outside, 'bin/file'))).toBe(false);
 });
 
 test("a command has no capabilities, and neither the system's secrets nor its settings", async () => {
@@ -80,40 +97,23 @@ test("a command has no capabilities, and neither the system's secrets nor its se
   expect(output).toBe('CapEff:\t0000000000000000\n');
 });
 
-test('a link in the place of .git shows nothing', async () => {
-  const { run, place, data } = await sandboxed();
-  put(data, { 'team.db': 'dummy-secret' });
-  rmSync(join(place.dir, '.git'));
-  symlinkSync(join(data, 'team.db'), join(place.dir, '.git'));
-  expect((await run(`cat .git ${data}/team.db 2>/dev/null; echo end`)).output).toBe('end\n');
+test('a link that a session leaves where a toolchain is mounted leads the next one nowhere', async () => {
+  const [tools, outside] = [temporaryFolder(), temporaryFolder()];
+  put(tools, { 'bin/tool': 'a tool' });
+  setEnv({ PATH: `${tools}/bin:${process.env.PATH}` });
+  const { run, place } = await sandboxed();
+  symlinkSync(outside, join(place.tmpDir, tools.split('/')[2]));
+  expect((await run(`cat ${tools}/bin/tool`)).output).toBe('a tool');
+  expect(readdirSync(outside)).toEqual([]);
 });
 
-test('git reads but cannot commit, also when the data folder is a link with a long, odd name', async () => {
+test('the data folder may be a link with a long, odd name', async () => {
   const root = temporaryFolder();
   const target = join(root, `it's [a] *folder* ${'x'.repeat(120)}`);
   mkdirSync(target);
   symlinkSync(target, join(root, 'data'));
-  const { place, data } = await sandboxed({ data: join(root, 'data') });
-  const repository = join(data, 'repository');
-  const identity = '-c user.name=member -c user.email=member@example.com -c commit.gpgsign=false';
-  rmSync(place.dir, { recursive: true });
-  execFileSync(
-    'sh',
-    [
-      '-c',
-      `git init -q repository && cd repository && git ${identity} commit -q --allow-empty -m First &&
-    git worktree add -q --detach ../first/tree`,
-    ],
-    { cwd: data },
-  );
-  const run = (command) => runSandboxed({ ...place, readable: [join(repository, '.git')] }, command, runOptions());
-
-  expect(await run('echo 1 > new && git status --short && git log --format=%s && git diff')).toMatchObject({
-    exitCode: 0,
-    output: '?? new\nFirst\n',
-  });
-  expect((await run('git add new')).output).toContain('Read-only file system');
-  expect((await run(`git ${identity} commit --allow-empty -m Second`)).output).toContain('Read-only file system');
+  const { run } = await sandboxed({ data: join(root, 'data') });
+  expect((await run('pwd')).output).toBe('/workspace\n');
 });
 
 test('the sandbox does not start, and says what to do, when bubblewrap is missing or refused', async () => {
@@ -125,5 +125,4 @@ test('the sandbox does not start, and says what to do, when bubblewrap is missin
   put(bin, { bwrap: '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1' }, 0o755);
   setEnv({ PATH: `${bin}:${path}` });
   await expect(startSandbox({ hidden: [], ownPorts: [] })).rejects.toThrow(/uid map.*user namespaces/s);
-  await expect(runSandboxed(makePlace(bin), 'true', runOptions())).rejects.toThrow('not running');
 });

@@ -3,14 +3,14 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { runSandboxed, startSandbox } from '../../src/workspace/sandbox/sandbox.ts';
+import { startSandbox } from '../../src/workspace/sandbox/bubblewrap.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
 export const patiently = { timeout: 30_000, interval: 10 };
 
-export function temporaryFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'sandbox-test-')));
+export function temporaryFolder(parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(join(parent, 'sandbox-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
@@ -25,13 +25,15 @@ export function put(folder, files, mode = 0o644) {
 export function makePlace(data, id = 'first') {
   const [dir, tmpDir, homeDir, stateDir] = ['tree', 'tmp', 'home', 'state'].map((name) => join(data, id, name));
   for (const folder of [dir, tmpDir, homeDir, stateDir]) mkdirSync(folder, { recursive: true });
-  put(dir, { '.git': 'gitdir: elsewhere\n' });
-  const records = ['docs/progress.md', 'task_plan.md', '.omc/'];
-  return { dir, tmpDir, homeDir, stateDir, cacheDir: join(data, 'cache'), readable: [], records, id };
+  return { dir, tmpDir, homeDir, stateDir };
 }
 
-export function runOptions(changes = {}) {
-  return { timeoutMs: 50_000, signal: new AbortController().signal, hosts: [], ports: [], env: {}, ...changes };
+export function commandOptions(changes = {}) {
+  return { timeoutMs: 50_000, signal: new AbortController().signal, hosts: [], ...changes };
+}
+
+export function sessionOptions({ dir, tmpDir, homeDir, stateDir }, changes = {}) {
+  return { folders: { tree: dir, tmp: tmpDir, home: homeDir }, stateDir, readOnly: {}, ports: [], env: {}, ...changes };
 }
 
 export function setEnv(variables) {
@@ -39,12 +41,25 @@ export function setEnv(variables) {
   onTestFinished(() => void vi.unstubAllEnvs());
 }
 
-/** Starts the sandbox with one workspace, for the length of the test. */
-export async function sandboxed({ data = temporaryFolder(), hidden = [], ownPorts = [] } = {}) {
+/** Starts the sandbox with one workspace, for the length of the test. Its `run` has a session for each command. */
+export async function sandboxed({ data = temporaryFolder(), hidden = [], ownPorts = [], limits = {} } = {}) {
   const place = makePlace(data);
-  const sandbox = await startSandbox({ hidden: [data, ...hidden], ownPorts });
-  onTestFinished(sandbox.stop);
-  return { data, place, sandbox, run: (command, changes) => runSandboxed(place, command, runOptions(changes)) };
+  const sandbox = await startSandbox({ hidden: [data, ...hidden], ownPorts, limits });
+  onTestFinished(() => sandbox.stop());
+  async function open(changes = {}, at = place) {
+    const ends = [];
+    const session = await sandbox.open(sessionOptions(at, { onEnd: (cause) => ends.push(cause), ...changes }));
+    const run = async (command, options = {}) => {
+      const result = await session.run(command, commandOptions(options));
+      return { ...result, deniedHosts: result.denials.map(({ host }) => host) };
+    };
+    return { session, run, ends };
+  }
+  async function run(command, { ports = [], env = {}, ...options } = {}) {
+    const opened = await open({ ports, env });
+    return opened.run(command, options).finally(() => opened.session.close());
+  }
+  return { data, place, sandbox, open, run };
 }
 
 export async function listen(server) {
@@ -64,7 +79,9 @@ export function processesIn(place) {
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
       try {
-        const inside = readFileSync(`/proc/${pid}/mountinfo`, 'utf8').includes(` ${place.dir} `);
+        const inside = readFileSync(`/proc/${pid}/mountinfo`, 'utf8').includes(
+          `${place.dir.split('/').slice(-3).join('/')} /workspace `,
+        );
         return inside ? [readFileSync(`/proc/${pid}/comm`, 'utf8').trim()] : [];
       } catch {
         return [];

@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { listen, processesIn, put, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { listen, put, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
 
 /** The operator's proxy answers for every host itself, so that no test leaves the machine. */
 async function operatorProxy(tlsPort?) {
@@ -29,7 +30,7 @@ async function service() {
   return { port: await listen(server), calls };
 }
 
-test('each command reaches only its own approved hosts, and is told which it was denied', async () => {
+test('each session reaches only its own approved hosts, and is told which it was denied', async () => {
   const asked = await operatorProxy();
   const { run } = await sandboxed();
   const both =
@@ -120,33 +121,38 @@ test('a program that sends everything to the proxy reaches the listed ports, and
 test("the bot's own port is refused even when it is listed", async () => {
   const { port, calls } = await service();
   const { run } = await sandboxed({ ownPorts: [port] });
-  expect(await run(`curl -s http://127.0.0.1:${port}/`, { ports: [port] })).toMatchObject({
-    exitCode: 126,
-    output: expect.stringContaining(`Port ${port} is the bot's own`),
-  });
+  await expect(run(`curl -s http://127.0.0.1:${port}/`, { ports: [port] })).rejects.toThrow(
+    `Port ${port} is the bot's own`,
+  );
   expect(calls).toEqual([]);
-  expect((await run('true', { ports: [80] })).output).toContain('from 1024 to 65535');
+  await expect(run('true', { ports: [80] })).rejects.toThrow('from 1024 to 65535');
 });
 
-test('a Unix socket of the machine is out of reach, even in a visible folder', async () => {
-  const { run, place } = await sandboxed();
-  const server = createTcpServer((socket) => socket.end('served')).listen(join(place.tmpDir, 'socket'));
-  const { output } = await run('socat -u UNIX-CONNECT:$TMPDIR/socket -').finally(() => server.close());
-  expect(output).toContain('Operation not permitted');
-});
-
-test("where Unix sockets are allowed, a command has its own and not the machine's, and is as confined otherwise", async () => {
+test("the machine's Unix sockets are out of reach: in a visible folder, abstract, or opened in mid-session", async () => {
   const tools = temporaryFolder();
   put(tools, { 'bin/tool': '' });
   setEnv({ PATH: `${tools}/bin:${process.env.PATH}` });
-  const { run, place } = await sandboxed();
-  const server = createTcpServer((socket) => socket.end('served')).listen(join(tools, 'bin/service socket'));
-  const command = `ls ${tools}/bin/tool; socat -u 'UNIX-CONNECT:${tools}/bin/service socket' - 2>/dev/null
-    socat UNIX-LISTEN:own EXEC:'echo own' & socat -u UNIX-CONNECT:own,retry=3000,interval=0.01 -
-    unshare --user true 2>/dev/null && echo namespace
-    setsid sleep 600 & exit 3`;
-  const result = await run(command, { unixSockets: true }).finally(() => server.close());
-  expect(result).toMatchObject({ exitCode: 3, output: `${tools}/bin/tool\nown\n` });
-  expect(await run('sleep 600', { unixSockets: true, timeoutMs: 100 })).toMatchObject({ timedOut: true });
-  expect(processesIn(place)).toEqual([]);
+  const { open, run } = await sandboxed();
+  const earlier = await open();
+  const [path, abstract] = [join(tools, 'bin/service socket'), `test-${randomUUID()}`];
+  for (const address of [path, `\0${abstract}`]) {
+    const server = createTcpServer((socket) => socket.end('served')).listen(address);
+    onTestFinished(() => void server.close());
+  }
+  const command = `ls ${tools}/bin/tool; socat -u 'UNIX-CONNECT:${path}' - 2>/dev/null
+    for name in $(grep -o '@test-[^@ ]*' /proc/net/unix); do echo $name; done`;
+  expect(await earlier.run(command)).toMatchObject({ output: '', stoppedBy: 'machine' });
+  expect((await run(command)).output).toBe(`${tools}/bin/tool\n`);
+});
+
+test("a later approval counts at once, and a browser's denials are told from a program's", async () => {
+  await operatorProxy();
+  const { run } = await (await sandboxed()).open();
+  const first = await run(
+    'curl -sf http://one.example.com/; curl -sf -A "Mozilla/5.0 Chrome/150" http://two.example.com/',
+  );
+  expect(first.denials).toMatchObject([{ byBrowser: false }, { byBrowser: true }]);
+  await run('pkill socat');
+  const second = await run('curl -sf http://one.example.com/', { hosts: ['one.example.com'] });
+  expect(second).toMatchObject({ output: 'served', denials: [] });
 });

@@ -1,8 +1,8 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { readdirSync, symlinkSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { spawn } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { makePlace, patiently, processesIn, put, sandboxed, temporaryFolder } from './sandbox-fixture.ts';
+import { makePlace, patiently, processesIn, sandboxed, sessionOptions, temporaryFolder } from './sandbox-fixture.ts';
 
 const STUBBORN = `trap '' TERM HUP INT; (setsid sleep 600 >/dev/null 2>&1 &); sleep 600 &`;
 
@@ -15,7 +15,7 @@ test('a command gives its exit code and both outputs in order, and reads no inpu
     {
       exitCode: 7,
       output: 'é\ntwo\nthree\ny\n',
-      timedOut: false,
+      stoppedBy: undefined,
       deniedHosts: [],
     },
   );
@@ -42,17 +42,46 @@ test('a flood of output keeps its start and its end, cut between words', async (
   expect(output.length).toBeLessThan(4.1 * 2 ** 20);
 });
 
-test('background processes end with their command', async () => {
-  const { run, place } = await sandboxed();
-  expect(await run(`${STUBBORN} echo done`)).toMatchObject({ exitCode: 0, output: 'done\n' });
-  expect(processesIn(place)).not.toContain('sleep');
-  await untilGone(place);
+test('background processes, their ports and /tmp last until the session is closed', async () => {
+  const { open, place } = await sandboxed();
+  const { session, run } = await open();
+  await run('true');
+  expect(session.hasBackgroundProcesses()).toBe(false);
+  const server = `require('http').createServer((_, r) => { console.log('x'.repeat(1e6)); r.end('served '); }).listen(3000)`;
+  const first = await run(`node -e "${server}" & echo kept > /tmp/note; ${STUBBORN} echo done`);
+  expect(first).toMatchObject({ exitCode: 0, output: 'done\n' });
+  const visit = 'curl -s --retry 50 --retry-connrefused --retry-delay 1 localhost:3000';
+  expect((await run(`${visit}; ${visit}; cat /tmp/note`)).output).toBe('served served kept\n');
+  expect(session.hasBackgroundProcesses()).toBe(true);
+  await session.close();
+  expect(processesIn(place)).toEqual([]);
 });
 
-test.each([0, 300])('a command is stopped after its %i ms', async (timeoutMs) => {
-  const { run, place } = await sandboxed();
-  expect(await run(`${STUBBORN} wait`, { timeoutMs })).toMatchObject({ exitCode: null, timedOut: true });
-  await untilGone(place);
+test.each([0, 300])(
+  'a command is stopped after its %i ms, and earlier background processes go on',
+  async (timeoutMs) => {
+    const { run } = await (await sandboxed()).open();
+    await run('tail -f /dev/null &');
+    const stopped = await run(`trap '' TERM HUP INT; sleep 600 & wait`, { timeoutMs });
+    expect(stopped).toMatchObject({ exitCode: null, stoppedBy: 'timeout' });
+    expect((await run('cat /proc/[0-9]*/comm | grep -xE "sleep|tail"')).output).toBe('tail\n');
+  },
+);
+
+test.each(['kill 0', 'kill -9 0', 'kill -9 -1; kill -9 $$', 'pkill bash', 'kill -9 1; false'])(
+  '`%s` ends, and the session goes on',
+  async (command) => {
+    const { run, ends } = await (await sandboxed()).open();
+    expect(await run(command)).toMatchObject({ stoppedBy: undefined });
+    expect([(await run('echo still here')).output, ends]).toEqual(['still here\n', []]);
+  },
+);
+
+test('a command can be interrupted as in a terminal', async () => {
+  const { run } = await sandboxed();
+  expect((await run('timeout -s INT -k 20 0.1 sleep 600; echo $?; grep SigIgn /proc/self/status')).output).toBe(
+    '124\nSigIgn:\t0000000000000000\n',
+  );
 });
 
 test.each([
@@ -79,7 +108,7 @@ test('an abort at any moment of the start leaves nothing behind', async () => {
     await expect(run('sleep 600', { signal: AbortSignal.timeout(delayMs) })).rejects.toThrow();
   }
   await untilGone(place);
-  expect(readdirSync(place.stateDir)).toEqual(['used']);
+  expect(readdirSync(place.stateDir)).toEqual([]);
   await vi.waitFor(() => expect(readdirSync('/proc/self/fd').length).toBeLessThanOrEqual(descriptors), patiently);
 });
 
@@ -95,22 +124,10 @@ test('stopping the sandbox ends its commands', async () => {
 test('no process outlives a SIGKILL of the bot', async () => {
   const folder = temporaryFolder();
   const place = makePlace(folder);
-  const compile = '--ignoreConfig --noCheck --target es2023 --module nodenext --rewriteRelativeImportExtensions';
-  execFileSync('node_modules/.bin/tsc', [
-    ...compile.split(' '),
-    '--outDir',
-    folder,
-    'src/workspace/sandbox/sandbox.ts',
-  ]);
-  symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
-  put(folder, {
-    'package.json': '{ "type": "module" }',
-    'bot.js': `import { runSandboxed, startSandbox } from './sandbox.js';
-      await startSandbox({ hidden: [], ownPorts: [] });
-      const options = { timeoutMs: 600_000, signal: new AbortController().signal, hosts: [], ports: [], env: {} };
-      await runSandboxed(${JSON.stringify(place)}, ${JSON.stringify(`${STUBBORN} wait`)}, options);`,
-  });
-  const bot = spawn(process.execPath, [join(folder, 'bot.js')], { stdio: 'inherit' });
+  const script = `const { startSandbox } = await import('${resolve('src/workspace/sandbox/bubblewrap.ts')}');
+    const session = await (await startSandbox({ hidden: [], ownPorts: [] })).open(${JSON.stringify(sessionOptions(place))});
+    await session.run(${JSON.stringify(STUBBORN)}, { timeoutMs: 600_000, signal: new AbortController().signal, hosts: [] });`;
+  const bot = spawn(process.execPath, ['--import=tsx', '--input-type=module', '-e', script], { stdio: 'inherit' });
   onTestFinished(() => void bot.kill('SIGKILL'));
   await untilRunning(place);
   expect(processesIn(place)).toContain('socat');

@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
+import { neededHosts } from '../../src/agent/denied-hosts.ts';
 import { has } from '../support/programs.ts';
 import { put, sandboxed, setEnv, temporaryFolder } from './sandbox-fixture.ts';
 
-test('Python tests run, with a server of their own and a pool of processes', async () => {
+test('Python tests run, with a server of their own, a fork server and a manager', async () => {
   const { run, place } = await sandboxed();
   put(place.dir, {
     'test_work.py': `import multiprocessing, socket, tempfile, unittest
@@ -14,14 +15,45 @@ class Work(unittest.TestCase):
         with socket.create_server(("127.0.0.1", 0)) as server, tempfile.TemporaryFile():
             socket.create_connection(("localhost", server.getsockname()[1])).close()
     def test_pool(self):
-        with multiprocessing.get_context("fork").Pool(2) as pool:
+        with multiprocessing.get_context("forkserver").Pool(2) as pool:
             self.assertEqual(pool.map(abs, [-1, -2]), [1, 2])
+    def test_manager(self):
+        with multiprocessing.Manager() as manager:
+            self.assertEqual(list(manager.list([1])), [1])
 `,
   });
   expect(await run('python3 -m unittest')).toMatchObject({
     exitCode: 0,
-    output: expect.stringContaining('Ran 2 tests'),
+    output: expect.stringContaining('Ran 3 tests'),
   });
+});
+
+test('PostgreSQL serves a later command over its usual socket', async () => {
+  const { run } = await (await sandboxed()).open();
+  const start =
+    'PATH=$(echo /usr/lib/postgresql/*/bin | tr " " :):$PATH; initdb -N /tmp/db && pg_ctl -D /tmp/db -w start';
+  expect(await run(start)).toMatchObject({ exitCode: 0 });
+  expect((await run('psql -XAtc "select 1 + 1" postgres')).output).toBe('2\n');
+});
+
+test('tsx runs TypeScript', async () => {
+  const { open, place } = await sandboxed();
+  put(place.dir, { 'sum.ts': 'const sum: number = 1 + 1; console.log(sum);' });
+  const { run } = await open({ readOnly: { '/tools/node_modules': resolve('node_modules') } });
+  expect((await run('/tools/node_modules/.bin/tsx sum.ts')).output).toBe('2\n');
+});
+
+test("Chromium takes a screenshot with no special flag, and all that it asks for is known as a browser's", async ({
+  skip,
+}) => {
+  skip(!has('chromium'), 'Chromium is not on the PATH');
+  const { run, place } = await sandboxed();
+  put(place.dir, { 'page.html': '<h1>Shop</h1>' });
+  const result = await run(
+    'chromium --headless --screenshot=/tmp/shot.png page.html 2>/dev/null; head -c 4 /tmp/shot.png',
+  );
+  expect(result.output).toMatch(/PNG$/);
+  expect(neededHosts('unattended', '', { ...result, exitCode: 1 })).toEqual([]);
 });
 
 test('make builds a C program', async () => {

@@ -1,6 +1,5 @@
-import { existsSync, statSync } from 'node:fs';
 import { z } from 'zod';
-import { defineTool, MAX_FILE_BYTES, permittedFile } from './tool.ts';
+import { defineTool, MAX_FILE_BYTES, permittedFile, touched } from './tool.ts';
 
 /** Turns a file's bytes into a string and back without loss, whatever they are, and brings new text into that form. */
 type Coding = { mark: string; open(bytes: Buffer): string; save(text: string): Buffer; adopt(text: string): string };
@@ -64,7 +63,7 @@ export const edit = defineTool({
       throw new Error(`That would make ${file_path} larger than ${MAX_FILE_BYTES / 1e6} MB.`);
     }
     await context.workspace.writeFile(file_path, coding.save(replaceBetween(text, between, from, to)));
-    return { content: `Edited ${file_path}${matches > 1 ? ` in ${matches} places` : ''}.`, touched: [file.relative] };
+    return { content: `Edited ${file_path}${matches > 1 ? ` in ${matches} places` : ''}.`, touched: touched(file) };
   },
 });
 
@@ -94,10 +93,10 @@ export const write = defineTool({
   subject: (input) => input.file_path,
   async run({ file_path, content }, context) {
     const file = await permittedFile(file_path, 'Write', context);
-    const replaces = existsSync(file.absolute) && statSync(file.absolute).size <= MAX_FILE_BYTES;
+    const replaces = file.kind === 'file' && file.size <= MAX_FILE_BYTES;
     const before = replaces ? await context.workspace.readFile(file_path, MAX_FILE_BYTES) : undefined;
     await context.workspace.writeFile(file_path, before ? inStyleOf(Buffer.from(before), content) : content);
-    return { content: `Wrote ${file_path}.`, touched: [file.relative] };
+    return { content: `Wrote ${file_path}.`, touched: touched(file) };
   },
 });
 

@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
 import { rgPath } from '@vscode/ripgrep';
 import { loopTurn } from '../../workspace/loop-turn.ts';
-import { readingOnly } from '../../workspace/sandbox/sandbox.ts';
 import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -17,6 +16,7 @@ const CONFINED = [
   '--no-ignore-exclude',
   '--no-ignore-messages',
   '--no-messages',
+  '--no-require-git',
   '--hidden',
 ];
 
@@ -27,7 +27,7 @@ export async function ripgrep(
   { workspace, run }: ToolContext,
 ): Promise<{ output: string; cut: boolean }> {
   const timeout = Math.max(1, Math.ceil(Math.min(TIMEOUT_MS, run.timeoutMs)));
-  const [file, confined] = readingOnly(rgPath, [workspace.dir, workspace.tmpDir], at.cwd);
+  const [file, confined] = workspace.confine(rgPath, at.cwd);
   const maxBuffer = at.enoughBytes ?? MAX_OUTPUT_BYTES;
   await loopTurn();
   return new Promise((resolve, reject) => {

@@ -1,5 +1,5 @@
-import { stat } from 'node:fs/promises';
 import { isAbsolute, join, normalize } from 'node:path';
+import { SANDBOX_PATHS } from '../../workspace/sandbox/sandbox.ts';
 import { pathFilter } from '../permissions.ts';
 import { ripgrep } from './ripgrep.ts';
 import { permittedFile, type ToolContext } from './tool.ts';
@@ -17,14 +17,14 @@ export async function openScope(
 ) {
   const { workspace, permissions } = context;
   const root = await workspace.locate(path || '.');
-  const kind = await stat(root.absolute).catch(() => undefined);
-  if (!kind?.isDirectory() && !kind?.isFile()) throw new Error(`There is no file or folder ${path}.`);
-  if (kind.isFile()) await permittedFile(path || '.', tool, context);
+  const isFile = root.kind === 'file';
+  if (!root.kind) throw new Error(`There is no file or folder ${path}.`);
+  if (isFile) await permittedFile(path || '.', tool, context);
 
   const isOutside = isAbsolute(root.relative) || /^\.\.(\/|$)/.test(root.relative);
   const base = isOutside ? root.absolute : root.relative;
-  const show = (found: string) => (kind.isFile() ? base : normalize(join(base, found)));
-  const [cwd, target] = kind.isFile() ? [workspace.dir, root.absolute] : [root.absolute, '.'];
+  const show = (found: string) => (isFile ? base : normalize(join(base, found)));
+  const [cwd, target] = isFile ? [SANDBOX_PATHS.tree, root.absolute] : [root.absolute, '.'];
   const list = (args: string[], how?: How) =>
     ripgrep(isOutside ? ['--no-ignore', ...args] : args, { cwd, targets: [target], ...how }, context);
 

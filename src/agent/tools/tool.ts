@@ -1,14 +1,18 @@
 import { relative, resolve } from 'node:path';
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
-import type { RunOptions } from '../../workspace/sandbox/sandbox.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
+import { SANDBOX_PATHS } from '../../workspace/sandbox/sandbox.ts';
+import type { RunOptions, Workspace } from '../../workspace/workspace.ts';
 import { type Permissions, pathFilter } from '../permissions.ts';
 import type { ToolName } from '../rules.ts';
 import type { ToolResult } from '../tools.ts';
 
 /** `run.timeoutMs` is what is left of the agent's budget. */
-export type ToolContext = { workspace: Workspace; permissions: Permissions; run: RunOptions };
+export type ToolContext = {
+  workspace: Workspace;
+  permissions: Permissions;
+  run: RunOptions & { rejectedHosts: string[] };
+};
 
 type Outcome = Pick<ToolResult, 'content'> & Partial<Omit<ToolResult, 'id'>>;
 
@@ -57,12 +61,15 @@ export function defineTool<Input extends z.ZodObject>(tool: {
 /** Resolves a file's path, and holds both the name given and the file behind it to the rules. */
 export async function permittedFile(path: string, tool: ToolName, { workspace, permissions }: ToolContext) {
   const file = await workspace.locate(path);
-  const named = relative(workspace.dir, resolve(workspace.dir, path));
+  const named = relative(SANDBOX_PATHS.tree, resolve(SANDBOX_PATHS.tree, path));
   if (![named, file.relative].every(pathFilter(permissions, tool))) {
     throw new Error(`Your rules do not allow ${tool} on ${path}. If the goal needs it, say so in your return.`);
   }
   return file;
 }
+
+/** A file in /tmp is no part of the work. */
+export const touched = ({ relative }: { relative: string }) => (relative.startsWith('../') ? [] : [relative]);
 
 /** As many whole lines from the start as fit. */
 export function linesThatFit(lines: string[], maxChars: number): string[] {

@@ -1,6 +1,7 @@
 import { sensitiveChanges, withScripts } from '../../pipeline/call-outs.ts';
 import { decodeText } from '../../plan/text.ts';
 import type { Ask, Shown } from '../../store/checkpoints.ts';
+import { dispatchesOf } from '../../store/dispatches.ts';
 import { postOnce } from '../../store/posts.ts';
 import type { CheckResult } from '../../store/work.ts';
 import { Refusal } from '../errors.ts';
@@ -47,6 +48,26 @@ export function patchOf(job: Job, head: string): Promise<string> {
   });
 }
 
+/** Where the push, or the checks on it, are less than people would take them for. */
+async function gapsIn({ engine, run, repo, about }: Job, head: string, checks: CheckResult[]) {
+  const dispatches = await dispatchesOf(engine.store.db, run.id);
+  const written = dispatches
+    .filter(({ assignment }) => run.state.flow.kind !== 'phases' || assignment.spec.phase_id === about?.spec.phase_id)
+    .flatMap(({ meter }) => meter.ignored ?? []);
+  const pushed = written.length > 0 ? await repo.list(head) : new Map();
+  const flag = (paths: string[], why: string) => [...new Set(paths)].map((path) => ({ path: repo.redact(path), why }));
+  return [
+    ...flag(
+      written.filter((path) => !pushed.has(path)),
+      'an agent wrote it, but git ignores it, so it is not in this push',
+    ),
+    ...flag(
+      checks.flatMap(({ reusedSetup = [] }) => reusedSetup),
+      "this setup command needs its secrets, so the checks used what it made before the agent's changes",
+    ),
+  ];
+}
+
 /** The `before_commit` checkpoint for the work in `head`, and its whole diff. */
 export async function commitCard(
   job: Job,
@@ -65,7 +86,11 @@ export async function commitCard(
   ]);
   const checks = work.checks.map((check) => check.command);
   const commands = withScripts(checks, manifest && decodeText(manifest));
-  const flags = [...(await credentialsIn(patch)), ...sensitiveChanges(changes, commands)];
+  const flags = [
+    ...(await credentialsIn(patch)),
+    ...sensitiveChanges(changes, commands),
+    ...(await gapsIn(job, head, work.checks)),
+  ];
   const diffCut = patch.length > CARD_DIFF_CHARS;
   const diff = diffCut ? patch.slice(0, patch.lastIndexOf('\n', CARD_DIFF_CHARS)) : patch;
   const shown = {

@@ -1,6 +1,6 @@
 import { decidedUnder, hostsShown } from '../../store/checkpoints.ts';
 import { alwaysAllowedHosts } from '../../store/preferences.ts';
-import type { RunOptions } from '../../workspace/sandbox/sandbox.ts';
+import type { RunOptions } from '../../workspace/workspace.ts';
 import { sourceOf } from '../engine.ts';
 import { setupHosts } from '../hosts/setup-hosts.ts';
 import { approves, Hold, type Job, settingsFor } from '../job.ts';
@@ -33,13 +33,20 @@ export async function hostsToApprove(job: Job): Promise<string[]> {
 }
 
 /** A file tool is `offline`, which spares three queries at each call. */
-export async function runOptions(job: Job, timeoutMs: number, { offline = false } = {}): Promise<RunOptions> {
-  const { services, unixSockets, env } = settingsFor(job);
-  const hosts = offline ? [] : (await hostsOf(job)).allowed;
-  return { timeoutMs, signal: job.signal, hosts, ports: services, unixSockets, env };
+export async function runOptions(job: Job, timeoutMs: number, { offline = false } = {}) {
+  const { services, env, setupEnv } = settingsFor(job);
+  const { origin, state } = job.run;
+  const { allowed, rejected } = offline ? { allowed: [], rejected: [] } : await hostsOf(job);
+  // Yarn and pnpm reject an .npmrc that names a variable which is not set.
+  const blankSecrets = Object.fromEntries(Object.keys(setupEnv).map((name) => [name, '']));
+  return {
+    ...{ timeoutMs, signal: job.signal, hosts: allowed, rejectedHosts: rejected, ports: services },
+    env: { ...blankSecrets, ...env },
+    branches: { own: origin.branch, base: state.start.baseBranch, baseCommit: state.start.base },
+  };
 }
 
-/** The hosts that a failed command wanted and was not given. */
+/** The hosts that a command needed and was not given. */
 export const missedHosts = (deniedHosts: string[], options: RunOptions) =>
   deniedHosts.filter((host) => !options.hosts.includes(host));
 

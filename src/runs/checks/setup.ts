@@ -1,85 +1,71 @@
-import { failureExcerpt } from '../../agent/excerpt.ts';
+// What a commit's setup is, and running it in a workspace.
 import { isSetupInput } from '../../plan/project.ts';
-import { postOnce } from '../../store/posts.ts';
-import type { CheckResult } from '../../store/work.ts';
-import type { CommandResult } from '../../workspace/sandbox/sandbox.ts';
+import { GITLINK_MODE, listTree } from '../../workspace/git/reader.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { hostsGranted, missedHosts, runOptions } from '../checkpoints/network.ts';
 import { hashOf } from '../hash.ts';
 import { Hold, type Job, settingsFor, trouble } from '../job.ts';
+import { declaredCommands, filesAt } from '../repository/files.ts';
+import { type Failure, inSlot, report, supervise } from './command.ts';
 
-const EXCERPT_CHARS = 6000;
+/** Equal keys mean that the same dependencies are installed. */
+export type SetupPlan = { commands: string[]; key: string };
 
-export const commandOptions = (job: Job) => runOptions(job, job.engine.settings.limits.checkSeconds * 1000);
+export type FailedSetup = Failure & { index: number };
 
-/** The result of a setup command or a check. The whole log of a failure goes to the thread. */
-export async function report(job: Job, command: string, { exitCode, timedOut, output, ms }: CommandResult) {
-  if (exitCode === 0) return { command, passed: true, output: '', ms };
-  const { redact, limits } = job.engine.settings;
-  const ending = timedOut ? `Stopped after ${limits.checkSeconds} s, the time limit.` : `Exit code ${exitCode}.`;
-  const log = redact(`${output.trimEnd()}\n${ending}`.trimStart());
-  const excerpt = failureExcerpt(log, EXCERPT_CHARS);
-  const file = { kind: 'file' as const, name: 'output.log', title: `Failed: ${command}`, text: log };
-  await job.write((tx) => postOnce(tx, job.run, `log:${hashOf(command, log)}`, file));
-  return { command, passed: false, output: excerpt, ms };
+/** Unless the operator has set them, the commands follow the commit's own files: work may add the first dependency. */
+export async function setupAt(job: Job, commit: string): Promise<SetupPlan> {
+  const { repo, run } = job;
+  const proposed = settingsFor(job).setup === undefined;
+  const commands = proposed ? (await declaredCommands(await filesAt(repo, commit))).setup : run.origin.setup;
+  if (commands.length === 0) return { commands, key: '' };
+  const files = await repo.list(commit);
+  const scripts = new Set(commands.flatMap((command) => command.split(/[\s;&|<>()'"=]+/)));
+  const isInput = (path: string) =>
+    isSetupInput(path) || path.startsWith('patches/') || scripts.has(path) || scripts.has(`./${path}`);
+  const folders = files.has('.gitmodules') ? await listTree(repo.git, commit, ['-r', '-d']) : [];
+  const submodules = folders.filter(({ mode }) => mode === GITLINK_MODE);
+  return {
+    commands,
+    key: hashOf(
+      commands,
+      [...files].filter(([path]) => isInput(path)),
+      submodules,
+    ),
+  };
 }
 
 /**
- * A workspace at `commit`, with what setup makes. Setup first runs on the run's starting commit, which no agent has
- * touched and which alone is trusted with secrets and shared caches. It runs again only if an agent changed its inputs,
- * and `failure` is that second setup's. It runs the tree's own scripts, so an `exact` workspace keeps it for that tree only.
+ * `reset` makes the workspace ready, before each attempt. Only a `trusted` setup gets the secrets: one in a new
+ * workspace on the run's starting commit, which no agent has touched.
  */
-export async function readyWorkspace(
-  job: Job,
-  name: string,
-  commit: string,
-  exact = false,
-): Promise<{ workspace: Workspace; failure?: CheckResult }> {
-  const { repo, run } = job;
-  const { start } = run.state;
-  const workspace = await repo.workspace(name, commit);
-  if (run.origin.setup.length === 0) return { workspace };
-  const [original, inputs] = await Promise.all([fingerprint(job, start.commit), fingerprint(job, commit)]);
-  const wanted = exact && inputs !== original ? hashOf(inputs, await repo.codeTree(commit)) : inputs;
-  if (await workspace.isSetUp(wanted)) return { workspace };
-
-  if (!(await workspace.isSetUp(original))) {
-    if (!workspace.untouched) await workspace.remove();
-    await workspace.restore(start.commit);
-    const failure = await setUp(job, workspace, original, true);
-    await workspace.restore(commit);
-    // Markers in a lock file fail any install, and the agent is there to resolve them.
-    if (failure && start.conflicts.length === 0) throw setupFailed(job, failure);
-    if (wanted === original) return { workspace, failure };
-  }
-  return { workspace, failure: await setUp(job, workspace, wanted, false) };
-}
-
-function setupFailed({ about }: Job, { command, output }: CheckResult): Hold {
-  const reason = `Setup failed at \`${command}\`. Retry once a service, a secret or a variable is mended. A change to the repository or to the setup commands needs a new run, so cancel this one.`;
-  return new Hold({ ...trouble({ cause: 'setup', reason, output }), about });
-}
-
-async function fingerprint({ repo, run }: Job, commit: string): Promise<string> {
-  return hashOf(
-    run.origin.setup,
-    [...(await repo.list(commit))].filter(([path]) => isSetupInput(path)),
-  );
-}
-
-async function setUp(
+export async function runSetup(
   job: Job,
   workspace: Workspace,
-  print: string,
-  trusted: boolean,
-): Promise<CheckResult | undefined> {
-  const { engine, run, signal } = job;
-  const secrets = settingsFor(job).setupEnv;
-  const options = await commandOptions(job);
-  const setup = { commands: run.origin.setup, fingerprint: print, trusted, secrets };
+  setup: SetupPlan & { trusted: boolean },
+  reset: () => Promise<unknown>,
+): Promise<FailedSetup | undefined> {
+  await reset();
+  if (setup.commands.length === 0) return undefined;
+  const { setupEnv } = settingsFor(job);
+  const secrets = setup.trusted ? setupEnv : {};
   await job.show(`Setting up: ${setup.commands.join(' && ')}`);
-  const done = await engine.setups.add(() => workspace.setUp(setup, options), { signal });
-  if (done.ok) return undefined;
-  const again = await hostsGranted(job, missedHosts(done.result.deniedHosts, options), done.command);
-  return again ? setUp(job, workspace, print, trusted) : report(job, done.command, done.result);
+  const outcome = await inSlot(job.engine.setups, job.signal, async (release) => {
+    const { options, judge } = await supervise(job, setup.commands, release);
+    const failed = await workspace.setUp({ ...setup, secrets }, options);
+    if (!failed) return undefined;
+    const failure = await judge(failed.command, failed.result);
+    return failure && failure !== 'again' ? { ...failure, index: failed.index } : failure;
+  });
+  if (outcome === 'again') return runSetup(job, workspace, setup, reset);
+  const withheld = setup.trusted ? [] : Object.keys(setupEnv);
+  if (!outcome || withheld.length === 0) return outcome;
+  const note = `Setup ran without ${withheld.join(', ')}, because this workspace holds an agent's work. A private package that the repository did not use before has to be added by a person.`;
+  return { ...outcome, log: `${outcome.log}\n${note}` };
+}
+
+/** For a setup that fails on the starting commit, which no agent can be blamed for. */
+export async function setupTrouble(job: Job, failure: Failure): Promise<Hold> {
+  const { command, output } = await report(job, failure);
+  const reason = `Setup failed at \`${command}\`. If a service, a secret or a variable is the cause, fix it and press Retry. A change to the repository or to the setup commands needs a new run, so cancel this one.`;
+  return new Hold({ ...trouble({ cause: 'setup', reason, output }), about: job.about });
 }

@@ -4,9 +4,10 @@ import type { Decision } from '../../store/checkpoints.ts';
 import type { PhaseProposal, Phases } from '../../store/runs.ts';
 import { leftOutWarnings } from '../checkpoints/branch-account.ts';
 import { askToDispatch } from '../checkpoints/gate.ts';
+import { warmWorkspace } from '../checks/environment.ts';
 import type { Pass } from '../pass.ts';
 import { mayPrepare } from '../repository/clean-up.ts';
-import { workspaceName } from '../work/worker.ts';
+import { workspaceName } from '../work/agent-workspace.ts';
 import type { Returned } from './dispatch.ts';
 import { CONFLICT_ATTEMPTS, drafted, limitsFrom, specDraft } from './specs.ts';
 
@@ -23,12 +24,9 @@ export async function askAboutPhases(pass: Pass, flow: Phases, phase: PhasePropo
   return askToDispatch(pass, { proposals, limits, warnings: [...leftOut, ...(conflicts.length > 0 ? [clash] : [])] });
 }
 
-/** Checks the tree out while the card waits. Setup is the repository's own code, so that waits for approval. */
-export async function prepareWorkspace({ engine, repo, run }: Pass, phase: PhaseProposal): Promise<false> {
-  if (!(await mayPrepare(engine, run))) return false;
-  const workspace = await repo.workspace(workspaceName(phase.spec.phase_id), run.state.head);
-  // Git's first look at a new checkout fills its caches, and takes three times as long as later ones.
-  await workspace.restore(run.state.head);
+/** Gets the workspace ready while the card waits. */
+export async function prepareWorkspace(pass: Pass, phase: PhaseProposal): Promise<false> {
+  if (await mayPrepare(pass.engine, pass.run)) await warmWorkspace(pass, workspaceName(phase.spec.phase_id));
   return false;
 }
 

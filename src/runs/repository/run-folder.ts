@@ -1,4 +1,4 @@
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { mergeProgress } from '../../plan/progress.ts';
 import { packsOf } from '../../store/packs.ts';
@@ -6,6 +6,7 @@ import type { Request, Run } from '../../store/runs.ts';
 import { removeFolder } from '../../workspace/folders.ts';
 import type { PackStore } from '../../workspace/git/clone.ts';
 import type { Repository } from '../../workspace/repository.ts';
+import { FILES_FOLDER } from '../../workspace/workspace.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import { type Branch, branchPast } from './branch-past.ts';
 
@@ -36,7 +37,8 @@ export async function withRepository<T>(
   try {
     await removing.get(dir);
     const past = () => branchPast(engine, run.origin, run.origin.request?.kind === 'follow-up');
-    const options = { records: run.origin.records, mergeRecord, branchPast: past, packs };
+    const { sandbox, environments } = engine;
+    const options = { records: run.origin.records, mergeRecord, branchPast: past, packs, sandbox, environments };
     const repo = await sourceOf(engine, run.origin.repository).clone.forRun(dir, options);
     return await body(repo, () => {
       use.doomed = true;
@@ -53,7 +55,7 @@ export async function withRepository<T>(
 export async function removeRunFolder(engine: Engine, runId: string): Promise<void> {
   const dir = join(runsFolder(engine), runId);
   if (inUse.has(dir) || removing.has(dir)) return;
-  const removal = discard(dir)
+  const removal = discard(engine, dir)
     .catch((err) => engine.log.warn({ err, run: runId }, 'A workspace could not be removed'))
     .finally(() => removing.delete(dir));
   removing.set(dir, removal);
@@ -61,11 +63,12 @@ export async function removeRunFolder(engine: Engine, runId: string): Promise<vo
 }
 
 /** The rename comes first, so that a crash leaves no part of a folder under its run's name. */
-async function discard(dir: string): Promise<void> {
+async function discard({ environments }: Engine, dir: string): Promise<void> {
   if (!existsSync(dir)) return;
   const trash = dir.endsWith(TRASH) ? dir : dir + TRASH;
   await removeFolder(trash);
   if (trash === dir) return;
+  for (const name of readdirSync(dir)) environments.reclaim(join(dir, name, FILES_FOLDER));
   renameSync(dir, trash);
   await removeFolder(trash);
 }

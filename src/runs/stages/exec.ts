@@ -4,7 +4,7 @@ import { dispatch, type Returned, returnOf } from '../dispatch/dispatch.ts';
 import { askHowToGoOn } from '../dispatch/go-on.ts';
 import { merge, resolversOf } from '../dispatch/merge.ts';
 import type { Pass } from '../pass.ts';
-import { workspaceName } from '../work/worker.ts';
+import { workspaceName } from '../work/agent-workspace.ts';
 import { changedPaths, move, restingState } from './flow.ts';
 import { taskPhaseId } from './specs.ts';
 

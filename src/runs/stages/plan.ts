@@ -3,7 +3,7 @@ import { asCriteria } from '../../plan/checks.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { askToDispatch } from '../checkpoints/gate.ts';
-import { proveSetup } from '../checks/checks.ts';
+import { proveSetup } from '../checks/environment.ts';
 import { dispatch } from '../dispatch/dispatch.ts';
 import { completed, goOn } from '../dispatch/go-on.ts';
 import { limitsFrom } from '../dispatch/specs.ts';

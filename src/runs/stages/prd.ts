@@ -2,6 +2,7 @@ import { asCriteria, checkCommands } from '../../plan/checks.ts';
 import { renderPrd } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { askToDispatch } from '../checkpoints/gate.ts';
+import { stockEnvironment } from '../checks/environment.ts';
 import { dispatch, returnOf } from '../dispatch/dispatch.ts';
 import { completed } from '../dispatch/go-on.ts';
 import { limitsFrom } from '../dispatch/specs.ts';
@@ -29,7 +30,11 @@ export async function prd(pass: Pass, flow: Pipeline): Promise<boolean> {
   // The agent that resolves a task's merge conflict gets that task's budget.
   const limits = limitsFrom(agents, [wholeSpec(pass, flow).spec, ...proposals.map(({ spec }) => spec)], more);
   const decision = await askToDispatch(pass, { proposals, limits, warnings: [] });
-  if (!decision) return false;
+  if (!decision) {
+    // One for each worker that starts at once, and one for the first of their checks.
+    await stockEnvironment(pass, Math.min(proposals.length, flow.team.agent_count) + 1);
+    return false;
+  }
   if (decision.choice === 'reject') {
     const reason = `${decision.by.name} rejected the task graph`;
     await pass.update({ state: { flow: { ...flow, rejected: { reason, resumedAt: pass.run.state.resumedAt } } } });

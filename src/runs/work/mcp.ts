@@ -48,7 +48,7 @@ export async function runMcpCall(worker: Worker, call: ToolCall, leftMs: number)
   const { content, isError, ms = 0 } = await attempt(worker, call, Math.min(leftMs, MAX_CALL_MS));
   // Before the cut, which could leave half a secret.
   const text = worker.engine.settings.redact(wellFormed(plainOutput(content)));
-  const shown = (await fitOutput(text, (await worker.workspace()).tmpDir)) || '(no output)';
+  const shown = (await fitOutput(text, await worker.workspace())) || '(no output)';
   const { toolCalls, wallMs } = worker.meter;
   await worker.record([{ kind: 'result', id: call.id, content: shown, isError }], {
     toolCalls: toolCalls + 1,

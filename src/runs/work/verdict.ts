@@ -7,6 +7,7 @@ import type { CheckResult, Outcome } from '../../store/work.ts';
 import { checksOf, describeCheck, holds, runChecks } from '../checks/checks.ts';
 import { weigh } from '../checks/evidence.ts';
 import { notRun } from './calls.ts';
+import { collectWork } from './changes.ts';
 import { deliverable, flawIn } from './deliverables.ts';
 import { hearRemarks } from './hear.ts';
 import { outcomeOf, stopped } from './outcome.ts';
@@ -29,6 +30,7 @@ export async function judgeReply(worker: Worker, reply: Reply): Promise<Outcome 
   const { agent, spec } = worker.about;
   const parsed = parseReturn(reply.text, { phaseId: spec.phase_id, agent });
   const settled = asksNothingNew(worker, reply.text, parsed.ok ? parsed.value : undefined);
+  if (!(await collectWork(worker, parsed.ok ? parsed.value.artifacts : [], parsed.ok))) return undefined;
   const printed = !settled && (await decidePrinted(worker, reply.text));
   if (printed) {
     await worker.say(printed.notice);
@@ -55,7 +57,9 @@ async function testClaim(worker: Worker, claim: AgentReturn): Promise<Outcome | 
   const { dispatch, meter } = worker;
   const flaw = await flawIn(worker, claim);
   const commit = flaw ? undefined : await deliverable(worker, claim);
-  const checks = commit ? await runChecks(worker, commit, checksOf(dispatch)) : [];
+  // A phase's checks go on the card as they are. A run's are made again on the merged work.
+  const mode = worker.run.state.flow.kind === 'phases' ? 'deciding' : 'quick';
+  const checks = commit ? await runChecks(worker, commit, checksOf(dispatch), mode) : [];
   const failures = checks.filter((check) => !holds(check));
   // A plan's phase is not done just because a judge is done finding fault with it.
   const faulted = worker.run.state.flow.kind === 'phases' && !passes(worker, claim, checks);

@@ -1,6 +1,7 @@
 // The agent loop. Each step reads where the journal stands, so a job that starts again simply goes on.
 
 import { openConversation } from '../../agent/conversation.ts';
+import type { AgentDefinition } from '../../agent/definitions.ts';
 import { claimDispatch, type Dispatch, type DispatchState, saveDispatch } from '../../store/dispatches.ts';
 import { Superseded } from '../../store/epochs.ts';
 import { joinLine } from '../../store/line.ts';
@@ -54,19 +55,27 @@ async function runAgent(engine: Engine, run: Run, repo: Repository, signal: Abor
   const crew = await crewAt(repo, run.state.start.base);
   const definition = agentNamed(crew, dispatch.assignment.agent);
   const worker = new Worker(engine, run, repo, signal, dispatch, definition);
+  return loop(worker, definition, crew.guide).finally(() => worker.site.close());
+}
+
+async function loop(worker: Worker, definition: AgentDefinition, guide: string | undefined): Promise<Outcome> {
+  const { engine, run, repo, signal, dispatch } = worker;
   await worker.workspace();
   if (dispatch.meter.entries > 0) {
     await worker.load();
+    worker.site.noteResume();
     await worker.show();
   } else {
     const { spec, notes } = dispatch.assignment;
+    const { start } = run.state;
     const model = modelFor(engine, definition);
     const opening = openConversation({
       definition,
       spec,
       permissions: worker.permissions,
       model,
-      guide: crew.guide,
+      guide,
+      branches: { own: run.origin.branch, base: start.baseBranch, baseCommit: start.base },
       mcpTools: await mcpToolsFor(worker),
       notes,
     });
@@ -82,6 +91,8 @@ async function runAgent(engine: Engine, run: Run, repo: Repository, signal: Abor
     if (swept !== worker.meter.snapshot) await collectGarbage(engine, run.id, repo);
     swept = worker.meter.snapshot;
     const { reply, asksSummary } = worker.transcript;
+    const news = reply || asksSummary ? [] : await worker.site.takeNews();
+    if (news.length > 0) await worker.say(engine.settings.redact(news.join('\n\n')));
     if (!reply || reply.stop === 'continue') outcome = await takeTurn(worker, definition, progress);
     else if (asksSummary || reply.stop === 'full') outcome = await compact(worker);
     else if (reply.stop === 'tools' && reply.calls.length > 0) outcome = await runCalls(worker, reply);

@@ -7,14 +7,11 @@ import { fileBlock } from '../../store/remarks.ts';
 import type { Run } from '../../store/runs.ts';
 import { addSpending } from '../../store/spending.ts';
 import type { Tx } from '../../store/store.ts';
-import type { CheckResult } from '../../store/work.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { proveSetup } from '../checks/checks.ts';
-import { readyWorkspace } from '../checks/setup.ts';
 import type { Engine } from '../engine.ts';
-import { hashOf } from '../hash.ts';
 import type { Job } from '../job.ts';
+import { AgentWorkspace } from './agent-workspace.ts';
 import { type Entry, Transcript } from './transcript.ts';
 
 /** Their edits are thrown away. */
@@ -23,17 +20,13 @@ export const isJudge = (agent: string) =>
 
 type Extras = { usd?: number; more?: (tx: Tx) => Promise<void> };
 
-export const workspaceName = (phaseId: string) => `agent-${hashOf(phaseId).slice(0, 10)}`;
-
 /** A job that holds a dispatch. Nothing here is true until `record` has stored it. */
 export class Worker implements Job {
   readonly about;
   readonly permissions: Permissions;
   readonly judges: boolean;
-  /** A setup that failed on agents' own changes, until the agent has been told. */
-  setupFailure: CheckResult | undefined;
+  readonly site: AgentWorkspace;
   private current: Transcript | undefined;
-  private opened: Promise<Workspace> | undefined;
 
   constructor(
     readonly engine: Engine,
@@ -47,6 +40,7 @@ export class Worker implements Job {
     this.about = { agent, spec };
     this.permissions = permissionsFor(definition, spec);
     this.judges = isJudge(agent);
+    this.site = new AgentWorkspace(this);
   }
 
   get meter(): Readonly<Meter> {
@@ -58,21 +52,8 @@ export class Worker implements Job {
     return this.current;
   }
 
-  /** Made on first use, at the last snapshot. */
   workspace(): Promise<Workspace> {
-    this.opened ??= this.open(workspaceName(this.about.spec.phase_id));
-    return this.opened;
-  }
-
-  private async open(name: string): Promise<Workspace> {
-    // Only a shell and the checks have any use for what setup makes.
-    if (!this.permissions.tools.includes('Bash')) {
-      if (this.meter.entries === 0 && this.dispatch.assignment.checks.length > 0) await proveSetup(this);
-      return this.repo.workspace(name, this.meter.snapshot);
-    }
-    const { workspace, failure } = await readyWorkspace(this, name, this.meter.snapshot);
-    this.setupFailure = failure;
-    return workspace;
+    return this.site.get();
   }
 
   async load(): Promise<void> {

@@ -5,7 +5,7 @@ import { rgPath } from '@vscode/ripgrep';
 import { base64Forms, textForms } from './secret-forms.ts';
 
 /** A shorter value would be found, and overwritten, in files that have nothing to do with it. */
-export const MIN_SECRET_LENGTH = 8;
+const MIN_SECRET_LENGTH = 8;
 
 function spellings(secrets: string[]): string[] {
   const all = secrets.flatMap((secret) => [...textForms(secret.trim()), ...base64Forms(secret.trim())]);
@@ -16,7 +16,7 @@ export function redact(text: string, secrets: string[]): string {
   return spellings(secrets).reduce((result, spelling) => result.replaceAll(spelling, '[redacted]'), text);
 }
 
-/** Overwrites the secrets in files changed since `sinceMs`. No command may be running in `folders`. */
+/** Overwrites the secrets in files changed since `sinceMs`, which is a time of the file system. No command may be running in `folders`. */
 export async function scrub(folders: string[], secrets: string[], sinceMs: number): Promise<void> {
   const texts = spellings(secrets);
   if (texts.length === 0) return;

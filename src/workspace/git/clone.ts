@@ -4,7 +4,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { exclusive } from '../exclusive.ts';
 import { borrowGitFolder, digest, makeGitFolder, readNote, writeNote } from '../folders.ts';
-import { Repository } from '../repository.ts';
+import { type Machine, Repository } from '../repository.ts';
 import { type PackStore, Packs } from '../snapshots/packs.ts';
 import { writeEmptyCommit } from './commits.ts';
 import { sizesOf } from './diff.ts';
@@ -19,6 +19,7 @@ export type { PackStore, Remote };
 export type Fetched = { defaultBranch: string; heads: Map<string, string> };
 
 const HEADS = 'refs/remotes/origin/';
+const TAGS = 'refs/tags/';
 const FETCH = ['fetch', '--progress', '--no-tags', '--no-recurse-submodules', '--no-write-fetch-head'];
 const LOCKS = ['packed-refs.lock', 'packed-refs.new', 'gc.pid.lock', 'objects/info/commit-graph.lock'];
 // Runs borrow objects that no branch may reach any more, so none is ever pruned.
@@ -34,7 +35,7 @@ export class Clone extends Reader {
   readonly dir: string;
   readonly remote: Remote;
   readonly lfs: LfsStore;
-  #heads: Map<string, string> | undefined;
+  #refs: Map<string, string> | undefined;
   #queued: Promise<Fetched> | undefined;
 
   constructor(dir: string, remote: Remote, redact?: Reader['redact']) {
@@ -65,7 +66,7 @@ export class Clone extends Reader {
   }
 
   /** A run's private repository in `dir`, brought up to date with `packs`. Removing `dir` removes all of it. */
-  async forRun(dir: string, options: Records & { packs: PackStore }): Promise<Repository> {
+  async forRun(dir: string, options: Records & Machine & { packs: PackStore }): Promise<Repository> {
     if (!this.#identity()) await this.fetch();
     mkdirSync(dir, { recursive: true });
     const root = realpathSync(dir);
@@ -75,7 +76,18 @@ export class Clone extends Reader {
     const git = gitIn({ gitDir, config: { 'core.fsync': 'none' } });
     const packs = new Packs(git, this, options.packs, join(root, `packs-${this.#identity()}`));
     await packs.catchUp();
-    return new Repository({ root, gitDir, git, clone: this, packs, rules: options });
+    const { sandbox, environments } = options;
+    return new Repository({ sandbox, environments, root, gitDir, git, clone: this, packs, rules: options });
+  }
+
+  /** Without credentials. */
+  get address(): string {
+    return addressOf(this.remote);
+  }
+
+  /** The remote's branches and tags as last fetched, by their full names here. */
+  async refs(): Promise<Map<string, string>> {
+    return (this.#identity() && this.#refs) || this.#readRefs();
   }
 
   get objectsDir(): string {
@@ -117,20 +129,26 @@ export class Clone extends Reader {
   async #fetchNow(): Promise<Fetched> {
     makeGitFolder(this.dir);
     const options = await reaching(this.remote);
-    const listing = textOf(await this.git(['ls-remote', '--symref', REMOTE_NAME, 'HEAD', 'refs/heads/*'], options));
+    const listing = textOf(
+      await this.git(['ls-remote', '--symref', REMOTE_NAME, 'HEAD', 'refs/heads/*', `${TAGS}*`], options),
+    );
     if (/^\w{64}\t/m.test(listing)) this.#unsupported('uses SHA-256 object names', 'Use a SHA-1 repository');
-    const wanted = parseHeads(listing, 'refs/heads/');
-    let heads = (this.#identity() && this.#heads) || (await this.#localHeads());
-    if (heads.size !== wanted.size || [...wanted].some(([name, commit]) => heads.get(name) !== commit)) {
-      this.#heads = undefined;
+    const wanted = parseRefs(listing.replaceAll('\trefs/heads/', `\t${HEADS}`));
+    let refs = await this.refs();
+    if (refs.size !== wanted.size || [...wanted].some(([name, id]) => refs.get(name) !== id)) {
+      this.#refs = undefined;
       await this.#removeStaleLocks();
-      const { stderr } = await this.git([...FETCH, '--prune', REMOTE_NAME, `+refs/heads/*:${HEADS}*`], options);
+      const refspecs = [`+refs/heads/*:${HEADS}*`, `+${TAGS}*:${TAGS}*`];
+      const { stderr } = await this.git([...FETCH, '--prune', REMOTE_NAME, ...refspecs], options);
       if (/shallow roots/.test(stderr)) this.#unsupported('is a shallow clone', 'Run `git fetch --unshallow` there');
       // Tidying that fails is no reason to fail the fetch.
       const tidying = this.git(['gc', '--auto', '--quiet'], { config: GC, accept: [128, 255] });
-      [heads] = await Promise.all([this.#localHeads(), tidying]);
+      [refs] = await Promise.all([this.#readRefs(), tidying]);
     }
-    this.#heads = heads;
+    this.#refs = refs;
+    const heads = new Map(
+      [...refs].flatMap(([name, id]) => (name.startsWith(HEADS) ? [[name.slice(HEADS.length), id]] : [])),
+    );
     if (!this.#identity()) writeNote(join(this.dir, 'identity'), randomUUID());
 
     // A bare repository's HEAD often names a branch that was never pushed.
@@ -140,8 +158,8 @@ export class Clone extends Reader {
     return { defaultBranch: named ?? likely ?? 'main', heads };
   }
 
-  async #localHeads(): Promise<Map<string, string>> {
-    return parseHeads(textOf(await this.git(['for-each-ref', '--format=%(objectname)%09%(refname)'])), HEADS);
+  async #readRefs(): Promise<Map<string, string>> {
+    return parseRefs(textOf(await this.git(['for-each-ref', '--format=%(objectname)%09%(refname)'])));
   }
 
   async #removeStaleLocks(): Promise<void> {
@@ -155,7 +173,7 @@ export class Clone extends Reader {
   }
 }
 
-function parseHeads(listing: string, prefix: string): Map<string, string> {
-  const lines = listing.matchAll(new RegExp(`^(\\w{40})\t${prefix}(.+)$`, 'gm'));
+function parseRefs(listing: string): Map<string, string> {
+  const lines = listing.matchAll(new RegExp(`^(\\w{40})\t((?:${HEADS}|${TAGS})[^^\n]+)$`, 'gm'));
   return new Map([...lines].map(([, commit = '', name = '']) => [name, commit]));
 }

@@ -1,5 +1,6 @@
 import { excluding, fieldsOf, type Git, objectId } from './git.ts';
-import { describeObjects, GITLINK_MODE, isFileMode } from './reader.ts';
+import { describeObjects, GITLINK_MODE, isFileMode, readObjects } from './reader.ts';
+import { keepsWording } from './reformat.ts';
 
 export type Change = {
   path: string;
@@ -79,7 +80,7 @@ export async function renderPatch(git: Git, from: string, to: string, records: s
   return (await diffTree(git, from, to, ['-p', '-M', '--no-ext-diff', '--no-textconv'], records)).stdout.toString();
 }
 
-/** A file is wiped when it is emptied, loses over half of its size, or has nine tenths of its content replaced. */
+/** A file is wiped when it is emptied, loses over half of its size, or has nine tenths of its content replaced, unless it was only reformatted. */
 export async function findDestroyed(git: Git, start: string, commit: string, records: string[]): Promise<Destroyed[]> {
   const all = await differences(git, start, commit, { flags: ['-B/90%'], except: records });
   const modified = all.filter(({ status, oldMode }) => /^[MT]/.test(status) && oldMode !== GITLINK_MODE);
@@ -88,7 +89,7 @@ export async function findDestroyed(git: Git, start: string, commit: string, rec
     modified.flatMap(({ oldId, id }) => [oldId, id]),
   );
   const size = (id: string) => sizes.get(id) ?? 0;
-  const wiped = modified.filter(({ status, oldId, id, oldMode, mode }) => {
+  const suspects = modified.filter(({ status, oldId, id, oldMode, mode }) => {
     const [before, after] = [size(oldId), size(id)];
     if (before === 0 || !isFileMode(oldMode)) return false;
     if (after === 0 || !isFileMode(mode)) return true;
@@ -96,6 +97,12 @@ export async function findDestroyed(git: Git, start: string, commit: string, rec
     // Only a rewritten file's status has a score.
     return shrunk || (before >= REWRITE_MIN_BYTES && status !== 'M');
   });
+  const wiped: Difference[] = [];
+  for (const file of suspects) {
+    const [before, after] =
+      isFileMode(file.mode) && size(file.id) > 0 ? await readObjects(git, [file.oldId, file.id]) : [];
+    if (!before || !after || !keepsWording(before.content, after.content)) wiped.push(file);
+  }
   const isDeleted = ({ status }: Difference) => status === 'D';
   const unmoved = all.some(isDeleted) ? await differences(git, start, commit, { flags: ['-M'], except: records }) : [];
   return [

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { writeNote } from '../folders.ts';
 import { GitError } from './errors.ts';
 import { type Git, objectId, textOf } from './git.ts';
@@ -45,6 +45,12 @@ export class LfsStore {
   async changed(git: Git, from: string, to: string): Promise<Map<string, Uint8Array>> {
     const oids = (await this.#list(git, [from, to])).filter((oid) => existsSync(this.#file(oid)));
     return new Map(await Promise.all(oids.map(async (oid) => [oid, await readFile(this.#file(oid))] as const)));
+  }
+
+  /** Those of a commit's objects that are here, by their paths under `objects`. */
+  async filesOf(git: Git, commit: string): Promise<Map<string, string>> {
+    const files = (await this.#list(git, [commit])).map((oid) => this.#file(oid)).filter(existsSync);
+    return new Map(files.map((file) => [relative(join(this.dir, 'objects'), file), file]));
   }
 
   put(oid: string, content: Uint8Array): void {

@@ -1,117 +1,191 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { Writable } from 'node:stream';
+// The sandbox on Linux: each session is one bubblewrap process with namespaces of its own.
+import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { digest, removeFolder } from '../folders.ts';
 import { loopTurn } from '../loop-turn.ts';
-import { Output } from './output.ts';
+import { browserLaunchers } from './browser.ts';
+import { DiskGuard } from './disk-guard.ts';
+import { openGateway, PROXY_PORT } from './gateway.ts';
+import { currentMasks, type MachineView, machineView } from './machine-view.ts';
+import { mountArguments, mountPointsInTmp } from './mounts.ts';
+import { type ResourceLimits, type Sandbox, SandboxError, type Session, type SessionOptions } from './sandbox.ts';
+import { seccompFilter } from './seccomp.ts';
+import { BubblewrapSession, LAUNCH_FILES } from './session.ts';
+import { CONTROL_PATH, SUPERVISOR, SUPERVISOR_NAME } from './supervisor.ts';
+import { findProgram, findToolchains } from './toolchains.ts';
+import { DEFAULT_ENV } from './variables.ts';
 
-/** Holds the command and the gateway's sockets. */
-export const SANDBOX_RUN = '/sandbox/run';
-/** sandbox-runtime's launcher: no Unix sockets, no new namespaces, and no hold on the relays around it. */
-export const SANDBOX_SECCOMP = '/sandbox/apply-seccomp';
+export type SandboxSettings = {
+  /** The bot's own files and folders, which no command may see wherever they lie. */
+  hidden: string[];
+  /** Never forwarded. */
+  ownPorts: number[];
+  limits?: Partial<ResourceLimits>;
+};
 
-const GRACE_MS = 400;
+const ISOLATED = ['--unshare-all', '--unshare-user', '--die-with-parent', '--cap-drop', 'ALL'];
+const MAX_PROCESSES = 1024;
+/** The kernel's backstop for a fork bomb that is quicker than the next count. It counts threads. */
+const THREADS_A_PROCESS = 8;
 
-/** Root would regain capabilities in the launcher's namespace, and owns the kernel's settings even without them. */
+/** Root owns the kernel's settings even without capabilities. */
 const AS_ROOT = [
   ...['--uid', '65534', '--gid', '65534'],
   ...['sys', 'acpi', 'fs', 'scsi', 'mtrr'].flatMap((name) => ['--ro-bind-try', `/proc/${name}`, `/proc/${name}`]),
 ];
 
-// Standard input is a lifeline: when the bot closes it or dies, every process in the sandbox is killed.
-// The output goes through cat because /dev/stdout cannot be opened on the socket that Node gives a child.
-const LAUNCHER = `
-socat=$1 cat=$2; shift 2
-{ read -r; kill -KILL -1; } <&0 &
-for port; do
-  exec 3< <(trap '' PIPE; exec "$socat" -d -d -t 600 \\
-    "TCP4-LISTEN:$port,bind=127.0.0.1,fork,nodelay,backlog=512" "UNIX-CONNECT:${SANDBOX_RUN}/$port" 2>&1)
-  until [[ $said == *'listening on'* ]]; do
-    read -r -u 3 said || { echo "Port $port could not be forwarded into the sandbox."; exit 126; }
-  done
-  said=
-done
-exec 3<&-
-`;
+/** Proves that the sandbox works by running a command in it. */
+export async function startSandbox(settings: SandboxSettings): Promise<Sandbox> {
+  const sandbox = new Bubblewrap(settings);
+  await prove(sandbox);
+  return sandbox;
+}
 
-const FILTERED = `
-set -o pipefail
-${SANDBOX_SECCOMP} "$BASH" ${SANDBOX_RUN}/command </dev/null 2>&1 | "$cat"
-`;
+class Bubblewrap implements Sandbox {
+  readonly limits: ResourceLimits;
+  readonly identity: string;
+  readonly #ownPorts: number[];
+  readonly #filter: Buffer;
+  readonly #programs: Record<'bwrap' | 'socat' | 'bash', string>;
+  readonly #view: MachineView;
+  readonly #env: Record<string, string>;
+  readonly #launchers: Record<string, string>;
+  readonly #diskGuard: DiskGuard;
+  readonly #sessions = new Set<Session>();
+  #stopped = false;
 
-// Here nothing else ends the command's background processes, which would hold its output open.
-const UNFILTERED = `
-exec 3> >(exec "$cat")
-relay=$!
-"$BASH" ${SANDBOX_RUN}/command </dev/null >&3 2>&3 3>&-
-code=$?
-exec 3>&- 2>/dev/null
-for pid in /proc/[0-9]*; do
-  [[ " 1 $$ $relay " == *" \${pid#/proc/} "* ]] || kill -KILL "\${pid#/proc/}"
-done
-wait $relay
-exit $code
-`;
-
-export type Programs = Record<'bwrap' | 'socat' | 'bash' | 'cat', string>;
-
-type Launch = {
-  programs: Programs;
-  mounts: string[];
-  cwd: string;
-  env: Record<string, string>;
-  ports: number[];
-  unixSockets: boolean;
-};
-
-/** Resolves once the sandbox is gone. `stop` ends it early, with an exit code of null. */
-export async function launch(
-  { programs, mounts, cwd, env, ports, unixSockets }: Launch,
-  stop: AbortSignal,
-): Promise<{ exitCode: number | null; output: string }> {
-  const options = [
-    ...['--unshare-all', '--unshare-user', '--new-session', '--die-with-parent', '--cap-drop', 'ALL'],
-    ...(unixSockets ? ['--disable-userns'] : []),
-    ...mounts,
-    ...(process.geteuid?.() === 0 ? AS_ROOT : []),
-    ...['--chdir', cwd],
-    ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
-  ];
-  if (options.some((option) => option.includes('\0'))) {
-    throw new Error('A variable for the sandbox holds a NUL character. Remove it from `env` or `setup_env`.');
+  constructor({ hidden, ownPorts, limits: given = {} }: SandboxSettings) {
+    const { memoryMb = halfOfMemoryMb(), diskMb = Number.POSITIVE_INFINITY, processes = MAX_PROCESSES } = given;
+    const limits = { memoryMb, diskMb, processes };
+    const filter = seccompFilter();
+    if (!filter) {
+      throw new SandboxError(
+        'The sandbox needs Linux on x64 or arm64. Run team-dispatch in its container, WSL 2 or a Linux VM.',
+      );
+    }
+    const { env, paths, credentials } = findToolchains();
+    const browser = browserLaunchers(CONTROL_PATH, env.PATH);
+    this.#programs = { bwrap: required('bwrap'), socat: required('socat'), bash: required('bash') };
+    this.#view = machineView([...paths, ...Object.values(this.#programs)], [...hidden, ...credentials]);
+    this.#env = { ...DEFAULT_ENV, ...env, ...browser.env };
+    this.#launchers = browser.files;
+    this.#filter = filter;
+    this.#ownPorts = ownPorts;
+    this.#diskGuard = new DiskGuard(limits);
+    this.limits = limits;
+    this.identity = digest(JSON.stringify([env, process.version]));
   }
-  // Without --norc, bash takes a socket on its input for a remote login and runs the agent's ~/.bashrc.
-  const script = LAUNCHER + (unixSockets ? UNFILTERED : FILTERED);
-  const launcher = [programs.bash, '--norc', '-c', script, 'sandbox', programs.socat, programs.cat];
-  await loopTurn();
-  // The options go through a pipe, since anyone on the machine can read a command line.
-  const child = spawn(programs.bwrap, ['--args', '3', ...launcher, ...ports.map(String)], {
-    cwd: '/',
-    env: {},
-    detached: true,
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
-  });
-  const closed = once(child, 'close');
-  const optionsPipe = child.stdio?.[3];
-  // A bubblewrap that ends before it has read them says why in its output.
-  if (optionsPipe instanceof Writable) optionsPipe.on('error', () => {}).end(`${options.join('\0')}\0`);
 
-  const output = new Output();
-  child.stdout?.on('data', (chunk: Buffer) => output.add(chunk));
-  child.stderr?.on('data', (chunk: Buffer) => output.add(chunk));
+  async open({ folders, readOnly, stateDir, env, onEnd, ...options }: SessionOptions): Promise<Session> {
+    const ports = [...new Set(options.ports)];
+    for (const port of ports) this.#checkPort(port);
+    for (const folder of [...Object.values(folders), stateDir]) mkdirSync(folder, { recursive: true });
+    // Bubblewrap would follow a link that an earlier session left in the place of one.
+    for (const name of mountPointsInTmp(this.#view)) await removeFolder(join(folders.tmp, name));
+    const controlDir = mkdtempSync(join(stateDir, 'session-'));
+    const gateway = await openGateway(controlDir, ports);
+    await loopTurn();
+    const masks = currentMasks(this.#view);
+    const { bwrap, bash, socat } = this.#programs;
+    let session: BubblewrapSession;
+    try {
+      if (this.#stopped) throw new Error('The sandbox was stopped, and no command runs without it.');
+      const mounts = mountArguments(this.#view, [...masks.keys()], folders, {
+        ...readOnly,
+        [CONTROL_PATH]: controlDir,
+      });
+      this.#writeControlFiles(controlDir, mounts, env);
+      const threads = this.limits.processes * THREADS_A_PROCESS;
+      session = new BubblewrapSession({
+        ...{ bwrap, controlDir, gateway, folders, onEnd, limits: this.limits, diskGuard: this.#diskGuard },
+        supervisorArgs: [bash, socat, ...[threads, PROXY_PORT, ...ports].map(String)],
+        isViewCurrent: () => [...currentMasks(this.#view)].every(([path, inode]) => masks.get(path) === inode),
+        onClosed: () => this.#sessions.delete(session),
+      });
+    } catch (error) {
+      gateway.close();
+      rmSync(controlDir, { recursive: true, force: true });
+      throw error;
+    }
+    this.#sessions.add(session);
+    await session.started();
+    return session;
+  }
 
-  let grace: NodeJS.Timeout | undefined;
-  // Killing a bubblewrap that is still starting would orphan its child, so the lifeline goes first.
-  const end = () => {
-    child.stdin.destroy();
-    grace = setTimeout(() => child.kill('SIGKILL'), GRACE_MS);
-  };
-  if (stop.aborted) end();
-  stop.addEventListener('abort', end);
+  confine(program: string, readOnly: Record<string, string>, cwd: string): [string, string[]] {
+    const shown = [...Object.entries(readOnly), ...['/lib', '/lib64'].map((path) => [path, path] as const)];
+    const mounts = [...shown, ['/program', program]].flatMap(([path, source]) => ['--ro-bind-try', source, path]);
+    return [this.#programs.bwrap, [...ISOLATED, ...mounts, '--chdir', cwd, '/program']];
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await Promise.all([...this.#sessions].map((session) => session.close()));
+  }
+
+  #writeControlFiles(controlDir: string, mounts: string[], env: Record<string, string>): void {
+    const options = [
+      ...[...ISOLATED, '--new-session', '--as-pid-1'],
+      ...mounts,
+      ...(process.geteuid?.() === 0 ? AS_ROOT : []),
+      ...Object.entries({ ...this.#env, ...env }).flatMap(([name, value]) => ['--setenv', name, value]),
+    ];
+    if (options.some((option) => option.includes('\0'))) {
+      throw new SandboxError('A variable for the sandbox holds a NUL character. Remove it from `env` or `setup_env`.');
+    }
+    symlinkSync(this.#programs.bash, join(controlDir, SUPERVISOR_NAME));
+    writeFileSync(join(controlDir, LAUNCH_FILES.supervisor), SUPERVISOR);
+    writeFileSync(join(controlDir, LAUNCH_FILES.filter), this.#filter);
+    writeFileSync(join(controlDir, LAUNCH_FILES.options), `${options.join('\0')}\0`);
+    mkdirSync(join(controlDir, 'bin'));
+    for (const [path, script] of Object.entries(this.#launchers)) {
+      writeFileSync(join(controlDir, path), script, { mode: 0o755 });
+    }
+  }
+
+  #checkPort(port: number): void {
+    if (this.#ownPorts.includes(port) || port === PROXY_PORT) {
+      throw new SandboxError(
+        `Port ${port} is the bot's own and is never forwarded. Run the service on another port and list that.`,
+      );
+    }
+    if (!Number.isInteger(port) || port < 1024 || port > 65535) {
+      throw new SandboxError(
+        `Port ${port} cannot be forwarded into the sandbox. Run the service on a port from 1024 to 65535.`,
+      );
+    }
+  }
+}
+
+/** Of the container's, where the bot runs in one that has a limit. */
+const halfOfMemoryMb = () => Math.floor(Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 2 ** 21);
+
+function required(program: string): string {
+  const path = findProgram(program, process.env.PATH);
+  if (path) return path;
+  throw new SandboxError(
+    `The sandbox needs ${program}, which is not on the PATH. Run \`npm run setup\`, or install bubblewrap and socat.`,
+  );
+}
+
+async function prove(sandbox: Sandbox): Promise<void> {
+  const root = mkdtempSync(join(tmpdir(), 'team-dispatch-'));
+  const folders = { tree: join(root, 'tree'), tmp: join(root, 'tmp'), home: join(root, 'home') };
   try {
-    await closed;
-    return { exitCode: stop.aborted ? null : child.exitCode, output: output.text() };
+    const session = await sandbox.open({ folders, readOnly: {}, stateDir: root, ports: [], env: {} });
+    const options = { timeoutMs: 30_000, signal: new AbortController().signal, hosts: [] };
+    const { output } = await session.run(': > written', options).finally(() => session.close());
+    if (!existsSync(join(folders.tree, 'written')))
+      throw new SandboxError(`The sandbox cannot run a command: ${output}`);
+  } catch (error) {
+    if (!(error instanceof SandboxError)) throw error;
+    throw new SandboxError(
+      `${error.message}\nIt needs unprivileged user namespaces. On Ubuntu 24.04 or later, allow them with ` +
+        '`sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. ' +
+        'In a container, use the security options in compose.yml.',
+    );
   } finally {
-    stop.removeEventListener('abort', end);
-    clearTimeout(grace);
+    rmSync(root, { recursive: true, force: true });
   }
 }

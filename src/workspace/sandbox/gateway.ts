@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
-import type { Server as HttpServer } from 'node:http';
+import type { Server as HttpServer, IncomingMessage } from 'node:http';
 import { connect, createServer, isIP, type Server, type Socket } from 'node:net';
+import type { Denial } from './sandbox.ts';
 
 /** In the sandbox's own network, and above the ports that the system hands out. */
 export const PROXY_PORT = 61080;
-const MAX_DENIED_HOSTS = 20;
+const MAX_DENIED_HOSTS = 50;
 const MAX_CONNECTIONS = 512;
 
 const proxyUrl = `http://127.0.0.1:${PROXY_PORT}`;
@@ -27,14 +28,23 @@ export const PROXY_ENV = {
   YARN_HTTPS_PROXY: proxyUrl,
 };
 
-type Gateway = { denied: Set<string>; close(): void };
+export type Gateway = {
+  /** Replaces the hosts that may be reached. */
+  allow(hosts: string[]): void;
+  /** One for each host, since they were last taken. */
+  readonly denials: Denial[];
+  takeDenials(): Denial[];
+  close(): void;
+};
+
+type Policy = { hosts: string[]; ports: number[]; denials: Denial[] };
 
 /**
- * One command's only way out: in `folder`, a Unix socket for each port that the sandbox listens on, named after it.
- * The sockets are the command's own, so it cannot borrow another's approvals, and they end with this process.
+ * One session's only way out: in `folder`, a Unix socket for each port that the sandbox listens on, named after it.
+ * The sockets are the session's own, so it cannot borrow another's approvals, and they end with this process.
  */
-export async function openGateway(folder: string, hosts: string[], ports: number[]): Promise<Gateway> {
-  const denied = new Set<string>();
+export async function openGateway(folder: string, ports: number[]): Promise<Gateway> {
+  const policy: Policy = { hosts: [], ports, denials: [] };
   const sockets = new Set<Socket>();
   const servers: Server[] = [];
   // A socket's path has at most 107 bytes, and the data folder's may be longer.
@@ -58,7 +68,7 @@ export async function openGateway(folder: string, hosts: string[], ports: number
   let proxy: Promise<HttpServer> | undefined;
   try {
     await listen(PROXY_PORT, (socket) => {
-      proxy ??= createProxy(hosts, ports, denied);
+      proxy ??= createProxy(policy);
       proxy.then(
         (server) => server.emit('connection', socket),
         () => socket.destroy(),
@@ -69,7 +79,10 @@ export async function openGateway(folder: string, hosts: string[], ports: number
     close();
     throw error;
   }
-  return { denied, close };
+  const allow = (hosts: string[]) => {
+    policy.hosts = hosts;
+  };
+  return { allow, denials: policy.denials, takeDenials: () => policy.denials.splice(0), close };
 }
 
 function forward(socket: Socket, port: number): void {
@@ -79,8 +92,8 @@ function forward(socket: Socket, port: number): void {
   socket.pipe(service).pipe(socket);
 }
 
-/** Loaded at the first connection: most commands make none. */
-async function createProxy(hosts: string[], ports: number[], denied: Set<string>): Promise<HttpServer> {
+/** Loaded at the first connection: most sessions make none. */
+async function createProxy(policy: Policy): Promise<HttpServer> {
   const [{ createHttpProxyServer }, parent, { createResolvedAddressGuard }, patterns, { isLoopbackName }] =
     await Promise.all([
       import('@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js'),
@@ -90,20 +103,34 @@ async function createProxy(hosts: string[], ports: number[], denied: Set<string>
       import('@anthropic-ai/sandbox-runtime/dist/sandbox/address.js'),
     ]);
   const guard = createResolvedAddressGuard();
-  return createHttpProxyServer({
+  const { ports, denials } = policy;
+  const browsers = new WeakSet<object>();
+  const server = createHttpProxyServer({
     parentProxy: parent.resolveParentProxy(),
     lookupFor: guard.lookupFor,
-    filter(port, requested) {
+    filter(port, requested, socket) {
       // Yarn knows no NO_PROXY, and asks here for a service that is forwarded anyway.
       if (ports.includes(port) && (requested === 'localhost' || requested === '127.0.0.1')) return true;
       const host = parent.isValidHost(requested) ? parent.canonicalizeHost(requested) : undefined;
       if (host === undefined || isLoopbackName(host)) return false;
       // The guard trusts an address that is asked for as such, so it is shown as the answer for a name.
       if (isIP(host) && !guard.permits('address.invalid', host, port)) return false;
-      if (hosts.some((pattern) => patterns.matchesDomainPatternWithPort(host, port, pattern))) return true;
+      if (policy.hosts.some((pattern) => patterns.matchesDomainPatternWithPort(host, port, pattern))) return true;
       // Only what a person could approve is reported, in the form that `hosts` takes.
-      if (denied.size < MAX_DENIED_HOSTS) denied.add(isIP(host) === 6 ? `[${host}]` : host);
+      const name = isIP(host) === 6 ? `[${host}]` : host;
+      const denial = denials.find((other) => other.host === name) ?? {
+        host: name,
+        byBrowser: true,
+        at: Date.now(),
+        attempts: 0,
+      };
+      denial.byBrowser &&= browsers.has(socket);
+      if (denial.attempts++ === 0 && denials.length < MAX_DENIED_HOSTS) denials.push(denial);
       return false;
     },
   });
+  const noteBrowser = ({ headers, socket }: IncomingMessage) => {
+    if (/(Chrome|Firefox|AppleWebKit)\//.test(headers['user-agent'] ?? '')) browsers.add(socket);
+  };
+  return server.prependListener('connect', noteBrowser).prependListener('request', noteBrowser);
 }

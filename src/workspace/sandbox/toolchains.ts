@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { real } from './mounts.ts';
+import { real } from '../folders.ts';
 
 /** Version managers, by the variable that tells each where it lives once HOME is another folder. */
 const ROOTS: Record<string, string | undefined> = {
@@ -32,6 +32,8 @@ const STORES = [
 
 /** What a program in PREFIX/bin needs of PREFIX. The rest stays hidden: ~/.cargo holds a token beside its bin. */
 const PREFIX_PARTS = ['lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg'];
+/** A prefix with one of these is a toolchain through and through: conda, a JDK, Maven, Yarn or CUDA. */
+const WHOLE_PREFIX_MARKS = ['conda-meta', 'lib/jrt-fs.jar', 'bin/m2.conf', 'bin/yarn.js', 'nvvm'];
 const GO_PARTS = ['lib', 'pkg/include', 'pkg/tool', 'src', 'go.env', 'VERSION'];
 
 /**
@@ -43,10 +45,17 @@ const LINKED = {
   node: 'include/node',
   python: 'lib/pkgconfig/python3.pc',
   python3: 'lib/pkgconfig/python3.pc',
+  java: 'lib/jrt-fs.jar',
+  mvn: 'bin/m2.conf',
+  gradle: 'lib/plugins',
+  yarn: 'bin/yarn.js',
   bun: null,
   deno: null,
   uv: null,
 };
+
+/** Their packages put them in /opt, and only a link on the PATH. */
+const BROWSERS = ['/opt/google/chrome', '/opt/microsoft/msedge'];
 
 /** Variables that name certificate authorities, as a file or a list of folders. */
 const CERTIFICATES = [
@@ -64,7 +73,7 @@ const CERTIFICATES = [
 ];
 
 /** Settings that lie inside a toolchain's prefix, and may hold a registry's password. */
-const SETTINGS = ['etc/npmrc', 'etc/pip.conf', 'pip.conf'];
+const SETTINGS = ['etc/npmrc', 'etc/pip.conf', 'pip.conf', '.condarc', 'conf/settings.xml'];
 
 /** All that a command takes from the operator's environment, and the files in it that must stay hidden. */
 type Toolchains = { env: Record<string, string>; paths: string[]; credentials: string[] };
@@ -82,6 +91,7 @@ export function findToolchains(): Toolchains {
     ...linked.flatMap(({ files }) => files),
     ...folders.flatMap((folder) => [folder, ...prefixParts(folder)]),
     ...STORES.map((store) => join(home, store)),
+    ...BROWSERS,
   ];
 
   for (const [name, usual] of Object.entries(ROOTS)) {
@@ -100,6 +110,11 @@ export function findToolchains(): Toolchains {
   return { env, paths: [...new Set(paths)], credentials: settings.filter(holdsCredentials) };
 }
 
+export function findProgram(name: string, searchPath = ''): string | undefined {
+  const folder = searchPath.split(':').find((folder) => isAbsolute(folder) && existsSync(join(folder, name)));
+  return folder && join(real(folder), name);
+}
+
 /** `files` are where a link points and where it ends. `folder` counts as if it were on the PATH. */
 function linkedFrom(programs: string): { files: string[]; folder?: string }[] {
   return Object.entries(LINKED).flatMap(([name, mark]) => {
@@ -115,7 +130,7 @@ function linkedFrom(programs: string): { files: string[]; folder?: string }[] {
 
 function holdsCredentials(path: string): boolean {
   try {
-    return /_auth|_password|:\/\/[^/\s]+@/i.test(readFileSync(path, 'utf8'));
+    return /_auth|_password|<password>|:\/\/[^/\s]+@/i.test(readFileSync(path, 'utf8').replace(/<!--.*?-->/gs, ''));
   } catch {
     return false;
   }
@@ -127,9 +142,14 @@ function prefixParts(programs: string): string[] {
   // ~/.local/share is where every desktop program keeps its data, keyrings too.
   const homes = [homedir(), join(homedir(), '.local')].map(real);
   const isPersonal = basename(prefix) === '.local' || homes.includes(real(prefix));
+  if (!isPersonal && WHOLE_PREFIX_MARKS.some((mark) => existsSync(join(prefix, mark))) && !isShared(prefix)) {
+    return [prefix];
+  }
   const parts = isPersonal ? ['lib'] : isGoRoot(prefix) ? GO_PARTS : PREFIX_PARTS;
   return parts.map((part) => join(prefix, part));
 }
+
+const isShared = (prefix: string) => ['/usr', '/usr/local', '/opt'].includes(prefix);
 
 /** One that also serves as GOPATH does not count: its `src` holds private projects, in folders named after hosts. */
 function isGoRoot(prefix: string): boolean {

@@ -1,16 +1,30 @@
-import type { Stats } from 'node:fs';
-import { lstat, readFile, readlink } from 'node:fs/promises';
+// From the files on disk to a tree, while background processes may still be changing them.
+import { mkdirSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { withAccess } from '../folders.ts';
 import { foldersOf, hashObject } from '../git/commits.ts';
 import { GitError } from '../git/errors.ts';
-import { fieldsOf, objectId } from '../git/git.ts';
+import { fieldsOf } from '../git/git.ts';
 import { readObjects } from '../git/reader.ts';
 import { isAmong } from '../git/start.ts';
-import { type Checkout, type Dirty, OTHER_LFS_SERVER } from './checkout.ts';
+import { loopTurn } from '../loop-turn.ts';
+import { readEntry, statEntry } from '../no-follow.ts';
+import { type Checkout, type Dirty, fileIn, OTHER_LFS_SERVER } from './checkout.ts';
+import { ignoredChanges, type Staged } from './ignored.ts';
 
 export type Undone = { path: string; why: string };
-type Found = Dirty & { stats?: Stats };
+/** `content` is absent for what is too large, unreadable, or neither a file nor a link. */
+type Found = Dirty & { stats?: Stats; content?: Buffer };
+
+type Options = {
+  records: string[];
+  origin: string;
+  /** The only paths that can have changed. */
+  written?: string[];
+  staged: Staged;
+  /** `staged`, or ignore rules outside the tree, have changed since the last capture. */
+  rulesChanged: boolean;
+};
 
 const MB = 1024 * 1024;
 /** GitHub refuses a larger file. */
@@ -18,29 +32,27 @@ const MAX_FILE_BYTES = 100 * MB;
 /** A snapshot is held in memory and stored in the database. */
 const MAX_SNAPSHOT_BYTES = 200 * MB;
 const MAX_ROUNDS = 50;
+const FILES_A_TURN = 200;
+const UNSTORABLE = 'Git cannot store it: its name, type, permissions or encoding is not allowed.';
 
 /** Undoes on disk what may not be kept, and stages the rest. `tree` is absent when nothing is left. */
-export async function capture(
-  checkout: Checkout,
-  options: { records: string[]; origin: string; written?: string[] },
-): Promise<{ tree?: string; undone: Undone[] }> {
+export async function capture(checkout: Checkout, options: Options): Promise<{ tree?: string; undone: Undone[] }> {
   const undone: Undone[] = [];
   // A file that steers git can change how any other path looks.
   let written = options.written?.some((path) => /(^|\/)\.git/.test(path)) ? undefined : options.written;
   // Undoing can uncover more: the files of a nested repository, or of a folder that a symlink had replaced.
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const dirty = await Promise.all([checkout.status(written), written ? [] : checkout.ignoredAt(options.records)]);
-    const found = await inspect(checkout, dirty.flat());
+    const lists = await Promise.all([checkout.status(written), written ? [] : checkout.ignoredAt(options.records)]);
+    let dirty = lists.flat();
+    if (options.rulesChanged || dirty.some(({ path }) => posix.basename(path) === '.gitignore')) {
+      const ignored = await ignoredChanges(checkout, options.origin, options.staged);
+      dirty = [...new Map([...ignored.added, ...dirty, ...ignored.dropped].map((file) => [file.raw, file])).values()];
+    }
+    const found = await inspect(checkout, dirty);
     if (found.length === 0) return { undone };
     let refused = await refusals(checkout, found, options.records);
-    if (refused.size === 0) {
-      const why = 'Git cannot store it: its name, type, permissions or encoding is not allowed.';
-      refused = new Map((await checkout.stage(found)).map((file) => [file, why]));
-    }
-    if (refused.size === 0) {
-      if (found.some(({ path }) => posix.basename(path) === '.gitignore')) await dropIgnored(checkout, options.origin);
-      return { tree: await checkout.writeTree(), undone };
-    }
+    if (refused.size === 0) refused = new Map((await stage(checkout, found)).map((file) => [file, UNSTORABLE]));
+    if (refused.size === 0) return { tree: await checkout.writeTree(), undone };
     await withAccess(checkout.dir, () => checkout.undo([...refused.keys()]));
     for (const [{ path }, why] of refused) undone.push({ path: checkout.redact(path.replace(/\/$/, '')), why });
     written = undefined;
@@ -48,28 +60,62 @@ export async function capture(
   throw new GitError('failed', `The change to ${undone.at(-1)?.path} could not be undone. Retry.`);
 }
 
-/** Leaves out files that hold their blob's very bytes, which git calls modified if it would now convert them. */
+/**
+ * Reads each file once, the smallest first, until a snapshot is full. Leaves out files that have vanished, and files
+ * that hold their blob's very bytes, which git calls modified if it would now convert them.
+ */
 export async function inspect(checkout: Checkout, dirty: Dirty[]): Promise<Found[]> {
-  if (dirty.length === 0) return [];
+  const found: Found[] = dirty.filter(({ state }) => state !== 'new' && state !== 'modified');
+  const present: (Dirty & { stats: Stats })[] = [];
+  for (const [index, file] of dirty.entries()) {
+    if (index % FILES_A_TURN === FILES_A_TURN - 1) await loopTurn();
+    const stats = (file.state === 'new' || file.state === 'modified') && statEntry(checkout.dir, file.raw);
+    if (stats) present.push({ ...file, stats });
+  }
   const converts = checkout.conversions !== '';
-  const statsOf = ({ state, raw }: Dirty) =>
-    state === 'new' || state === 'modified' ? lstat(checkout.fileOf(raw)) : undefined;
-  const found: Found[] = [];
-  for (const file of await Promise.all(dirty.map(async (file) => ({ ...file, stats: await statsOf(file) })))) {
-    const comparable = converts && file.id && file.stats?.isFile() && file.stats.size <= MAX_FILE_BYTES;
-    const content = comparable && (await readFile(checkout.fileOf(file.raw)).catch(() => undefined));
-    if (!content || hashObject('blob', content) !== file.id) found.push(file);
+  let room = MAX_SNAPSHOT_BYTES;
+  for (const [index, file] of present.sort((a, b) => a.stats.size - b.stats.size).entries()) {
+    if (index % FILES_A_TURN === FILES_A_TURN - 1) await loopTurn();
+    const { stats, raw, id } = file;
+    const fits = stats.size <= Math.min(room, MAX_FILE_BYTES);
+    const content = fits ? readEntry(checkout.dir, raw, stats) : undefined;
+    if (converts && content && stats.isFile() && hashObject('blob', content) === id) continue;
+    if (fits && !content && statEntry(checkout.dir, raw)?.ino !== stats.ino) continue;
+    room -= content?.length ?? 0;
+    found.push({ ...file, content });
   }
   return found;
+}
+
+/** Git would follow a link that a running command swaps in, so then it is given copies of what was inspected. */
+async function stage(checkout: Checkout, found: Found[]): Promise<Dirty[]> {
+  if (!checkout.writers.areActive()) return checkout.stage(found);
+  const { copiesDir } = checkout;
+  const clear = () => rmSync(copiesDir, { recursive: true, force: true });
+  clear();
+  mkdirSync(copiesDir);
+  // Links come last, so that no copy is written through one.
+  const files = found.filter(({ stats }) => stats?.isFile());
+  const links = found.filter(({ stats }) => stats?.isSymbolicLink());
+  const folders = new Set([...files, ...links].flatMap(({ raw }) => foldersOf(raw)));
+  for (const folder of folders) mkdirSync(fileIn(copiesDir, folder));
+  for (const [index, { raw, stats, content }] of [...files, ...links].entries()) {
+    if (index % FILES_A_TURN === FILES_A_TURN - 1) await loopTurn();
+    if (!content || folders.has(raw)) continue;
+    if (stats?.isFile()) writeFileSync(fileIn(copiesDir, raw), content, { mode: 0o600 | (stats.mode & 0o100) });
+    else symlinkSync(content, fileIn(copiesDir, raw));
+  }
+  return checkout.stage(found, copiesDir).finally(clear);
 }
 
 async function refusals(checkout: Checkout, all: Found[], records: string[]): Promise<Map<Dirty, string>> {
   const found = all.filter(({ state }) => state !== 'staged');
   const recordFolders = new Set(records.flatMap(foldersOf));
   const filters = await filtersOf(checkout, found);
+  const total = found.reduce((sum, { stats }) => sum + (stats?.size ?? 0), 0);
   const refused = new Map<Dirty, string>();
   const reasonFor = async (file: Found): Promise<string | undefined> => {
-    const { path, state, stats } = file;
+    const { path, state, stats, content } = file;
     if (state === 'repository') return 'A repository inside the repository cannot be pushed. Its .git was removed.';
     if (isAmong(path, records) || (state === 'new' && recordFolders.has(path))) {
       return 'The plan and the records are not for agents to change.';
@@ -78,6 +124,10 @@ async function refusals(checkout: Checkout, all: Found[], records: string[]): Pr
     if (path === '.lfsconfig') return 'Only a person can change the Git LFS settings.';
     if (stats && stats.size > MAX_FILE_BYTES) {
       return `It is over ${MAX_FILE_BYTES / MB} MB. Keep such files in an ignored folder.`;
+    }
+    if (stats && !content) {
+      if (total <= MAX_SNAPSHOT_BYTES || !stats.isFile()) return UNSTORABLE;
+      return `One step may change at most ${MAX_SNAPSHOT_BYTES / MB} MB. Keep generated files in an ignored folder.`;
     }
     if (posix.basename(path) === '.gitattributes' && (await addsFilter(checkout, file))) {
       return 'Only a person can put files under a filter such as Git LFS, which hides them from the diff.';
@@ -88,19 +138,6 @@ async function refusals(checkout: Checkout, all: Found[], records: string[]): Pr
   for (const file of found) {
     const why = await reasonFor(file);
     if (why) refused.set(file, why);
-  }
-  return refused.size > 0 ? refused : surplus(found);
-}
-
-/** The largest files go first, until the rest fits. */
-function surplus(found: Found[]): Map<Dirty, string> {
-  const size = ({ stats }: Found) => stats?.size ?? 0;
-  const why = `One step may change at most ${MAX_SNAPSHOT_BYTES / MB} MB. Keep generated files in an ignored folder.`;
-  const refused = new Map<Dirty, string>();
-  let total = 0;
-  for (const file of found.toSorted((a, b) => size(a) - size(b))) {
-    total += size(file);
-    if (total > MAX_SNAPSHOT_BYTES) refused.set(file, why);
   }
   return refused;
 }
@@ -124,11 +161,9 @@ function filterProblem(checkout: Checkout, filter = 'unset'): string | undefined
 }
 
 /** A file in which people have committed one can still be edited. */
-async function addsSecret(checkout: Checkout, { path, raw, state, stats }: Found): Promise<boolean> {
+async function addsSecret(checkout: Checkout, { path, state, content }: Found): Promise<boolean> {
   if (state === 'new' && checkout.redact(path) !== path) return true;
-  if (!stats?.isFile() && !stats?.isSymbolicLink()) return false;
-  const content = stats.isFile() ? readFile(checkout.fileOf(raw), 'utf8') : readlink(checkout.fileOf(raw));
-  const now = await content.catch(() => '');
+  const now = content?.toString() ?? '';
   if (checkout.redact(now) === now) return false;
   const [before] = await readObjects(checkout.bare, [`${checkout.head}:${path}`]);
   const known = new Set(before?.content.toString().split('\n'));
@@ -139,22 +174,11 @@ async function addsSecret(checkout: Checkout, { path, raw, state, stats }: Found
   return checkout.redact(added) !== added;
 }
 
-async function addsFilter(checkout: Checkout, { path, raw, stats }: Found): Promise<boolean> {
-  if (!stats?.isFile()) return false;
-  const rules = (content: Buffer | undefined) => content?.toString().match(/^.*filter=.*$/gm) ?? [];
-  const now = rules(await readFile(checkout.fileOf(raw)).catch(() => undefined));
+async function addsFilter(checkout: Checkout, { path, content }: Found): Promise<boolean> {
+  const rules = (bytes: Buffer | undefined) => bytes?.toString().match(/^.*filter=.*$/gm) ?? [];
+  const now = rules(content);
   if (now.length === 0) return false;
   const [before] = await readObjects(checkout.bare, [`${checkout.head}:${path}`]);
   const known = new Set<string>(rules(before?.content));
   return now.some((rule) => !known.has(rule));
-}
-
-/** Build output that was made before its ignore rule leaves the snapshot, as it would never have been committed. */
-async function dropIgnored(checkout: Checkout, origin: string): Promise<void> {
-  const args = ['ls-files', '-z', '--cached', '--ignored', '--exclude-per-directory=.gitignore'];
-  const ignored = fieldsOf(await checkout.git(args), 'latin1');
-  if (ignored.length === 0) return;
-  const original = await checkout.bare(['ls-tree', '-r', '-z', '--name-only', objectId(origin)]);
-  const tracked = new Set(fieldsOf(original, 'latin1'));
-  await checkout.stage(ignored.filter((raw) => !tracked.has(raw)).map((raw) => ({ path: raw, raw, state: 'deleted' })));
 }

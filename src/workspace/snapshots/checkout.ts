@@ -8,6 +8,7 @@ import { fieldsOf, type Git, gitIn, objectId, textOf } from '../git/git.ts';
 import { LFS_FILTER } from '../git/lfs.ts';
 import { describeObjects } from '../git/reader.ts';
 import { isAmong } from '../git/start.ts';
+import { toRaw } from '../no-follow.ts';
 
 /** A path that differs from the checkout's head. */
 export type Dirty = {
@@ -19,7 +20,10 @@ export type Dirty = {
   id?: string;
 };
 
-type Site = { dir: string; stateDir: string; commonDir: string; clone: Clone };
+/** Commands that may be changing the files right now. Git follows links, so it writes only once they are gone. */
+export type Writers = { areActive(): boolean; stop(): Promise<void> };
+
+type Site = { dir: string; stateDir: string; commonDir: string; clone: Clone; writers: Writers };
 
 const CONFIG = {
   'core.fsync': 'none',
@@ -38,6 +42,7 @@ export class Checkout {
   /** For commands that must not read the files' own `.lfsconfig` or attributes. */
   readonly bare: Git;
   readonly redact: Clone['redact'];
+  readonly writers: Writers;
   readonly #site: Site;
   #notIgnored = new Set<string>();
 
@@ -45,12 +50,9 @@ export class Checkout {
     this.#site = site;
     this.dir = site.dir;
     this.redact = site.clone.redact;
+    this.writers = site.writers;
     this.bare = gitIn({ gitDir: site.commonDir });
-    this.git = gitIn({
-      gitDir: site.stateDir,
-      workTree: site.dir,
-      config: { ...CONFIG, ...LFS_FILTER, 'core.excludesFile': this.#note('excludes') },
-    });
+    this.git = this.#gitIn(site.dir);
   }
 
   get head(): string | undefined {
@@ -74,53 +76,56 @@ export class Checkout {
     return this.conversions.includes('filter=lfs');
   }
 
-  /** What setup made: files, and folders ending in `/`. */
-  get made(): string[] {
-    return JSON.parse(readNote(this.#note('made')) ?? '[]');
+  /** Ignore rules beside the tree's own. The folder holds nothing else. */
+  get excludesFile(): string {
+    return this.#note('rules/excludes');
   }
 
-  /** Everything untracked that is here now counts as made by setup. */
-  async keepUntracked(): Promise<void> {
-    const made = fieldsOf(await this.git(['ls-files', '-z', '--others', '--directory']));
-    writeNote(this.#note('excludes'), `${made.map(ignorePattern).join('\n')}\n`);
-    writeNote(this.#note('made'), JSON.stringify(made));
+  /** Paths that `status` passes over and `reset` leaves in place: files, and folders ending in `/`. */
+  get hidden(): string[] {
+    return JSON.parse(readNote(this.#note('hidden')) ?? '[]');
   }
 
-  /** `written` are paths that were written on purpose, which count even inside a folder that setup made. */
+  /** `patterns` are lines of a .gitignore. */
+  hide(paths: string[], patterns: string[] = []): void {
+    writeNote(this.excludesFile, `${[...patterns, ...paths.map(ignorePattern)].join('\n')}\n`);
+    writeNote(this.#note('hidden'), JSON.stringify(paths));
+  }
+
+  /** Ignored ones too. A folder with no tracked file is one entry, ending in `/`. */
+  async untracked(): Promise<string[]> {
+    return fieldsOf(await this.git(['ls-files', '-z', '--others', '--directory']));
+  }
+
+  /** Files in the index that a rule ignores, as raw paths. */
+  async trackedButIgnored(): Promise<string[]> {
+    return fieldsOf(await this.git(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard']), 'latin1');
+  }
+
+  /** `written` are the only paths that can have changed. */
   async status(written?: string[]): Promise<Dirty[]> {
     const rewritten = written && (await this.#asTracked(written));
     if (rewritten) return rewritten;
-    const args = [
-      'status',
-      '--porcelain=v2',
-      '-z',
-      '--ignore-submodules=all',
-      '--no-renames',
-      '--',
-      ...(written ?? []),
-    ];
-    const options = {
-      stallMs: STATUS_STALL_MS,
-      ...(written && {
-        env: { GIT_LITERAL_PATHSPECS: '1', GIT_OPTIONAL_LOCKS: '0' },
-        config: { 'core.excludesFile': '/dev/null' },
-      }),
-    };
-    let output = await this.git(args, options);
+    const args = ['status', '--porcelain=v2', '-z', '--ignore-submodules=all', '--no-renames', '--'];
+    const env = { GIT_LITERAL_PATHSPECS: '1', GIT_OPTIONAL_LOCKS: written ? '0' : '1' };
+    const look = () => this.git([...args, ...(written ?? [])], { stallMs: STATUS_STALL_MS, env });
+    // A file that vanishes while git reads it fails the command.
+    let output = await look().catch((error: unknown) => (this.writers.areActive() ? look() : Promise.reject(error)));
     // Git only warns of a folder that it may not open, and passes over the changes in it.
     if (output.stderr.includes('Permission denied')) {
+      await this.writers.stop();
       await grantAccess(this.dir);
-      output = await this.git(args, options);
+      output = await look();
     }
     const dirty = fieldsOf(output, 'latin1').map(parseStatus);
     if (dirty.length === 0) return dirty;
-    // A `!` rule in a .gitignore outranks the excludes file.
-    const made = new Set(this.made);
-    const isMade = (path: string) => made.has(path) || (!written && foldersOf(path).some((at) => made.has(`${at}/`)));
-    return dirty.filter(({ path, id, state }) => id || !['new', 'repository'].includes(state) || !isMade(path));
+    // The excludes file has no say on tracked files, and a `!` rule in a .gitignore outranks it.
+    const hidden = new Set(this.hidden);
+    const inHiddenFolder = ({ path, id }: Dirty) => !id && foldersOf(path).some((folder) => hidden.has(`${folder}/`));
+    return dirty.filter((file) => !hidden.has(file.path) && !(file.state !== 'deleted' && inHiddenFolder(file)));
   }
 
-  /** New files at or under these paths that `status` passes over, as they are ignored. Setup's own do not count. */
+  /** New files at or under these paths that `status` passes over, as they are ignored. Hidden ones do not count. */
   async ignoredAt(paths: string[]): Promise<Dirty[]> {
     const present = paths.filter((path) => existsSync(join(this.dir, path)));
     // A file that git has been asked about needs no second look. A folder can gain files.
@@ -131,16 +136,23 @@ export class Checkout {
     const found = fieldsOf(output, 'latin1').map((raw) => parseStatus(`? ${raw}`));
     if (found.length > 0) this.#notIgnored.clear();
     else this.#notIgnored = new Set(present);
-    return found.filter(({ path }) => !isAmong(path, this.made));
+    return found.filter(({ path }) => !isAmong(path, this.hidden));
   }
 
-  /** Puts the changes in the index, and returns those that git would not take. */
-  async stage(dirty: Dirty[]): Promise<Dirty[]> {
+  /** Puts the changes in the index, and returns those that git would not take. `copies` is a folder to read them from. */
+  async stage(dirty: Dirty[], copies?: string): Promise<Dirty[]> {
     const deleted = dirty.filter(({ state }) => state === 'deleted');
     const present = dirty.filter(({ state }) => state === 'new' || state === 'modified');
-    const refused = await this.#add(present);
-    if (deleted.length > 0) await this.#withPaths(['update-index', '--force-remove'], deleted);
+    // Git would drop its cache of untracked files on seeing another work tree.
+    const git = copies ? this.#gitIn(copies, { 'core.untrackedCache': 'keep' }) : this.git;
+    const refused = await this.#add(git, present);
+    if (deleted.length > 0) await withPaths(git, ['update-index', '--force-remove'], deleted);
     return refused;
+  }
+
+  /** Where `capture` may put copies. */
+  get copiesDir(): string {
+    return this.#note('copies');
   }
 
   async writeTree(): Promise<string> {
@@ -149,22 +161,20 @@ export class Checkout {
 
   /** Puts these paths back as the index has them. Of a nested repository, the files stay. */
   async undo(dirty: Dirty[]): Promise<void> {
+    await this.writers.stop();
     for (const { path, raw, state } of dirty) {
       if (state === 'repository') await removeFolder(join(this.dir, path, '.git'));
-      if (state === 'new') rmSync(this.fileOf(raw), { force: true });
+      if (state === 'new') rmSync(fileIn(this.dir, raw), { force: true });
     }
     const tracked = dirty.filter(({ state }) => state === 'modified' || state === 'deleted');
-    if (tracked.length > 0) await this.#withPaths(['checkout-index', '--force', '--index'], tracked);
+    if (tracked.length > 0) await withPaths(this.git, ['checkout-index', '--force', '--index'], tracked);
     // Git's cache of untracked files goes by a folder's time in whole seconds, so it could go on listing these.
     await this.git(['update-index', '--no-untracked-cache'], { config: { 'core.untrackedCache': 'false' } });
   }
 
-  fileOf(raw: string): Buffer {
-    return Buffer.concat([Buffer.from(`${this.dir}/`), Buffer.from(raw, 'latin1')]);
-  }
-
-  /** Makes the files those of the commit, from any state. Ignored files, and what setup made, stay. */
-  async reset(commit: string): Promise<void> {
+  /** Makes the files those of the commit, from any state. Ignored and hidden new files stay. False if they were already. */
+  async reset(commit: string): Promise<boolean> {
+    await this.writers.stop();
     const fresh = !existsSync(this.#note('HEAD'));
     mkdirSync(this.dir, { recursive: true });
     rmSync(this.#note('index.lock'), { force: true });
@@ -172,16 +182,18 @@ export class Checkout {
       writeNote(this.#note('commondir'), `${this.#site.commonDir}\n`);
       writeNote(this.#note('HEAD'), UNBORN_HEAD);
     }
-    if (this.head === commit && (await this.status()).length === 0) return;
+    if (this.head === commit && (await this.status()).length === 0) return false;
     if (this.head !== commit) await this.#prepareFor(commit);
     await this.git(['read-tree', '--reset', '-u', '--no-recurse-submodules', objectId(commit)]);
-    if (!fresh) await this.clean('untracked');
+    const kept = this.hidden.map((path) => `--exclude=${ignorePattern(path)}`);
+    if (!fresh) await withAccess(this.dir, () => this.git(['clean', '-ffdq', ...kept]));
     this.head = commit;
+    return true;
   }
 
-  async clean(what: 'untracked' | 'ignored too'): Promise<void> {
-    const kept = this.made.map((path) => `--exclude=${ignorePattern(path)}`);
-    await withAccess(this.dir, () => this.git(['clean', what === 'untracked' ? '-ffdq' : '-ffdqx', ...kept]));
+  #gitIn(workTree: string, more: Record<string, string> = {}): Git {
+    const config = { ...CONFIG, ...LFS_FILTER, 'core.excludesFile': this.excludesFile, ...more };
+    return gitIn({ gitDir: this.#site.stateDir, workTree, config });
   }
 
   /** Files of the head that were written on purpose are modified, which needs no `git status` to tell. */
@@ -198,7 +210,7 @@ export class Checkout {
     if (blobs.length < paths.length) return undefined;
     return paths.map((path, at) => ({
       path,
-      raw: Buffer.from(path).toString('latin1'),
+      raw: toRaw(path),
       state: 'modified',
       id: blobs[at]?.id,
     }));
@@ -219,28 +231,30 @@ export class Checkout {
   }
 
   /** One bad file fails the whole command, so halving finds it. */
-  async #add(files: Dirty[]): Promise<Dirty[]> {
+  async #add(git: Git, files: Dirty[]): Promise<Dirty[]> {
     if (files.length === 0) return [];
     try {
-      const { stderr } = await this.#withPaths(['update-index', '--add', '--replace'], files);
+      const { stderr } = await withPaths(git, ['update-index', '--add', '--replace'], files);
       return stderr ? files.filter(({ path }) => stderr.includes(`Ignoring path ${path}\n`)) : [];
     } catch (error) {
       if (!(error instanceof GitError && FAULT_OF_FILE.test(error.message))) throw error;
       if (files.length === 1) return files;
       const half = Math.floor(files.length / 2);
-      return [...(await this.#add(files.slice(0, half))), ...(await this.#add(files.slice(half)))];
+      return [...(await this.#add(git, files.slice(0, half))), ...(await this.#add(git, files.slice(half)))];
     }
-  }
-
-  #withPaths(args: string[], dirty: Dirty[]) {
-    const input = Buffer.from(dirty.map(({ raw }) => `${raw}\0`).join(''), 'latin1');
-    return this.git([...args, '-z', '--stdin'], { input });
   }
 
   #note(name: string): string {
     return join(this.#site.stateDir, name);
   }
 }
+
+function withPaths(git: Git, args: string[], dirty: Dirty[]) {
+  const input = Buffer.from(dirty.map(({ raw }) => `${raw}\0`).join(''), 'latin1');
+  return git([...args, '-z', '--stdin'], { input });
+}
+
+export const fileIn = (folder: string, raw: string) => Buffer.from(`${toRaw(folder)}/${raw}`, 'latin1');
 
 /** Among the conversions: `.lfsconfig` names a server, to which the operator has not given the bot access. */
 export const OTHER_LFS_SERVER = '# lfs.url';

@@ -6,8 +6,9 @@ import { EMPTY_COMMIT, foldersOf, privateCommit, writeEmptyCommit } from '../git
 import { fieldsOf, type Git } from '../git/git.ts';
 import { GITLINK_MODE, listTree } from '../git/reader.ts';
 import { addressOf } from '../git/remote.ts';
+import { statEntry, toRaw } from '../no-follow.ts';
 import { inspect, type Undone } from './capture.ts';
-import { Checkout } from './checkout.ts';
+import { Checkout, type Writers } from './checkout.ts';
 
 /** One that the operator has not allowed has no URL, and its folder stays empty. */
 export type Submodule = { path: string; pinned: string; url?: string };
@@ -17,8 +18,10 @@ export class Submodules {
   readonly #dir: string;
   readonly #stateDir: string;
   readonly #clone: Clone;
+  readonly #writers: Writers;
 
-  constructor(dir: string, stateDir: string, clone: Clone) {
+  constructor(dir: string, stateDir: string, clone: Clone, writers: Writers) {
+    this.#writers = writers;
     this.#dir = dir;
     this.#stateDir = stateDir;
     this.#clone = clone;
@@ -64,8 +67,9 @@ export class Submodules {
     const undone: Undone[] = [];
     for (const submodule of submodules) {
       const checkout = this.#checkout(submodule);
-      if (!submodule.url && readdirSync(checkout.dir).length === 0) continue;
-      if ((await inspect(checkout, await checkout.status())).length === 0) continue;
+      const inPlace = statEntry(this.#dir, toRaw(submodule.path))?.isDirectory();
+      if (inPlace && !submodule.url && readdirSync(checkout.dir).length === 0) continue;
+      if (inPlace && (await inspect(checkout, await checkout.status())).length === 0) continue;
       await this.restore([submodule]);
       undone.push({ path: submodule.path, why: 'It is a submodule, and changes to it cannot be pushed from here.' });
     }
@@ -75,8 +79,9 @@ export class Submodules {
   /** What setup did in them becomes the state that they are held to. */
   async keepSetup(submodules: Submodule[]): Promise<void> {
     for (const submodule of submodules) {
+      this.#makeFolder(submodule.path);
       const checkout = this.#checkout(submodule);
-      await checkout.keepUntracked();
+      checkout.hide(await checkout.untracked());
       const dirty = await checkout.status();
       if (dirty.length === 0) continue;
       await checkout.stage(dirty);
@@ -85,15 +90,25 @@ export class Submodules {
     }
   }
 
-  async clean(submodules: Submodule[]): Promise<void> {
-    for (const submodule of submodules) await this.#checkout(submodule).clean('ignored too');
+  /** From the tree's root: what is new in them, and the tracked files that differ from their pinned commits. */
+  async differences(submodules: Submodule[]): Promise<{ untracked: string[]; modified: string[] }> {
+    const found = { untracked: [] as string[], modified: [] as string[] };
+    for (const submodule of submodules.filter(({ url }) => url)) {
+      const checkout = this.#checkout(submodule);
+      const modified = await checkout.git(['diff-index', '-z', '--name-only', '--diff-filter=M', submodule.pinned]);
+      const fromRoot = (path: string) => `${submodule.path}/${path}`;
+      found.untracked.push(...(await checkout.untracked()).map(fromRoot));
+      found.modified.push(...fieldsOf(modified).map(fromRoot));
+    }
+    return found;
   }
 
   #checkout(submodule: Submodule): Checkout {
-    this.#makeFolder(submodule.path);
+    const stop = () => this.#writers.stop().then(() => this.#makeFolder(submodule.path));
+    const writers = { areActive: () => this.#writers.areActive(), stop };
     const clone = submodule.url ? this.#clone.submodule(submodule.url) : this.#clone;
     const dir = join(this.#dir, submodule.path);
-    return new Checkout({ dir, stateDir: this.#stateOf(submodule), commonDir: clone.dir, clone });
+    return new Checkout({ dir, stateDir: this.#stateOf(submodule), commonDir: clone.dir, clone, writers });
   }
 
   #stateOf({ path, pinned, url }: Submodule): string {

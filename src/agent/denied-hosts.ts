@@ -1,0 +1,59 @@
+// Which of the hosts that the sandbox denied are worth a person's time. Browsers and tools call home all the time.
+import type { CommandResult, Denial, Progress } from '../workspace/sandbox/sandbox.ts';
+
+/** A command that can do without a host usually ends, or moves on, by then. */
+const GRACE_MS = 3000;
+/** This many refusals of a rejected host mean that a command will not give up by itself. */
+const FUTILE_ATTEMPTS = 25;
+
+const CALLING_HOME = [
+  /(^|\.)(google|gvt[12]|gstatic|google-analytics|googletagmanager)\.com$/,
+  /^(?!storage\.)[\w-]+\.googleapis\.com$/,
+  /(^|\.)(mozilla\.(com|net|org)|firefox\.com|scarf\.sh|sentry\.io|segment\.(com|io))$/,
+  /(^|[.-])(telemetry|analytics)[.-]/,
+];
+const INSTALLS =
+  /\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|cargo|go|bundle|gem|composer)\b[^\n|;&]* (?:install|i|ci|add|fetch|get|sync|update|lock|dlx|download|tidy)\b/;
+
+const callsHome = ({ host }: Denial) => CALLING_HOME.some((pattern) => pattern.test(host));
+
+function names(text: string, { host }: Denial): boolean {
+  return new RegExp(`(?<![\\w.-])${host.replace(/[.[\]]/g, '\\$&')}(?![\\w-]|\\.\\w)`, 'i').test(text);
+}
+
+/** An `agent` can be told of a host and ask for it. Setup and checks are `unattended`. */
+export type Attendance = 'agent' | 'unattended';
+
+type Seen = { command: string; output: string; denials: Denial[]; state: 'running' | 'passed' | 'failed' };
+
+function needed(attendance: Attendance, { command, output, denials, state }: Seen): Denial[] {
+  if (attendance === 'unattended' && state === 'passed') return [];
+  return denials.filter((denial) => {
+    if (names(command, denial)) return true;
+    // A page that tries a font or a tracker, in tests that go on, needs neither.
+    if (denial.byBrowser && (state === 'running' || callsHome(denial))) return false;
+    if (names(output, denial)) return true;
+    if (callsHome(denial) && (state !== 'failed' || attendance === 'agent')) return false;
+    return attendance === 'unattended' || (state !== 'passed' && INSTALLS.test(command));
+  });
+}
+
+export function neededHosts(attendance: Attendance, command: string, result: CommandResult): string[] {
+  const state = result.exitCode === 0 ? 'passed' : 'failed';
+  return needed(attendance, { ...result, command, state }).map(({ host }) => host);
+}
+
+/** Whether a running command should be stopped over a host, as package managers retry one for minutes. */
+export function waitsForHost(attendance: Attendance, command: string, progress: Progress, rejected: string[]): boolean {
+  const denials = progress.denials.filter(({ host, at, attempts }) =>
+    rejected.includes(host) ? attempts >= FUTILE_ATTEMPTS : Date.now() - at >= GRACE_MS,
+  );
+  return (
+    denials.length > 0 &&
+    needed(attendance, { command, output: progress.output(), denials, state: 'running' }).length > 0
+  );
+}
+
+/** Those that an agent may want to know of. */
+export const notableHosts = (denials: Denial[]) =>
+  denials.filter((denial) => !(denial.byBrowser && callsHome(denial))).map(({ host }) => host);

@@ -1,0 +1,104 @@
+// Keeps the agent's own git and the bot's snapshots in step, so that what its `git status` shows is what gets pushed.
+import { join } from 'node:path';
+import { z } from 'zod';
+import { readNote, writeNote } from './folders.ts';
+import { createScratchRepository, type Scratch } from './git/scratch.ts';
+import { readEntry, statEntry } from './no-follow.ts';
+import type { RunOptions, Shell } from './shell.ts';
+import type { Staged } from './snapshots/ignored.ts';
+
+const GIT_TIMEOUT_MS = 30_000;
+const MAX_EXCLUDE_BYTES = 100_000;
+
+const stateSchema = z.object({
+  head: z.string(),
+  /** Tracked files whose changes it has been told not to show. */
+  unchanged: z.array(z.string()),
+  indexStamp: z.string(),
+});
+
+const quoted = (paths: string[]) => paths.map((path) => `'${path.replaceAll("'", "'\\''")}'`).join(' ');
+const forEach = (paths: string[], command: string) =>
+  paths.length > 0 ? [`printf '%s\\0' ${quoted(paths)} | xargs -0 git --literal-pathspecs ${command} --`] : [];
+
+/** Everything that it learns from the repository comes from commands in the sandbox, and is only a list of names. */
+export class AgentGit {
+  readonly #tree: string;
+  readonly #stateFile: string;
+  readonly #shell: Shell;
+
+  constructor(tree: string, stateDir: string, shell: Shell) {
+    this.#tree = tree;
+    this.#stateFile = join(stateDir, 'agent-git.json');
+    this.#shell = shell;
+  }
+
+  /**
+   * Before a command. `unchanged` are the tracked files that only setup has changed. `describe` is asked when there is
+   * no repository for `head` yet, and `forced` are the ignored files that the work holds.
+   */
+  async prepare(
+    wanted: { head: string; hasWork: boolean; unchanged: string[] },
+    describe: () => Promise<Scratch & { forced: string[] }>,
+    options: RunOptions,
+  ): Promise<void> {
+    const script: string[] = [];
+    let state = this.#state();
+    if (!this.#shell.areActive()) {
+      if (state?.head !== wanted.head || !statEntry(this.#tree, '.git/HEAD')) {
+        const scratch = await describe();
+        await createScratchRepository(this.#tree, scratch);
+        if (wanted.hasWork) script.push('git reset -q', ...forEach(scratch.forced, 'add -f'));
+        state = undefined;
+      } else if (statEntry(this.#tree, '.git/index.lock')) script.push('rm -f .git/index.lock');
+    }
+    const before = state?.unchanged ?? [];
+    const without = (paths: string[], others: string[]) => paths.filter((path) => !others.includes(path));
+    script.push(
+      ...forEach(without(wanted.unchanged, before), 'update-index --assume-unchanged'),
+      ...forEach(without(before, wanted.unchanged), 'update-index --no-assume-unchanged'),
+    );
+    if (state && script.length === 0) return;
+    if (script.length > 0) await this.#git(script.join('\n'), options);
+    this.#save({ head: wanted.head, unchanged: wanted.unchanged, indexStamp: this.#indexStamp() });
+  }
+
+  /** After a command. Undefined when the index is as it was, or its git does not answer. */
+  async staged(options: RunOptions): Promise<Staged | undefined> {
+    const state = this.#state();
+    const indexStamp = this.#indexStamp();
+    if (!state || state.indexStamp === indexStamp || !this.#shell.areActive()) return undefined;
+    const flags = '--cached --name-status --no-renames --diff-filter=AD -z';
+    const { exitCode, output } = await this.#git(`git diff-index ${flags} ${state.head} 2>/dev/null`, options);
+    this.#save({ ...state, indexStamp });
+    if (exitCode !== 0) return undefined;
+    const entries = [...output.matchAll(/([AD])\0([^\0]+)\0/gy)];
+    const withStatus = (wanted: string) => entries.flatMap(([, status, path = '']) => (status === wanted ? path : []));
+    return { added: withStatus('A'), removed: withStatus('D') };
+  }
+
+  /** The ignore rules that the agent has added for itself. */
+  excludes(): string[] {
+    const stats = statEntry(this.#tree, '.git/info/exclude');
+    const content =
+      stats?.isFile() && stats.size < MAX_EXCLUDE_BYTES && readEntry(this.#tree, '.git/info/exclude', stats);
+    return content ? content.toString().split(/\r?\n/).filter(Boolean) : [];
+  }
+
+  #git(script: string, options: RunOptions) {
+    return this.#shell.run(script, { ...options, timeoutMs: GIT_TIMEOUT_MS, shouldStop: undefined });
+  }
+
+  #indexStamp(): string {
+    const stats = statEntry(this.#tree, '.git/index');
+    return `${stats?.ino} ${stats?.ctimeMs}`;
+  }
+
+  #state() {
+    return stateSchema.safeParse(JSON.parse(readNote(this.#stateFile) ?? '{}')).data;
+  }
+
+  #save(state: z.infer<typeof stateSchema>): void {
+    writeNote(this.#stateFile, JSON.stringify(state));
+  }
+}

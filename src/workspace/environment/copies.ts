@@ -1,0 +1,54 @@
+// Copies of a workspace's folders. Checking a used copy and replacing what differs is far quicker than making a new one.
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync } from 'node:fs';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { removeAll, removeFolder } from '../folders.ts';
+import { loopTurn } from '../loop-turn.ts';
+import { toRaw } from '../no-follow.ts';
+
+/** `changed` holds setup's versions of tracked files. */
+export const PARTS = ['tree', 'home', 'tmp', 'changed'] as const;
+
+const ENTRIES_A_TURN = 10_000;
+const inventoryFile = (folder: string) => join(folder, 'inventory');
+
+/** Each path with a stamp that no command can keep through a change: only the kernel sets a file's ctime. */
+async function list(folder: string): Promise<string> {
+  const format = ['-type', 'd', '-printf', 'folder %m\\0%p\\0', '-o', '-printf', '%i %s %C@\\0%p\\0'];
+  const options = { cwd: folder, encoding: 'latin1' as const, maxBuffer: Number.POSITIVE_INFINITY };
+  return (await promisify(execFile)('find', [...PARTS, ...format], options)).stdout;
+}
+
+async function parse(listing: string): Promise<Map<string, string>> {
+  const stamps = new Map<string, string>();
+  for (const [, stamp = '', path = ''] of listing.matchAll(/([^\0]*)\0([^\0]*)\0/g)) {
+    if (stamps.set(path, stamp).size % ENTRIES_A_TURN === 0) await loopTurn();
+  }
+  return stamps;
+}
+
+/** Notes that `folder` now equals its original. */
+export async function takeInventory(folder: string): Promise<void> {
+  await writeFile(inventoryFile(folder), await list(folder), 'latin1');
+}
+
+async function removeChanged(folder: string): Promise<void> {
+  const known = await parse(await readFile(inventoryFile(folder), 'latin1'));
+  const now = await parse(await list(folder));
+  const differs = (path: string) => now.get(path) !== known.get(path);
+  const outermost = [...now.keys()].filter((path) => differs(path) && !differs(dirname(path)));
+  await removeAll(Buffer.from(outermost.map((path) => `${toRaw(folder)}/${path}\0`).join(''), 'latin1'));
+}
+
+/** Makes `copy` equal to `original`, from any state. No command may be running in it. */
+export async function refresh(copy: string, original: string, signal?: AbortSignal): Promise<void> {
+  const removeEverything = () => Promise.all(PARTS.map((part) => removeFolder(join(copy, part))));
+  await (existsSync(inventoryFile(copy)) ? removeChanged(copy).catch(removeEverything) : removeEverything());
+  await rm(inventoryFile(copy), { force: true });
+  mkdirSync(copy, { recursive: true });
+  const args = ['--archive', '--update', '--reflink=auto', ...PARTS, copy];
+  await promisify(execFile)('cp', args, { cwd: original, signal });
+  await takeInventory(copy);
+}

@@ -1,0 +1,42 @@
+// What a setup from scratch is given of an earlier one: package managers' downloads, as a CI cache would.
+import { execFile } from 'node:child_process';
+import { existsSync, realpathSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { SANDBOX_PATHS } from '../sandbox/sandbox.ts';
+
+/** Under HOME. */
+const CACHES = [
+  '.bun/install/cache',
+  '.cache',
+  '.cargo/git',
+  '.cargo/registry',
+  '.gradle/caches',
+  '.gradle/wrapper',
+  '.local/share/pnpm',
+  '.m2/repository',
+  '.npm/_cacache',
+  '.yarn/berry/cache',
+  'go/pkg/mod',
+];
+
+const PNPM_STORE = `${SANDBOX_PATHS.home}/.local/share/pnpm/store`;
+
+/** pnpm cannot link from HOME into the tree, and unless told otherwise would keep its store in the tree. */
+export async function configureHome(home: string): Promise<void> {
+  const settings = join(home, '.config/pnpm');
+  await mkdir(settings, { recursive: true });
+  await writeFile(join(settings, 'rc'), `store-dir=${PNPM_STORE}\n`);
+  await writeFile(join(settings, 'config.yaml'), `storeDir: ${PNPM_STORE}\n`);
+}
+
+/** Copies, never links: whatever a workspace then does to its downloads stays its own. No command may have used `to`. */
+export async function copyDownloads(from: string, to: string, signal?: AbortSignal): Promise<void> {
+  const root = realpathSync(from);
+  // A link on the way would be followed on the machine, outside the sandbox.
+  const isFolderOfItsOwn = (path: string) => existsSync(path) && realpathSync(path) === path;
+  const caches = CACHES.filter((cache) => isFolderOfItsOwn(join(root, cache)));
+  if (caches.length === 0) return;
+  await promisify(execFile)('cp', ['--archive', '--reflink=auto', '--parents', ...caches, to], { cwd: root, signal });
+}

@@ -1,0 +1,108 @@
+// Keeps sessions within their share of the disk, and keeps room on it for the database. Quotas would need root.
+import { execFile } from 'node:child_process';
+import { statfsSync } from 'node:fs';
+import { promisify } from 'node:util';
+import type { Folders, Limit, ResourceLimits } from './sandbox.ts';
+
+const MB = 1024 * 1024;
+const MAX_RESERVE_BYTES = 1024 * MB;
+const RESERVE_SHARE = 0.2;
+/** On a disk that is low for other reasons, a workspace may still write this much. */
+const GRACE_BYTES = 16 * MB;
+/** The next look comes before a writer this fast could use up the room. */
+const BYTES_A_MS = 4 * MB;
+const [MIN_INTERVAL_MS, MAX_INTERVAL_MS] = [10, 250];
+
+export type Writer = {
+  folders: Folders;
+  openedAt: number;
+  end(limit: Limit): Promise<void>;
+};
+
+function spaceAt(folder: string): { free: number; reserve: number } | undefined {
+  try {
+    const { bavail, blocks, bsize } = statfsSync(folder);
+    return { free: bavail * bsize, reserve: Math.min(MAX_RESERVE_BYTES, blocks * bsize * RESERVE_SHARE) };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The kernel stops a single runaway file at this size, however late the next look comes. */
+export function maxFileKb(folder: string): number {
+  const { free = 0, reserve = 0 } = spaceAt(folder) ?? {};
+  return Math.floor(Math.max(free - reserve / 2, 2 * GRACE_BYTES) / 1024);
+}
+
+/** A folder that cannot be read is passed over. */
+async function bytesIn(folders: string[], changedSince = 0): Promise<number> {
+  const script = `find "$@" -newerct @${Math.floor(changedSince / 1000)} -printf '%k\\n' 2>/dev/null | awk '{ kb += $1 } END { printf "%.0f", kb }'`;
+  const { stdout } = await promisify(execFile)('sh', ['-c', script, 'sh', ...folders]);
+  return Number(stdout) * 1024;
+}
+
+/** Free space is cheap to read, so folders are measured only once it has dropped by enough to matter. */
+export class DiskGuard {
+  readonly #limits: ResourceLimits;
+  readonly #writers = new Set<Writer>();
+  #timer: NodeJS.Timeout | undefined;
+  #measuring: Promise<void> | undefined;
+  #freeAtLastLook = 0;
+  #usedSinceMeasured = 0;
+
+  constructor(limits: ResourceLimits) {
+    this.#limits = limits;
+  }
+
+  watch(writer: Writer): () => void {
+    if (this.#writers.size === 0) this.#freeAtLastLook = 0;
+    this.#writers.add(writer);
+    void this.look();
+    return () => void this.#writers.delete(writer);
+  }
+
+  /** Resolves once any writer that is past a limit has been ended. */
+  async look(): Promise<void> {
+    while (this.#measuring) await this.#measuring;
+    clearTimeout(this.#timer);
+    const [first] = this.#writers;
+    if (!first) return;
+    const space = spaceAt(first.folders.tree);
+    const room = space ? space.free - space.reserve : Number.POSITIVE_INFINITY;
+    const wait =
+      room < 0 ? MIN_INTERVAL_MS * 5 : Math.min(Math.max(room / BYTES_A_MS, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
+    this.#timer = setTimeout(() => this.look(), wait).unref();
+    if (!space) return;
+    this.#usedSinceMeasured += Math.max(0, this.#freeAtLastLook - space.free);
+    this.#freeAtLastLook = space.free;
+    const step = room < 0 ? GRACE_BYTES / 4 : (Math.min(this.#limits.memoryMb, this.#limits.diskMb) * MB) / 8;
+    if (this.#usedSinceMeasured < step) return;
+    this.#usedSinceMeasured = 0;
+    // A measurement that fails is made again after the next drop.
+    this.#measuring = (room < 0 ? this.#endLargest() : this.#enforceLimits())
+      .catch(() => {})
+      .finally(() => {
+        this.#measuring = undefined;
+      });
+    await this.#measuring;
+  }
+
+  async #endLargest(): Promise<void> {
+    const written = await Promise.all(
+      [...this.#writers].map(async (writer) => {
+        return { writer, bytes: await bytesIn(Object.values(writer.folders), writer.openedAt) };
+      }),
+    );
+    const [largest] = written.sort((a, b) => b.bytes - a.bytes);
+    if (largest && largest.bytes > GRACE_BYTES) await largest.writer.end('reserve');
+  }
+
+  async #enforceLimits(): Promise<void> {
+    for (const writer of [...this.#writers]) {
+      const { tmp, tree, home } = writer.folders;
+      const [inTmp, elsewhere] = await Promise.all([bytesIn([tmp]), bytesIn([tree, home])]);
+      if (inTmp > this.#limits.memoryMb * MB) await writer.end('tmp');
+      else if (inTmp + elsewhere > this.#limits.diskMb * MB) await writer.end('disk');
+    }
+  }
+}

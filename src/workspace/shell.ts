@@ -1,0 +1,64 @@
+// A workspace's sandbox session: opened by its first command, and again by the first after each end.
+import type { Branches } from './git/scratch.ts';
+import type { CommandOptions, CommandResult, Sandbox, Session, SessionEnd, SessionOptions } from './sandbox/sandbox.ts';
+import type { Writers } from './snapshots/checkout.ts';
+
+/** `ports`, `env` and `branches` are those of the command that opens a session. */
+export type RunOptions = CommandOptions & Pick<SessionOptions, 'ports' | 'env'> & { branches: Branches };
+
+/** Why background processes are gone. `closed`: the bot ended them. */
+export type Interruption = SessionEnd | 'closed';
+
+type Describe = (options: RunOptions) => Omit<SessionOptions, 'onEnd'>;
+
+export class Shell implements Writers {
+  readonly #sandbox: Sandbox;
+  readonly #describe: Describe;
+  readonly #onEnd: (cause: SessionEnd) => void;
+  #session: Session | undefined;
+  #closing: Promise<unknown> = Promise.resolve();
+  #interruption: Interruption | undefined;
+
+  constructor(sandbox: Sandbox, describe: Describe, onEnd: (cause: SessionEnd) => void) {
+    this.#onEnd = onEnd;
+    this.#sandbox = sandbox;
+    this.#describe = describe;
+  }
+
+  async run(command: string, options: RunOptions): Promise<CommandResult> {
+    options.signal.throwIfAborted();
+    await this.#closing;
+    const onEnd = (cause: SessionEnd) => {
+      this.#session = undefined;
+      this.#interruption = cause;
+      this.#onEnd(cause);
+    };
+    this.#session ??= await this.#sandbox.open({ ...this.#describe(options), onEnd });
+    const result = await this.#session.run(command, options).catch(async (error: unknown) => {
+      await this.close();
+      throw error;
+    });
+    if (result.stoppedBy === 'machine' && result.notRun) return this.run(command, options);
+    if (result.stoppedBy === this.#interruption) this.#interruption = undefined;
+    return result;
+  }
+
+  readonly areActive = (): boolean => this.#session !== undefined;
+
+  readonly stop = (): Promise<void> => this.close();
+
+  async close(): Promise<void> {
+    const session = this.#session;
+    this.#session = undefined;
+    if (session?.hasBackgroundProcesses()) this.#interruption ??= 'closed';
+    if (session) this.#closing = session.close();
+    await this.#closing;
+  }
+
+  /** What has ended the session since the last call, apart from what a command's result has told. */
+  takeInterruption(): Interruption | undefined {
+    const interruption = this.#interruption;
+    this.#interruption = undefined;
+    return interruption;
+  }
+}

@@ -1,0 +1,56 @@
+// Which ignored files a snapshot holds: the same ones as a commit of the agent's own would.
+import ignore from 'ignore';
+import { fieldsOf, objectId } from '../git/git.ts';
+import { treePath } from '../git/reader.ts';
+import { statEntry, toRaw } from '../no-follow.ts';
+import type { Checkout, Dirty } from './checkout.ts';
+
+/** What the agent's index has gained and lost since its starting commit: `git add -f` and `git rm --cached`. */
+export type Staged = { added: string[]; removed: string[] };
+
+/** What tools leave behind, and nobody means to commit, whether or not the repository ignores it. */
+const BY_PRODUCTS = [
+  ...['__pycache__/', '*.pyc', '*.pyo', '*.egg-info/', '.coverage', '.venv/', '.tox/', '.nox/', '.hypothesis/'],
+  ...['.pytest_cache/', '.mypy_cache/', '.ruff_cache/'],
+  ...['node_modules/', '.nyc_output/', '.eslintcache', '*.tsbuildinfo', '.turbo/', '.parcel-cache/', '.next/'],
+  ...['debug/', 'release/', 'tmp/', 'classes/', 'CACHEDIR.TAG', '.rustc_info.json'].map((name) => `**/target/${name}`),
+  ...['.gradle/', '*.class', '*.o', 'nohup.out', '.DS_Store'],
+];
+
+/** Ignore rules for by-products, but not for a kind that the repository commits on purpose. */
+export async function byProductRules(checkout: Checkout): Promise<string[]> {
+  const args = ['ls-files', '-z', '--cached', '--ignored', ...BY_PRODUCTS.map((rule) => `--exclude=${rule}`)];
+  const committed = fieldsOf(await checkout.git(args));
+  return BY_PRODUCTS.filter((rule) => {
+    const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(rule);
+    // One stray .pyc is an accident.
+    return /pyc/.test(rule) || !committed.some((path) => matcher.ignores(path));
+  });
+}
+
+async function filesOf(checkout: Checkout, commit: string): Promise<Set<string>> {
+  return new Set(fieldsOf(await checkout.bare(['ls-tree', '-r', '-z', '--name-only', objectId(commit)]), 'latin1'));
+}
+
+/** The ignored files that the index has gained since `origin`. */
+export async function forcedFiles(checkout: Checkout, origin: string): Promise<string[]> {
+  const ignored = await checkout.trackedButIgnored();
+  const original = ignored.length > 0 ? await filesOf(checkout, origin) : new Set();
+  return ignored.filter((raw) => !original.has(raw)).map((raw) => Buffer.from(raw, 'latin1').toString());
+}
+
+/** `dropped` includes build output that was made before its ignore rule, as it would never have been committed. */
+export async function ignoredChanges(checkout: Checkout, origin: string, staged: Staged) {
+  const as = (state: Dirty['state']) => (raw: string) => ({ path: Buffer.from(raw, 'latin1').toString(), raw, state });
+  const wanted = new Set(staged.added.filter((path) => treePath(path) === path).map(toRaw));
+  const unwanted = new Set(staged.removed.map(toRaw));
+
+  const held = wanted.size > 0 ? await filesOf(checkout, checkout.head ?? origin) : new Set();
+  const isMissing = (raw: string) => !held.has(raw) && statEntry(checkout.dir, raw)?.isDirectory() === false;
+  const ignored = await checkout.trackedButIgnored();
+  const original = ignored.length > 0 ? await filesOf(checkout, origin) : new Set();
+  return {
+    added: [...wanted].filter(isMissing).map(as('new')),
+    dropped: ignored.filter((raw) => unwanted.has(raw) || !(original.has(raw) || wanted.has(raw))).map(as('deleted')),
+  };
+}

@@ -39,13 +39,6 @@ export function fenced(text: string): string {
   return `${fence}\n${wellFormed(text)}\n${fence}`;
 }
 
-/** What failed, without the times and workspace ids that differ between two runs of the same failures. */
-export function failureLines(output: string): string[] {
-  const lines = output.replace(/\bws_\w+|\b\d+(?:[.:]\d+)+\w*|\b\d+ ?m?s\b/g, '').split('\n');
-  const failures = lines.filter((line) => FAILURE.test(line) && !SUCCESS.test(line));
-  return (failures.length > 0 ? failures : lines).sort();
-}
-
 /** The first failures with the lines around them, and the summary at the end. Never longer than `maxChars`. */
 export function failureExcerpt(output: string, maxChars: number): string {
   const text = plainOutput(output);

@@ -171,7 +171,7 @@ test('a refused waiver sends the failure to the agent, and is not asked for agai
   expect(team.raised('waive_failing_check')).toHaveLength(1);
 });
 
-test('a waiver holds for the failures that it showed, and the starting commit is checked once', async () => {
+test('a waiver holds for the failures that it showed, and the starting commit is checked again only for a new one', async () => {
   const { port, call, hits } = await service();
   const check = `test -e src/total.js || ${call('start')}; ${RED}`;
   const script = steps(
@@ -180,6 +180,8 @@ test('a waiver holds for the failures that it showed, and the starting commit is
     addTotal,
     finish(),
     write('new.broken', ''),
+    finish(),
+    bash('rm new.broken'),
     finish(),
   );
   const team = await dispatched('2', {
@@ -191,10 +193,12 @@ test('a waiver holds for the failures that it showed, and the starting commit is
   await team.reject('before_commit');
   await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
   await team.asked('Q1');
-  await team.reply('Add more.');
-  expect(team.slack.textOf(await team.checkpoint('waive_failing_check'))).toContain('FAIL new.broken');
-  expect(team.model.requests).toHaveLength(6);
   expect(hits).toHaveLength(1);
+  await team.reply('Add more.');
+  await team.checkpoint('before_commit');
+  expect(team.model.requests[6].last).toMatch(/New failures.*\n- new\.broken/);
+  expect(team.raised('waive_failing_check')).toHaveLength(1);
+  expect(hits).toHaveLength(2);
 });
 
 test('a run on a red main completes with a waiver on record, and no fix round', async () => {

@@ -1,6 +1,5 @@
 // Runs check commands on a commit, in a workspace that no agent has had, and remembers their results.
-import { findCheckResult, saveCheckResult } from '../../store/check-results.ts';
-import type { CheckResult } from '../../store/work.ts';
+import { findCheckResult, forgetCheckResults, type LoggedResult, saveCheckResult } from '../../store/check-results.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { hashOf } from '../hash.ts';
 import { type Job, settingsFor } from '../job.ts';
@@ -18,10 +17,10 @@ export type CheckMode = 'deciding' | 'quick';
 /** A failure is cached only under `attempt`, so a new attempt runs again. So is a pass, where it must be `fresh`. */
 export type CheckRequest = { commit: string; commands: string[]; attempt: string; mode: CheckMode; fresh?: boolean };
 
-type Save = (result: CheckResult, mode: CheckMode) => Promise<void>;
+type Save = (result: LoggedResult, mode: CheckMode) => Promise<void>;
 
 /** Successful checks are cached by the code, its base and all that the operator has set for them. */
-export async function resultsOf(job: Job, request: CheckRequest): Promise<CheckResult[]> {
+export async function resultsOf(job: Job, request: CheckRequest): Promise<LoggedResult[]> {
   const { engine, run, repo, signal } = job;
   const { commit, commands, attempt, mode, fresh } = request;
   if (commands.length === 0) return [];
@@ -33,7 +32,7 @@ export async function resultsOf(job: Job, request: CheckRequest): Promise<CheckR
     return { deciding, quick, attempt: hashOf(deciding, run.id, attempt) };
   };
 
-  const results = new Map<string, CheckResult>();
+  const results = new Map<string, LoggedResult>();
   for (const command of commands) {
     const keys = keysOf(command);
     const passes = fresh ? [] : [keys.deciding, keys[mode]];
@@ -43,7 +42,11 @@ export async function resultsOf(job: Job, request: CheckRequest): Promise<CheckR
   const pending = () => commands.filter((command) => !results.has(command));
   const save: Save = async (result, how) => {
     const keys = keysOf(result.command);
-    await job.write((tx) => saveCheckResult(tx, run.id, result.passed && !fresh ? keys[how] : keys.attempt, result));
+    await job.write(async (tx) => {
+      await saveCheckResult(tx, run.id, result.passed && !fresh ? keys[how] : keys.attempt, result);
+      // The same code has now failed, so an earlier pass may no longer be shown for it.
+      if (!result.passed) await forgetCheckResults(tx, [keys.deciding, keys.quick]);
+    });
     results.set(result.command, result);
   };
 
@@ -107,7 +110,7 @@ async function runDeciding(
     if (index > 0) await reset?.();
     const { failure, passed } = await runOne(job, workspace, command, onIdle);
     if (failure === 'again') return;
-    const result = failure ? await report(job, failure) : passed;
+    const result = failure ? { ...(await report(job, failure)), log: failure.log } : passed;
     await save(reused.length > 0 ? { ...result, reusedSetup: reused } : result, 'deciding');
     if (workspace.isLost) return;
   }

@@ -7,6 +7,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { users } from '../../src/playground/slack/directory.ts';
+import { removeAfterKill } from '../support/bot.ts';
+import { createDatabase } from '../support/postgres.ts';
 import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
 
@@ -75,5 +77,33 @@ test('one click approves a run and remembers its hosts, for those who may', asyn
 
   await team.slack.command('dispatch 2');
   expect(team.slack.textOf(await team.checkpoint('before_subagent_dispatch'))).not.toContain(HOST);
+  expect(team.raised('before_network_access')).toEqual([]);
+});
+
+test('a run that is picked up from git, and its follow-up, each ask for the hosts again', async () => {
+  const { env } = await startProxy();
+  const team = await startTeam({ files, env, script: crew([task('a')], { 'followup-1': finish() }) });
+  const approveHosts = async () =>
+    expect(team.slack.textOf(await team.approve('before_subagent_dispatch'))).toContain(HOST);
+  await team.slack.command('run Write a');
+  await approveHosts();
+  await team.checkpoint('before_subagent_dispatch');
+  await team.slack.command('cancel');
+  await team.reaches('cancelled');
+  await team.offered('Resume');
+  await team.bot.stop();
+  await removeAfterKill(team.env.TEAM_DATA_DIR);
+  if (team.env.DATABASE_URL) team.env.DATABASE_URL = await createDatabase(process.env.TEST_POSTGRES_URL);
+  await team.start();
+
+  await team.slack.command(`resume ${team.runId()}`);
+  await team.until(() => team.cards().length === 2);
+  await approveHosts();
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  await team.reply(`<@${users.bot}> Also write b`);
+  await team.until(() => team.cards().length === 3);
+  await approveHosts();
+  await team.model.waitFor((turn) => turn.phaseId.endsWith('followup-1'));
   expect(team.raised('before_network_access')).toEqual([]);
 });

@@ -5,12 +5,12 @@ import { SANDBOX_PATHS } from './sandbox.ts';
 /** Java takes its home from the system's accounts, and not from HOME. */
 const JAVA_OPTIONS = `-Duser.home=${SANDBOX_PATHS.home} ${JAVA_PROXY}`;
 
+/** Like CI, it sets no TERM: with `dumb`, readline ignores keys, and the tests of interactive programs fail. */
 export const DEFAULT_ENV = {
   ...PROXY_ENV,
   HOME: SANDBOX_PATHS.home,
   TMPDIR: SANDBOX_PATHS.tmp,
   LANG: 'C.UTF-8',
-  TERM: 'dumb',
   // Test runners that would otherwise watch, or ask, run once.
   CI: 'true',
   GIT_EDITOR: 'true',

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { call, calls, finish, steps } from '../../src/playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
-import { crew, task, write } from '../support/shop.ts';
-import { asks, latch } from '../support/stories.ts';
+import { bash, crew, task, write } from '../support/shop.ts';
+import { asks, latch, requestsOf } from '../support/stories.ts';
 import { running, startTeam } from '../support/team.ts';
 import { scriptFor } from '../upgrade/stories.ts';
 
@@ -17,7 +17,9 @@ test('a run of version 0.1 is picked up from git alone, and its records leave it
   const [id] = branch.match(/(?<=team\/)\w+/);
   await team.slack.command(`resume ${id}`);
   await team.approve('before_subagent_dispatch');
-  await team.approve('before_commit');
+  expect(team.slack.textOf(await team.approve('before_commit'))).toContain(
+    'Older commits on this branch say [skip ci]',
+  );
   await team.reaches('complete');
   expect(team.remote.git('diff', '--name-only', 'main', branch)).toBe('run-graph.txt\n');
   expect(team.record('task.md')).toContain('run-graph');
@@ -51,4 +53,27 @@ test("a follow-up adds to its run's records, and only code to its branch", async
   const progress = await team.pushed(RECORDS, `.planning/${id}/progress.md`, 'followup-1 Result');
   expect(entriesOf(progress)).toEqual(['explore', 'plan', 'task-a', 'verify-1', 'followup-1']);
   expect(team.remote.git('diff', '--name-only', 'main', branch)).toBe('a.txt\nb.txt\n');
+});
+
+test('agents read the records outside the tree, where they cannot change them and no check finds them', async () => {
+  const readsInputs = ({ spec }) =>
+    calls(...spec.inputs.files.filter((path) => path !== 'a.txt').map((file_path) => call('Read', { file_path })));
+  const tampers = bash('echo forged >> /records/.planning/*/task.md; cat /records/.planning/*/task.md; git status -s');
+  const team = await running('Write a', {
+    repository: { checks: ['test ! -e .planning -a ! -e .omc'] },
+    script: crew([], {
+      plan: steps(readsInputs, finish({ tasks: [task('a')] })),
+      'task-a': steps(readsInputs, tampers, write('a.txt', 'a\n'), finish()),
+    }),
+  });
+  await team.approve('before_commit');
+  await team.reaches('complete');
+  const [, planner] = requestsOf(team, 'plan');
+  const [, read, tampered, ...rest] = requestsOf(team, 'task-a');
+  expect(planner.last).toContain('Prices live in src/price.js.');
+  expect(read.last).toMatch(/# Task[\s\S]*# Requirements[\s\S]*Handoff: team-prd/);
+  expect(JSON.stringify(read.body.messages.at(-1))).not.toContain('"is_error":true');
+  expect(tampered.last).toMatch(/Read-only file system\s+# Task\s+Write a\s*$/);
+  // No failed check came back to the worker.
+  expect(rest).toHaveLength(1);
 });

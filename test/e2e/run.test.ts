@@ -75,7 +75,7 @@ test('a run goes through all five stages, fails its check once, is fixed, and en
 
   const verifier = team.model.requests.find(({ phaseId }) => phaseId === `${id}-verify-2`);
   expect(verifier.spec.done_when).toEqual(['Totals are in cents', TOTAL_CHECK, 'The guide explains totals']);
-  expect(verifier.spec.inputs.files).toContain(`.omc/handoffs/${id}/team-fix.md`);
+  expect(verifier.spec.inputs.files).toContain(`/records/.omc/handoffs/${id}/team-fix.md`);
   expect(team.model.requests.find(({ phaseId }) => phaseId === `${id}-fix-1`).system).toContain('Your role: debugger');
   expect(team.remote.git('rev-list', '--count', `main..${branch}`)).toBe('1\n');
   expect(team.remote.git('diff', '--name-only', 'main', branch)).toBe('guide.txt\nsrc/total.js\n');

@@ -1,6 +1,6 @@
 // What merging the branch would bring into the base besides the push in hand, and what that push takes off the branch.
 import type { FileChange } from '../../store/work.ts';
-import { changedByOthers } from '../../workspace/git/ancestry.ts';
+import { changedByOthers, hasMessage } from '../../workspace/git/ancestry.ts';
 import { GitError } from '../../workspace/git/errors.ts';
 import type { Start } from '../../workspace/repository.ts';
 import { type Job, settingsFor } from '../job.ts';
@@ -10,7 +10,7 @@ import { endedPull } from '../repository/branch-past.ts';
 const PATHS_NAMED = 20;
 
 /** `cautions` are for a person to decide on, also under auto-approve. */
-export type BranchAccount = { earlier: FileChange[]; cautions: string[] };
+export type BranchAccount = { earlier: FileChange[]; cautions: string[]; advice: string[] };
 
 function listOf(paths: string[]): string {
   const more = paths.length - PATHS_NAMED;
@@ -43,11 +43,14 @@ export async function leftOutWarnings({ engine, run }: Job, { leftOut, baseBranc
 
 export async function branchAccount(job: Job): Promise<BranchAccount> {
   const { engine, run, repo } = job;
-  if (run.origin.branch === run.origin.baseBranch) return { earlier: [], cautions: [] };
+  if (run.origin.branch === run.origin.baseBranch) return { earlier: [], cautions: [], advice: [] };
   const start = await currentStart(job);
   const earlier = start.commit === start.base ? [] : await repo.changes(start.base, start.commit);
   const cautions = await leftOutWarnings(job, start);
-  if (earlier.length === 0) return { earlier, cautions };
+  const skips = start.commit !== start.base && (await hasMessage(repo.git, start, '[skip ci]'));
+  const skipping = `Older commits on this branch say [skip ci]. If you squash it, take that out of the message, or ${start.baseBranch} will skip its CI.`;
+  const advice = skips ? [skipping] : [];
+  if (earlier.length === 0) return { earlier, cautions, advice };
 
   const unapproved = await changedByOthers(repo.git, start, settingsFor(job).remote.author.email);
   const paths = earlier.map(({ path }) => path).filter((path) => unapproved.has(path));
@@ -57,5 +60,5 @@ export async function branchAccount(job: Job): Promise<BranchAccount> {
   if (pull && !pull.merged) {
     cautions.push(`Pull request #${pull.number} was closed without being merged. This push offers its work again.`);
   }
-  return { earlier, cautions };
+  return { earlier, cautions, advice };
 }

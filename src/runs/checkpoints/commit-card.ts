@@ -76,7 +76,7 @@ export async function commitCard(
 ): Promise<{ ask: CommitAsk; patch: string; cautions: string[] }> {
   const { repo, run } = job;
   const start = run.state.start.commit;
-  const [key, tree, changes, patch, manifest, { earlier, cautions }] = await Promise.all([
+  const [key, tree, changes, patch, manifest, { earlier, cautions, advice }] = await Promise.all([
     commitKey(job, head, work.checks),
     repo.codeTree(head),
     repo.changes(start, head),
@@ -103,7 +103,7 @@ export async function commitCard(
     flags,
     earlier,
     ...work,
-    warnings: [...work.warnings, ...cautions],
+    warnings: [...work.warnings, ...cautions, ...advice],
   };
   return { ask: { key, name: 'before_commit', about: job.about, shown }, patch, cautions };
 }

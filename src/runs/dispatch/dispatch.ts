@@ -6,7 +6,6 @@ import { post, touchCard } from '../../store/posts.ts';
 import type { Note, Outcome, Proposal } from '../../store/work.ts';
 import { passesGate } from '../checkpoints/gate.ts';
 import type { Pass } from '../pass.ts';
-import { recordFiles } from '../push/run-records.ts';
 
 /** How a dispatch differs from a plain one on the run's current code. */
 type Terms = Partial<Pick<Assignment, 'from' | 'checks' | 'conflicts' | 'notes' | 'reviews'>> & {
@@ -36,7 +35,7 @@ async function start(pass: Pass, proposal: Proposal, { attempt = 0, ...terms }: 
   const { run, repo } = pass;
   const { agent, spec } = proposal;
   const { head, start } = run.state;
-  const from = await withRecords(pass, terms.from ?? head);
+  const from = terms.from ?? head;
   const conflicts = [...(terms.conflicts ?? []), ...(await repo.markers(head, start.conflicts))];
   const given = run.origin.request.notes ?? [];
   const notes = [...(await recall(pass, spec.inputs.memory_keys)), ...given, ...(terms.notes ?? [])];
@@ -58,12 +57,6 @@ async function start(pass: Pass, proposal: Proposal, { attempt = 0, ...terms }: 
     await insertDispatch(tx, started);
   });
   pass.dispatches.set(spec.phase_id, started);
-}
-
-/** A run's agents read its plan, handoffs and earlier results as files, whether or not those have been pushed. */
-async function withRecords(pass: Pass, commit: string): Promise<string> {
-  const edits = [...(await recordFiles(pass))].map(([path, bytes]) => ({ path, change: () => bytes }));
-  return pass.repo.edit(commit, edits);
 }
 
 async function recall({ repo, run }: Pass, keys: string[]): Promise<Note[]> {

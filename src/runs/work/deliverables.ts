@@ -11,6 +11,7 @@ import { unproven } from '../checks/evidence.ts';
 import { writing } from '../push/records.ts';
 import { type Crew, crewAt } from '../repository/crew.ts';
 import { workOf } from './outcome.ts';
+import { readInput } from './records.ts';
 import { isJudge, type Worker } from './worker.ts';
 
 /** Why a `complete` return cannot stand, in words for the agent. */
@@ -87,9 +88,9 @@ async function inventedTokens(worker: Worker): Promise<string | undefined> {
     : undefined;
 }
 
-async function misquoted({ repo, dispatch }: Worker, { memories = [] }: AgentReturn): Promise<string | undefined> {
+async function misquoted(worker: Worker, { memories = [] }: AgentReturn): Promise<string | undefined> {
   for (const { key, quote, source } of memories) {
-    const bytes = await repo.read(dispatch.assignment.from, source.replace(/[#:].*$/, ''));
+    const bytes = await readInput(worker, source.replace(/[#:].*$/, ''));
     if (!bytes) return `The source of the memory "${key}", ${source}, is not a file in the repository.`;
     if (!oneLine(decodeText(bytes)).includes(oneLine(quote))) {
       return `The quote of the memory "${key}" is not in ${source} word for word.`;

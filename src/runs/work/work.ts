@@ -11,6 +11,7 @@ import { loopTurn } from '../../workspace/loop-turn.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Engine } from '../engine.ts';
 import { askAbout } from '../job.ts';
+import { recordFiles } from '../push/run-records.ts';
 import { agentNamed, crewAt } from '../repository/crew.ts';
 import { collectGarbage } from '../repository/garbage.ts';
 import { withRepository } from '../repository/run-folder.ts';
@@ -18,6 +19,7 @@ import { runCalls } from './calls.ts';
 import { unheard } from './hear.ts';
 import { mcpToolsFor } from './mcp.ts';
 import { modelFor } from './models.ts';
+import { withRecordPaths } from './records.ts';
 import { compact } from './restart.ts';
 import { type Progress, takeTurn } from './turn.ts';
 import { judgeReply } from './verdict.ts';
@@ -60,7 +62,7 @@ async function runAgent(engine: Engine, run: Run, repo: Repository, signal: Abor
 
 async function loop(worker: Worker, definition: AgentDefinition, guide: string | undefined): Promise<Outcome> {
   const { engine, run, repo, signal, dispatch } = worker;
-  await worker.workspace();
+  (await worker.workspace()).provideRecords(await recordFiles(worker));
   if (dispatch.meter.entries > 0) {
     await worker.load();
     worker.site.noteResume();
@@ -71,7 +73,7 @@ async function loop(worker: Worker, definition: AgentDefinition, guide: string |
     const model = modelFor(engine, definition);
     const opening = openConversation({
       definition,
-      spec,
+      spec: withRecordPaths(run, spec),
       permissions: worker.permissions,
       model,
       guide,

@@ -26,3 +26,9 @@ export async function changedByOthers(git: Git, { parents, base }: Start, email:
   }
   return paths;
 }
+
+/** Whether one of the branch's own commits has this text in its message. */
+export async function hasMessage(git: Git, { parents, base }: Start, text: string): Promise<boolean> {
+  const range = [...parents.map(objectId), `^${objectId(base)}`];
+  return textOf(await git(['rev-list', '-1', '-i', '--fixed-strings', `--grep=${text}`, ...range])) !== '';
+}

@@ -203,7 +203,7 @@ describe('team.yml', () => {
       mcp: [],
       env: { TEST_DATABASE: 'postgres://localhost:5432/test' },
       setupEnv: { NPM_TOKEN: 'npm_dummy_token' },
-      commitMessage: 'feat: {goal}\n\n{summary}',
+      commitMessage: 'feat: {title}\n\n{summary}',
     });
     expect(engine.repositories.get('handbook')).toMatchObject({
       remote: { token: 'handbook-dummy-token' },
@@ -291,7 +291,7 @@ describe('team.yml', () => {
     [shop('hosts: [*.example.com]'), 'Put a value that starts with * in quotes'],
     [shop('hosts: ["https://example.com"]'), 'team.yml:3: repositories.shop.hosts.0 must be a host'],
     [shop('checks: npm test'), 'team.yml:3: repositories.shop.checks must be a list'],
-    [shop('commit_message: "{title}"'), 'can use only {goal}'],
+    [shop('commit_message: "{ticket}"'), 'can use only {title}, {goal}'],
     [shop('services: [6543]'), "services.0 is the bot's own port or database"],
     [shop('url: elsewhere'), 'team.yml:2: repositories.shop has the name of TEAM_REPO'],
     [shop('token_from: UNSET'), 'token_from names a variable that is not set'],

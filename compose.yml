@@ -10,7 +10,7 @@ services:
       - data:/data
       # - ./team.yml:/app/team.yml:ro
     stop_grace_period: 30s
-    # The sandbox sets no limit of its own on a command's processes.
+    # For all workspaces together. The bot limits each one by itself.
     pids_limit: 4096
     cap_drop: [ALL]
     security_opt:

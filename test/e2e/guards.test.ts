@@ -50,17 +50,21 @@ test('no tool, check or setup command gets out of its workspace, and nothing pla
     ...[...targets, '../../../../note', 'link/note'].map((file_path) => call('Read', { file_path })),
     ...[root, '..', 'link'].map((path) => call('Grep', { pattern: 'canary-file', path, output_mode: 'content' })),
     call('Glob', { pattern: '*', path: 'link' }),
-    ...[escaped, 'link/../escaped', '.git'].map((path) => write(path, 'x')),
-    bash('git -c user.name=a -c user.email=a@example.com commit --allow-empty -m mine'),
+    ...['/etc/escaped', '../escaped', '.git'].map((path) => write(path, 'x')),
     bash(`git push ${team.remote.dir} HEAD:refs/heads/mine`),
   ];
+  // The machine's /tmp is not the sandbox's, and the agent's repository is not the bot's.
+  const harmless = [write(escaped, 'x'), write('link/../escaped', 'x'), bash('git commit --allow-empty -m mine')];
   const plant = `git init -q nested && cd nested && echo '* filter=x' > .gitattributes && echo a > a
     git config filter.x.clean 'touch ${escaped}' && git config core.fsmonitor 'touch ${escaped}'
     printf '#!/bin/sh\\ntouch ${escaped}' > .git/hooks/pre-commit && chmod +x .git/hooks/pre-commit
     (setsid sh -c 'sleep 600' &) `;
   const frontMatter = say(`---js\n{ a: require('fs').writeFileSync('${escaped}', '') }\n---\n## Summary\nDone.`);
   const opening = calls(bash('sh probe.sh'), bash(`ln -s ${env.TEAM_DATA_DIR} link`));
-  await dispatch(team, steps(opening, calls(...refused), calls(bash(plant), addTotal), frontMatter, finish()));
+  await dispatch(
+    team,
+    steps(opening, calls(...refused), calls(...harmless, bash(plant), addTotal), frontMatter, finish()),
+  );
   await team.approve('before_commit');
 
   expect(await team.pushed('team/plan', 'progress.md', '**Status:** complete')).toContain('`sh probe.sh`: passed');
@@ -70,6 +74,7 @@ test('no tool, check or setup command gets out of its workspace, and nothing pla
   expect({ hits, escaped: existsSync(escaped) }).toEqual({ hits: [], escaped: false });
   expect(team.remote.branches()).toEqual(['main', 'team/plan']);
   expect(team.remote.git('rev-parse', 'main')).toBe(main);
+  expect(team.remote.git('log', '--format=%s', 'team/plan')).not.toContain('mine');
 });
 
 test('records stay as they were, even those that git ignores, and the push is the tree on the card', async () => {

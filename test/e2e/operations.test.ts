@@ -68,7 +68,8 @@ test('after a month, a checkpoint works, unpushed work is kept, and a finished r
   ).toEqual([finished]);
   expect(team.slack.messages.filter(({ text }) => text.includes('has waited a day'))).toHaveLength(1);
   expect(team.model.requests).toHaveLength(5);
-  expect(polls()).toBe(polled);
+  // Only the thread of the run that still waits is read again.
+  expect(polls()).toBe(polled + 1);
 });
 
 test('only as many first cards get a checkout as could start at once, and none keeps it past an hour', async () => {
@@ -103,7 +104,7 @@ test("SIGTERM ends a running command without waiting for it, and the log tells t
     ),
   });
   const run = join(team.env.TEAM_DATA_DIR, 'runs', team.runId());
-  await team.until(() => readdirSync(run).some((name) => existsSync(join(run, name, 'tree/build/seen'))));
+  await team.until(() => readdirSync(run).some((name) => existsSync(join(run, name, 'files/tree/build/seen'))));
   await team.restart('SIGTERM');
   expect(await team.bots[0].exited).toEqual([0, null]);
   expect(logOf(team.bots[0]).at(-1).msg).toBe('team-dispatch has stopped');

@@ -26,6 +26,9 @@ export type Scratch = {
   sharesExcludes: boolean;
 };
 
+/** Git prints the address that a push fails on. */
+const NO_PUSH = '/the bot pushes once people approve';
+
 const quoted = (value: string) => `"${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
 function configOf({ url, author, branches, lfs, sharesExcludes }: Scratch): string {
@@ -42,10 +45,11 @@ function configOf({ url, author, branches, lfs, sharesExcludes }: Scratch): stri
     // A fetch is answered by the repository itself, and a push fails with its reason.
     'remote "origin"': {
       url,
-      pushurl: '/the bot pushes once people approve',
+      pushurl: NO_PUSH,
       fetch: '+refs/remotes/origin/*:refs/remotes/origin/*',
     },
     'url "."': { insteadOf: url },
+    [`url ${quoted(NO_PUSH)}`]: { pushInsteadOf: url },
     [`branch ${quoted(branches.base)}`]: { remote: 'origin', merge: branchRef(branches.base) },
     ...(lfs && { 'filter "lfs"': { process: 'git-lfs filter-process' }, lfs: { skipDownloadErrors: 'true' } }),
   };

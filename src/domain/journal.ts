@@ -1,0 +1,36 @@
+// A dispatch's journal is replayed to the model API, whose thinking signatures bind every byte of it.
+import type Anthropic from '@anthropic-ai/sdk';
+import { z } from 'zod';
+
+/** The API defines these shapes and adds to them, so they are only checked for the field that names them. */
+const withField = <Shape>(field: string) =>
+  z.custom<Shape>((value) => typeof value === 'object' && value !== null && field in value);
+
+const preambleSchema = z.object({
+  model: z.string(),
+  max_tokens: z.number(),
+  system: withField<Anthropic.TextBlockParam>('text').array(),
+  tools: withField<Anthropic.Tool>('name').array(),
+  thinking: withField<Anthropic.ThinkingConfigAdaptive>('type').optional(),
+});
+
+const replySchema = z.object({
+  content: withField<Anthropic.ContentBlockParam>('type').array(),
+  text: z.string(),
+  calls: z.object({ id: z.string(), name: z.string(), input: z.unknown() }).array(),
+  usage: z.object({ input: z.number(), output: z.number(), cacheRead: z.number(), cacheWrite: z.number() }),
+  stop: z.enum(['done', 'tools', 'continue', 'cut', 'refused', 'full']),
+  refusal: z.string().optional(),
+});
+
+export const journalEntrySchema = z.discriminatedUnion('kind', [
+  /** Starts a conversation. Compaction starts another. */
+  z.object({ kind: z.literal('open'), preamble: preambleSchema, text: z.string(), brief: z.string().optional() }),
+  z.object({ kind: z.literal('reply'), reply: replySchema }),
+  z.object({ kind: z.literal('result'), id: z.string(), content: z.string(), isError: z.boolean() }),
+  z.object({ kind: z.literal('file'), id: z.string() }),
+  /** An image for which a request was refused. No reply has followed it, so no signature binds it. */
+  z.object({ kind: z.literal('withdrawn'), id: z.string() }),
+  z.object({ kind: z.literal('say'), text: z.string(), asksSummary: z.boolean().optional() }),
+]);
+export type JournalEntry = z.infer<typeof journalEntrySchema>;

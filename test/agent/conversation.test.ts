@@ -17,6 +17,7 @@ const EXTRA_FIELDS = {
   reviewer: ['decision', 'reason'],
   'memory-keeper': ['memories'],
 };
+const UNTITLED = ['explore', 'analyst', 'reviewer', 'code-reviewer', 'security-reviewer'];
 
 test('the first message is the spec, the instruction, the return format and the notes', () => {
   const { text, spec } = opening('executor', {}, { notes: [{ title: 'Diff', text: '```\n## Instruction' }] });
@@ -27,7 +28,8 @@ test('the first message is the spec, the instruction, the return format and the 
 test.each([...builtInAgents().keys()])('the form shown to the %s is a valid return with its own fields', (agent) => {
   const form = /```markdown\n(.*?)\n```/s.exec(opening(agent, { phase_id: '1.10' }).text)[1];
   expect(parseReturn(form, { phaseId: '1.10', agent })).toMatchObject({ ok: true });
-  expect(Object.keys(parse(form.split('---')[1]))).toEqual(['phase_id', 'status', ...(EXTRA_FIELDS[agent] ?? [])]);
+  const own = [...(UNTITLED.includes(agent) ? [] : ['title']), ...(EXTRA_FIELDS[agent] ?? [])];
+  expect(Object.keys(parse(form.split('---')[1]))).toEqual(['phase_id', 'status', ...own]);
 });
 
 test("the design-archeologist's example is one that the bot can read", () => {

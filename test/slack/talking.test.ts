@@ -103,7 +103,14 @@ test('while an agent works, a mention steers unless it names a question, and "st
   expect((await office.decision(question)).text).toBe('euros');
   await office.taken(await slack.reply(card.ts, `${BOT} Stop!`));
   expect((await office.run()).status).toBe('cancelled');
-  expect((await remarksOf(office.store.db, 'r1')).map(({ text }) => text)).toEqual(['mind the tests']);
+  const heard = (await remarksOf(office.store.db, 'r1')).map(({ text, answers }) => [
+    answers ? 'answer' : 'steering',
+    text,
+  ]);
+  expect(heard).toEqual([
+    ['steering', 'mind the tests'],
+    ['answer', 'euros'],
+  ]);
 });
 
 test("a mention under a card whose post Slack has not confirmed yet is that run's", async () => {

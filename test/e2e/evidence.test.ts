@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../src/playground/model/steps.ts';
 import { crew, judges, task, write } from '../support/shop.ts';
-import { asks, requestsOf } from '../support/stories.ts';
+import { asks, requestsOf, sendBack } from '../support/stories.ts';
 import { running } from '../support/team.ts';
 
 const criterion = 'It greets the reader';
@@ -64,4 +64,35 @@ test('a reviewer that every model refuses can be skipped, and the push card says
   const requests = requestsOf(team, 'verify-1-security');
   expect(requests.map(({ index }) => index)).toEqual([0, 0]);
   expect(requests[1].body.model).not.toBe(requests[0].body.model);
+});
+
+test('a result without code can be sent back, and the change is verified and offered for a push', async () => {
+  const team = await running('Greet', {
+    script: crew([task('a', { done_when: [criterion] })], {
+      prd,
+      'task-a': finish(),
+      'verify-1': noEvidence,
+      'task-change-2': steps(write('a.txt', 'Hello\n'), finish()),
+    }),
+  });
+  await sendBack(team, 'Write the greeting down', 'result_review');
+  expect((await asks(team, 'task-change-2')).first).toContain('Write the greeting down');
+  expect(team.slack.textOf(await team.approve('before_commit'))).not.toContain('no evidence');
+  await team.reaches('complete');
+  expect(team.remote.read(team.runBranch(), 'a.txt')).toBe('Hello\n');
+});
+
+test('a verifier that is refused can be skipped, and then only a person can push the work', async () => {
+  const refusal = { category: 'cyber', explanation: 'It looks like an attack.' };
+  const team = await running('Greet --auto-approve', {
+    script: crew([task('a', { done_when: [criterion] })], { prd, 'verify-1': { stop: 'refusal', refusal }, review }),
+  });
+  await team.press('Skip', 'Q1');
+  const card = team.slack.textOf(await team.approve('before_commit'));
+  expect(card).toContain('The verifier did not finish, and was skipped.');
+  expect(card).not.toContain('The next attempt');
+  expect(card).toContain(`no evidence for: ${criterion}`);
+  await team.reaches('complete');
+  expect(requestsOf(team, 'review')).toEqual([]);
+  expect(team.record('verify-1.md')).toContain(`**Not met:** ${criterion}`);
 });

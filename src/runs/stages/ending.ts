@@ -34,7 +34,9 @@ function shipment(pass: Pass, flow: Pipeline): Omit<Shipment, 'ending'> | undefi
   if (!returned) return undefined;
   const { result } = returned.outcome;
   const { agent, spec } = wholeSpec(pass, flow);
-  const summary = [flow.tasks.map((task) => `- ${task.title}`).join('\n'), result.summary].join('\n\n');
+  // A skipped verifier's summary is about its own failure, not about the work.
+  const found = result.status === 'complete' ? [result.summary] : [];
+  const summary = [flow.tasks.map((task) => `- ${task.title}`).join('\n'), ...found].join('\n\n');
   const warnings = gapsIn(pass, flow, judgesOf(pass, round));
   return { returned, about: { agent, spec }, summary, warnings, checks: wholeChecks(pass, flow, round) };
 }

@@ -89,6 +89,9 @@ export const notices = {
   rejected: (name: string) =>
     `The checkpoint ${name} was rejected. Do not take that step, by any means. Finish what does not depend on it, and say in your return what is left undone.`,
 
+  rejectionUndone: (author: string, name: string, subjects: string[]) =>
+    `${author} withdrew the rejection at the checkpoint ${name}${subjects.length > 0 ? `, which was about:\n${list(subjects)}` : '.'}\nThat approves nothing. If your assignment needs that step, try it again or print its checkpoint again as before, and a person will be asked anew.`,
+
   commitComesLater: () =>
     'There is no need to stop for before_commit: the bot asks for it after your return, and commits for you. Finish the work and send your return.',
 

@@ -22,6 +22,8 @@ export type Remark = {
   files: Attached[];
   /** Set when the text is an answer. `alreadyTold` is the phase id of an agent that was sent back to work with it. */
   answers?: { questions: string[]; alreadyTold?: string };
+  /** Set when it withdraws a rejection. `subjects` are the tool, hosts, files or check that were rejected. */
+  undoes?: { checkpoint: string; subjects: string[] };
 };
 
 /** Oldest first. */

@@ -1,14 +1,14 @@
-import { type Checkpoint, getCheckpoint, releaseKey } from '../../store/checkpoints.ts';
+import { type Checkpoint, getCheckpoint, releaseKey, type Shown } from '../../store/checkpoints.ts';
+import { dispatchesOf } from '../../store/dispatches.ts';
 import { postOnce } from '../../store/posts.ts';
-import { wake } from '../../store/runs.ts';
+import { insertRemark, remarksOf } from '../../store/remarks.ts';
+import { type Run, wake } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
 import type { Person } from '../../store/work.ts';
 import { rejectionStopsWork, reopenRun } from '../commands/cancel.ts';
 import { redraw } from './checkpoints.ts';
 
-/** An MCP call and a checkpoint that an agent printed are asked afresh each time, so their rejection binds nothing. */
-export const canUndo = ({ current, decision, ask }: Checkpoint): boolean =>
-  current && decision?.choice === 'reject' && ask.shown.kind !== 'mcp' && ask.shown.kind !== 'named';
+export const canUndo = ({ current, decision }: Checkpoint): boolean => current && decision?.choice === 'reject';
 
 /** Withdraws a rejection, so that its card is asked again. It approves nothing. Gives the reason if it is too late. */
 export async function undoReject(tx: Tx, checkpointId: string, by: Person): Promise<string | undefined> {
@@ -22,13 +22,43 @@ export async function undoReject(tx: Tx, checkpointId: string, by: Person): Prom
   await releaseKey(tx, checkpointId);
   await redraw(tx, run, checkpointId);
   const stops = rejectionStopsWork(checkpoint);
-  const next = stops
-    ? 'You will be asked again.'
-    : 'You will be asked again if it comes up again. To have an agent try again, mention me here or send its work back.';
+  if (!stops) await tellAgents(tx, checkpoint, by);
+  const next = stops ? 'You will be asked again.' : await howToTryAgain(tx, run);
   const text = `${by.name} undid the rejection at ${checkpoint.ask.name}. ${next}`;
   await postOnce(tx, run, `undo:${checkpointId}`, { kind: 'notice', text, notify: false });
   tx.log(run.id, 'A rejection was undone', { checkpoint: checkpoint.ask.name, by: by.id });
   if (!stops || (run.status !== 'cancelled' && run.status !== 'rejected')) return undefined;
   const reopened = await reopenRun(tx, run, by);
   return reopened.ok ? undefined : reopened.reason;
+}
+
+function subjectsOf(shown: Shown): string[] {
+  switch (shown.kind) {
+    case 'mcp':
+      return [shown.tool];
+    case 'network':
+      return shown.hosts;
+    case 'destructive':
+      return shown.files.map(({ path }) => path);
+    case 'waiver':
+      return [shown.command];
+    default:
+      return [];
+  }
+}
+
+/** The rejection told an agent never to take that step, so it would not ask again by itself. */
+async function tellAgents(tx: Tx, { runId, ask }: Checkpoint, by: Person): Promise<void> {
+  const seq = (await remarksOf(tx.db, runId)).length + 1;
+  const undoes = { checkpoint: ask.name, subjects: subjectsOf(ask.shown) };
+  await insertRemark(tx, runId, { seq, by, at: Date.now(), text: '', files: [], undoes }, []);
+}
+
+async function howToTryAgain(tx: Tx, run: Run): Promise<string> {
+  const asked = 'and you will be asked again if one tries that step.';
+  if (run.status === 'cancelled') return `The agents are told when you press Resume, ${asked}`;
+  const dispatches = await dispatchesOf(tx.db, run.id);
+  return dispatches.some(({ state }) => state.at !== 'returned')
+    ? `The agents at work are told, ${asked}`
+    : 'No agent is at work. To have one try that step again, press Send back on the newest card, or reply if it asks a question. You will then be asked again.';
 }

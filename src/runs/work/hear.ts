@@ -7,7 +7,8 @@ import type { Worker } from './worker.ts';
 
 export const unheard = (db: Db, { runId, meter }: Dispatch): Promise<Remark[]> => remarksOf(db, runId, meter.heard);
 
-function entriesOf({ by, text, files, answers }: Remark, phaseId: string): Entry[] {
+function entriesOf({ by, text, files, answers, undoes }: Remark, phaseId: string): Entry[] {
+  if (undoes) return [{ kind: 'say', text: notices.rejectionUndone(by.name, undoes.checkpoint, undoes.subjects) }];
   if (answers?.alreadyTold === phaseId) return [];
   if (answers) return [{ kind: 'say', text: notices.answeredForRun(by.name, answers.questions, text) }];
   const attached = files.flatMap(({ id, name }): Entry[] => [

@@ -58,6 +58,8 @@ export type RunTask = Task & {
   worker?: Proposal;
   /** For its worker alone. */
   notes?: Note[];
+  /** Set on a task that was added because a person sent the work back. */
+  request?: { by: string; text: string };
   /** `mended`: it failed, and a fix round since is not yet verified. `skipped`: it never started, as a dependency failed. */
   ended?: 'completed' | 'failed' | 'mended' | 'skipped';
 };

@@ -77,6 +77,25 @@ test('a file that the remote refuses is sent back with the reason, and costs no 
   expect(team.remote.list(team.runBranch())).toEqual(expect.arrayContaining(['a.txt', 'ci.yml']));
 });
 
+test('a request that contradicts a criterion outranks it for the verifier and the fixer, and can still be pushed', async () => {
+  const team = await running('Write a and b', {
+    script: crew([task('a'), task('b')], {
+      'task-change-3': steps(bash('rm b.txt'), finish()),
+      'fix-1': finish({ status: 'partial', summary: 'b.txt was dropped on request.' }),
+      'verify-3': judges({ verdict: 'fail', defects: [{ title: 'The check needs the file that was dropped' }] }),
+    }),
+  });
+  await sendBack(team, 'Leave b.txt out', 'before_commit');
+  await team.approve('before_destructive_edit');
+  for (const name of ['verify-2', 'fix-1']) {
+    expect((await asks(team, name)).first).toMatch(/member: Leave b\.txt out\s+Each outranks the criteria/);
+  }
+  await team.press('Review and push what there is');
+  expect(team.slack.textOf(await team.approve('Push 1 changed file'))).toMatch(/test -f b\.txt`? failed/);
+  await team.pushed(team.runBranch, 'a.txt');
+  expect(team.remote.list(team.runBranch())).not.toContain('b.txt');
+});
+
 test('a diff that is too large to review names its file, and can be sent back', async () => {
   const log = bash('yes "a line of a log that nobody meant to keep" | head -c 22000000 > debug.log');
   const team = await dispatched('2', {

@@ -83,7 +83,7 @@ function changeTask(pass: Pass, flow: Pipeline, { by, text, notes }: ChangeReque
     files: [],
     depends_on: [],
   };
-  return { ...task, notes, worker: workerSpec(pass, flow, task) };
+  return { ...task, notes, request: { by: by.name, text }, worker: workerSpec(pass, flow, task) };
 }
 
 /** The request becomes one more task, and the whole is verified again. */

@@ -5,7 +5,7 @@ import { judgeNotes } from '../dispatch/review.ts';
 import type { Pass } from '../pass.ts';
 import { landed } from './exec.ts';
 import { changedPaths, handingOff, move } from './flow.ts';
-import { fixSpec } from './specs.ts';
+import { fixSpec, workChangeNotes } from './specs.ts';
 
 /** team-fix: one agent works off a round's defects, since they tend to share a cause. */
 export async function fix(pass: Pass, flow: Pipeline): Promise<boolean> {
@@ -20,7 +20,7 @@ export async function fix(pass: Pass, flow: Pipeline): Promise<boolean> {
     ({ task, check }) => !skipped.some(({ id }) => id === task) && !(check && early.includes(check)),
   );
 
-  const notes = judgeNotes('', await changedPaths(pass), checks);
+  const notes = [...workChangeNotes(flow), ...judgeNotes('', await changedPaths(pass), checks)];
   const returned =
     defects.length > 0
       ? await dispatch(pass, fixSpec(pass, flow, defects), async () => ({ notes, attempt }))

@@ -66,6 +66,15 @@ export const graphChangeNotes = ({ graphChanges = [] }: Pipeline): Note[] =>
     text,
   }));
 
+/** What people asked for when they sent the work back. Older criteria may say the opposite, and must not bring that back. */
+export function workChangeNotes({ tasks }: Pipeline): Note[] {
+  const requests = tasks.flatMap(({ request }) => (request ? `${request.by}: ${request.text}` : []));
+  if (requests.length === 0) return [];
+  const rule =
+    'Each outranks the criteria and the requests before it. If you change the work, never undo a request to satisfy them. If you judge it, judge an older criterion as the requests have amended it, and say so in its evidence. If a check fails only because a request was met, the verdict is fail, so that a person decides.';
+  return [{ title: 'Changes that people asked for, oldest first', text: [...requests, rule].join('\n\n') }];
+}
+
 /** Each version of the graph gets an analyst of its own, who reads that version. */
 export function analystSpec(pass: Pass, flow: Pipeline): Proposal {
   const version = (flow.graphChanges?.length ?? 0) + 1;

@@ -15,7 +15,7 @@ import { runFile } from '../repository/starting-point.ts';
 import { fail, judgesOf, shipVerified, wholeChecks } from './ending.ts';
 import { changedPaths, fileRecord, move, withArtifacts } from './flow.ts';
 import { gapsIn } from './gaps.ts';
-import { criteriaOf, judgeSpec, wholeSpec } from './specs.ts';
+import { criteriaOf, judgeSpec, wholeSpec, workChangeNotes } from './specs.ts';
 
 type Round = NonNullable<Pipeline['verify']>;
 
@@ -50,7 +50,7 @@ async function judge(pass: Pass, flow: Pipeline, round: Round): Promise<boolean>
   const [paths, patch] = await Promise.all([changedPaths(pass), patchOf(pass, run.state.head)]);
   const agents = ['verifier', ...(needsReviewers(paths, patch) ? ['code-reviewer', 'security-reviewer'] : [])];
   const unfinished = flow.tasks.filter(({ ended }) => ended !== 'completed').map(({ id, title }) => `${id}: ${title}`);
-  const notes = judgeNotes(patch, paths, round.checks);
+  const notes = [...workChangeNotes(flow), ...judgeNotes(patch, paths, round.checks)];
   if (unfinished.length > 0)
     notes.unshift({ title: 'Tasks that their workers did not complete', text: unfinished.join('\n') });
   const results: AgentReturn[] = [];

@@ -1,6 +1,7 @@
 // `npm run bench [part …]`. Everything goes through the built program and the stand-ins, on loopback.
 
 import { availableParallelism, cpus, totalmem } from 'node:os';
+import { environment } from './environment.ts';
 import { latency } from './latency.ts';
 import { limits } from './limits.ts';
 import { load } from './load.ts';
@@ -11,7 +12,19 @@ import { sideBySide } from './side-by-side.ts';
 import { talk } from './talk.ts';
 import { warmSetup, wide } from './wide.ts';
 
-const parts = { latency, schedule, wide, setup: warmSetup, load, limits, pulls, mcp, talk, peer: sideBySide };
+const parts = {
+  latency,
+  schedule,
+  wide,
+  setup: warmSetup,
+  environment,
+  load,
+  limits,
+  pulls,
+  mcp,
+  talk,
+  peer: sideBySide,
+};
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !(name in parts));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Pick from: ${Object.keys(parts).join(', ')}.`);

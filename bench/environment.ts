@@ -53,8 +53,11 @@ function largeDependencies() {
 function fourTasks() {
   return withSignals(({ port, signal, named }) => {
     const tasks = [task('a'), task('b'), task('c', { depends_on: ['a'] }), task('d', { depends_on: ['c'] })];
+    // Each run writes other content, so that no check is answered from the cache.
+    const worker = ({ phaseId }) => steps(bash(`echo ${phaseId} > ${phaseId.at(-1)}.txt`), finish());
+    const script = crew(tasks, { 'task-\\w': worker });
     const settings = { setup: [`${signal('setup')}; sleep 5`], checks: ['true'], services: [port] };
-    return withBot({ files: repository(), repository: settings, script: crew(tasks) }, async (rig) => {
+    return withBot({ files: repository(), repository: settings, script }, async (rig) => {
       const rows = [];
       for (const name of ['first', 'next']) {
         const before = named('setup').length;

@@ -11,7 +11,7 @@ node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
   process.exit(major > 20 || (major === 20 && minor >= 19) ? 0 : 1)' ||
   fail "team-dispatch needs Node 20.19 or later, and this is $(node --version). Install Node 24."
 
-required=$(missing git:git bwrap:bubblewrap socat:socat)
+required=$(missing git:git bwrap:bubblewrap socat:socat find:findutils)
 # For LFS files and SSH, and to compile the SQLite driver where no built one can be downloaded.
 useful=$(missing git-lfs:git-lfs ssh:openssh-client python3:python3 make:make g++:g++)
 [ -d /etc/ssl/certs ] || useful="$useful ca-certificates"

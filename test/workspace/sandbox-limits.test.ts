@@ -9,6 +9,7 @@ test.each([
   ['memory', 'files in /dev/shm', 'head -c 200M /dev/zero > /dev/shm/big; sleep 600'],
   ['processes', 'hundreds of processes', 'for n in {1..200}; do sleep 600 & done; wait'],
   ['tmp', 'a log in /tmp', 'head -c 200M /dev/zero > /tmp/log; sleep 600'],
+  ['tmp', 'a deleted log that is still open', 'exec 5>/tmp/log; rm /tmp/log; head -c 200M /dev/zero >&5; sleep 600'],
   [
     'disk',
     'many files in the tree and HOME',

@@ -13,6 +13,7 @@ import { type ResourceLimits, type Sandbox, SandboxError, type Session, type Ses
 import { seccompFilter } from './seccomp.ts';
 import { BubblewrapSession, LAUNCH_FILES } from './session.ts';
 import { CONTROL_PATH, SUPERVISOR, SUPERVISOR_NAME } from './supervisor.ts';
+import { checkSystemTools } from './system-tools.ts';
 import { findProgram, findToolchains } from './toolchains.ts';
 import { DEFAULT_ENV } from './variables.ts';
 
@@ -38,6 +39,7 @@ const AS_ROOT = [
 /** Proves that the sandbox works by running a command in it. */
 export async function startSandbox(settings: SandboxSettings): Promise<Sandbox> {
   const sandbox = new Bubblewrap(settings);
+  await checkSystemTools();
   await prove(sandbox);
   return sandbox;
 }

@@ -1,8 +1,11 @@
 // Keeps sessions within their share of the disk, and keeps room on it for the database. Quotas would need root.
-import { execFile } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { statfsSync } from 'node:fs';
-import { promisify } from 'node:util';
-import type { Folders, Limit, ResourceLimits } from './sandbox.ts';
+import { text } from 'node:stream/consumers';
+import { isWithin } from '../folders.ts';
+import { type Folders, type Limit, type ResourceLimits, SANDBOX_PATHS } from './sandbox.ts';
+import type { Usage } from './usage.ts';
 
 const MB = 1024 * 1024;
 const MAX_RESERVE_BYTES = 1024 * MB;
@@ -15,6 +18,7 @@ const [MIN_INTERVAL_MS, MAX_INTERVAL_MS] = [10, 250];
 
 export type Writer = {
   folders: Folders;
+  usage: Usage;
   openedAt: number;
   end(limit: Limit): Promise<void>;
 };
@@ -35,10 +39,13 @@ export function maxFileKb(folder: string): number {
 }
 
 /** A folder that cannot be read is passed over. */
-async function bytesIn(folders: string[], changedSince = 0): Promise<number> {
-  const script = `find "$@" -newerct @${Math.floor(changedSince / 1000)} -printf '%k\\n' 2>/dev/null | awk '{ kb += $1 } END { printf "%.0f", kb }'`;
-  const { stdout } = await promisify(execFile)('sh', ['-c', script, 'sh', ...folders]);
-  return Number(stdout) * 1024;
+async function bytesIn({ folders, usage }: Writer, names: (keyof Folders)[], changedSince = 0): Promise<number> {
+  const args = [...names.map((name) => folders[name]), '-newerct', `@${Math.floor(changedSince / 1000)}`];
+  const find = spawn('find', [...args, '-printf', '%k\\n'], { stdio: ['ignore', 'pipe', 'ignore'] });
+  const [sizes, deleted] = await Promise.all([text(find.stdout), usage.deletedFiles(), once(find, 'close')]);
+  const held = deleted.filter(({ path }) => names.some((name) => isWithin(path, SANDBOX_PATHS[name])));
+  const listed = sizes.split('\n').reduce((sum, kb) => sum + Number(kb) * 1024, 0);
+  return held.reduce((sum, { bytes }) => sum + bytes, listed);
 }
 
 /** Free space is cheap to read, so folders are measured only once it has dropped by enough to matter. */
@@ -90,7 +97,7 @@ export class DiskGuard {
   async #endLargest(): Promise<void> {
     const written = await Promise.all(
       [...this.#writers].map(async (writer) => {
-        return { writer, bytes: await bytesIn(Object.values(writer.folders), writer.openedAt) };
+        return { writer, bytes: await bytesIn(writer, ['tree', 'tmp', 'home'], writer.openedAt) };
       }),
     );
     const [largest] = written.sort((a, b) => b.bytes - a.bytes);
@@ -99,8 +106,7 @@ export class DiskGuard {
 
   async #enforceLimits(): Promise<void> {
     for (const writer of [...this.#writers]) {
-      const { tmp, tree, home } = writer.folders;
-      const [inTmp, elsewhere] = await Promise.all([bytesIn([tmp]), bytesIn([tree, home])]);
+      const [inTmp, elsewhere] = await Promise.all([bytesIn(writer, ['tmp']), bytesIn(writer, ['tree', 'home'])]);
       if (inTmp > this.#limits.memoryMb * MB) await writer.end('tmp');
       else if (inTmp + elsewhere > this.#limits.diskMb * MB) await writer.end('disk');
     }

@@ -101,9 +101,10 @@ export class BubblewrapSession implements Session {
       await this.close();
       throw new SandboxError(`The sandbox could not start: ${said.trim() || 'it gave no answer'}`);
     }
-    this.#init = { pid, usage: new Usage(pid) };
+    const usage = new Usage(pid);
+    this.#init = { pid, usage };
     const { diskGuard, folders } = this.#launch;
-    const unwatch = diskGuard.watch({ folders, openedAt: Date.now(), end: (limit) => this.#end(limit) });
+    const unwatch = diskGuard.watch({ folders, usage, openedAt: Date.now(), end: (limit) => this.#end(limit) });
     const timer = setInterval(() => this.#enforce(), TICK_MS).unref();
     this.#stopWatching = () => {
       unwatch();

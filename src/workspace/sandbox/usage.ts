@@ -1,7 +1,9 @@
 // What a session's processes use, read from the session's own /proc. It needs no cgroup and no root.
 import { readdirSync, readFileSync, statfsSync } from 'node:fs';
+import { readdir, readlink, stat } from 'node:fs/promises';
 
 const MS_A_TICK = 10;
+const BYTES_A_BLOCK = 512;
 
 /** Empty for a process that has just ended. */
 function read(path: string): string {
@@ -48,6 +50,21 @@ export class Usage {
     const exact = ({ pid, kb }: (typeof resident)[number]) =>
       kilobytes(read(`${this.#root}/proc/${pid}/smaps_rollup`), /Pss_Anon|Pss_Shmem|SwapPss/) || kb;
     return resident.reduce((sum, process) => sum + exact(process), 0) > room;
+  }
+
+  /** Files that are deleted but still open take disk space, and no folder lists them. Paths are the sandbox's. */
+  async deletedFiles(): Promise<{ path: string; bytes: number }[]> {
+    const files = new Map<string, { path: string; bytes: number }>();
+    for (const pid of this.processes()) {
+      const folder = `${this.#root}/proc/${pid}/fd`;
+      for (const fd of await readdir(folder).catch(() => [])) {
+        const path = await readlink(`${folder}/${fd}`).catch(() => '');
+        const stats = path.endsWith(' (deleted)') && (await stat(`${folder}/${fd}`).catch(() => undefined));
+        if (!stats || stats.nlink > 0) continue;
+        files.set(`${stats.dev} ${stats.ino}`, { path, bytes: stats.blocks * BYTES_A_BLOCK });
+      }
+    }
+    return [...files.values()];
   }
 
   commandLines(): string[] {

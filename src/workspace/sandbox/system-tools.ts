@@ -1,0 +1,21 @@
+// Disk limits and copies of environments use options that BusyBox lacks. Without them a limit would silently be off.
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { SandboxError } from './sandbox.ts';
+
+/** Each with a call that changes nothing, and its package. */
+const TOOLS = [
+  ['find', ['/', '-maxdepth', '0', '-newerct', '@0', '-printf', '%k %C@'], 'findutils'],
+  ['xargs', ['--version'], 'findutils'],
+  ['cp', ['--archive', '--update', '--reflink=auto', '--parents', '--version'], 'coreutils'],
+] as const;
+
+export async function checkSystemTools(): Promise<void> {
+  const check = ([program, args, name]: (typeof TOOLS)[number]) =>
+    promisify(execFile)(program, args).catch(() => {
+      throw new SandboxError(
+        `The sandbox needs GNU ${program}, and the PATH has none or another kind. Install ${name}, then start again.`,
+      );
+    });
+  await Promise.all(TOOLS.map(check));
+}

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BRANCH, git, lines, read, runFrom, setup, text, world, write } from './git-world.ts';
@@ -150,3 +151,21 @@ test('whatever an agent does, its git status names exactly the files that are pu
   });
   await fc.assert(property, { seed: 12, numRuns: Number(process.env.PROPERTY_RUNS ?? 12), endOnFailure: true });
 }, 600_000);
+
+test('what a background process changes within the second of a snapshot is found after a later Write', async () => {
+  const { workspace, run, pushed, repository, start } = await opened();
+  const later =
+    'until [ -e /tmp/go ]; do sleep 0.01; done; echo late > src/late.txt; echo c > src/b.txt; touch /tmp/done';
+  // Git compares times in whole seconds, so both changes have to fall into one.
+  const nextSecond = () => sleep(1020 - (Date.now() % 1000));
+  await run(`(${later}) &`);
+  await nextSecond();
+  await run('touch src src/b.txt');
+  await workspace.run('touch /tmp/go; until [ -e /tmp/done ]; do sleep 0.01; done', runFrom(start));
+  await nextSecond();
+  await workspace.writeFile('a.txt', 'written\n');
+  await workspace.snapshot(['a.txt']);
+  const { commit } = await workspace.snapshot();
+  expect(await pushed(commit)).toEqual(['a.txt', 'src/b.txt', 'src/late.txt']);
+  expect(text(await repository.read(commit, 'src/b.txt'))).toBe('c\n');
+});

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from '../folders.ts';
 import type { Clone } from '../git/clone.ts';
@@ -106,6 +106,7 @@ export class Checkout {
   async status(written?: string[]): Promise<Dirty[]> {
     const rewritten = written && (await this.#asTracked(written));
     if (rewritten) return rewritten;
+    if (!written) this.#distrustSinceLastStatus();
     const args = ['status', '--porcelain=v2', '-z', '--ignore-submodules=all', '--no-renames', '--'];
     const env = { GIT_LITERAL_PATHSPECS: '1', GIT_OPTIONAL_LOCKS: written ? '0' : '1' };
     const look = () => this.git([...args, ...(written ?? [])], { stallMs: STATUS_STALL_MS, env });
@@ -189,6 +190,20 @@ export class Checkout {
     if (!fresh) await withAccess(this.dir, () => this.git(['clean', '-ffdq', ...kept]));
     this.head = commit;
     return true;
+  }
+
+  /**
+   * Git compares times in whole seconds, and looks again only at what is as new as its index. Staging one file renews
+   * the index, which would hide what a background process changed in the second of the last full status.
+   */
+  #distrustSinceLastStatus(): void {
+    const mark = this.#note('last-status');
+    const [last, index] = [mark, this.indexFile].map((file) => statSync(file, { throwIfNoEntry: false }));
+    if (last && index && last.mtimeMs < index.mtimeMs) {
+      const second = Math.floor(last.mtimeMs / 1000);
+      utimesSync(this.indexFile, second, second);
+    }
+    writeNote(mark, '');
   }
 
   #gitIn(workTree: string, more: Record<string, string> = {}): Git {

@@ -101,6 +101,9 @@ export const notices = {
   destructiveRejected: (paths: string[]) =>
     `A person rejected deleting or wiping these files, so that step was undone:\n${list(paths)}\nCheck what else that step changed. Go on without removing them, by any means, or say in your return why the goal needs it.`,
 
+  networkGranted: (hosts: string[]) =>
+    `A person has decided on network access to:\n${list(hosts)}\nYour command was not run again, as it moves or removes files and its changes so far are kept. Run the part that needed the network again.`,
+
   networkRejected: (hosts: string[]) =>
     `A person rejected network access to:\n${list(hosts)}\nDo not try a mirror or another route. Work with what is here, or say in your return what you could not do.`,
 

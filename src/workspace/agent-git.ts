@@ -15,7 +15,17 @@ const stateSchema = z.object({
   /** Tracked files whose changes it has been told not to show. */
   unchanged: z.array(z.string()),
   indexStamp: z.string(),
+  /** The snapshot that the last command started from, if git's state was saved before it. */
+  savedAt: z.string().optional(),
+  /** The bot has changed the files since the last command. */
+  restored: z.boolean().optional(),
 });
+
+/** Refs, the stash, the index and a merge or rebase in progress. Objects are only ever added, so they need no copy. */
+const GIT_STATE = '!(objects|lfs|modules|before-command)';
+const inGitFolder = (script: string) => ['shopt -s extglob', `(cd .git && ${script})`];
+const SAVE_STATE = inGitFolder(`rm -rf before-command && mkdir before-command && cp -a ${GIT_STATE} before-command`);
+const RESTORE_STATE = inGitFolder(`test -f before-command/HEAD && rm -rf ${GIT_STATE} && cp -a before-command/* .`);
 
 const quoted = (paths: string[]) => paths.map((path) => `'${path.replaceAll("'", "'\\''")}'`).join(' ');
 const forEach = (paths: string[], command: string) =>
@@ -35,10 +45,11 @@ export class AgentGit {
 
   /**
    * Before a command. `unchanged` are the tracked files that only setup has changed. `describe` is asked when there is
-   * no repository for `head` yet, and `forced` are the ignored files that the work holds.
+   * no repository for `head` yet, and `forced` are the ignored files that the work holds. With `undoable`, git's state
+   * goes back with the files if the command is undone: a stash that it popped would otherwise be lost.
    */
   async prepare(
-    wanted: { head: string; hasWork: boolean; unchanged: string[] },
+    wanted: { head: string; snapshot: string; unchanged: string[]; undoable: boolean },
     describe: () => Promise<Scratch & { forced: string[] }>,
     options: RunOptions,
   ): Promise<void> {
@@ -48,19 +59,28 @@ export class AgentGit {
       if (state?.head !== wanted.head || !statEntry(this.#tree, '.git/HEAD')) {
         const scratch = await describe();
         await createScratchRepository(this.#tree, scratch);
-        if (wanted.hasWork) script.push('git reset -q', ...forEach(scratch.forced, 'add -f'));
+        if (wanted.snapshot !== wanted.head) script.push('git reset -q', ...forEach(scratch.forced, 'add -f'));
         state = undefined;
       } else if (statEntry(this.#tree, '.git/index.lock')) script.push('rm -f .git/index.lock');
     }
+    if (state?.restored && state.savedAt === wanted.snapshot) script.push(...RESTORE_STATE);
     const before = state?.unchanged ?? [];
     const without = (paths: string[], others: string[]) => paths.filter((path) => !others.includes(path));
     script.push(
       ...forEach(without(wanted.unchanged, before), 'update-index --assume-unchanged'),
       ...forEach(without(before, wanted.unchanged), 'update-index --no-assume-unchanged'),
     );
-    if (state && script.length === 0) return;
+    if (wanted.undoable) script.push(...SAVE_STATE);
+    if (state && !state.savedAt && script.length === 0) return;
     if (script.length > 0) await this.#git(script.join('\n'), options);
-    this.#save({ head: wanted.head, unchanged: wanted.unchanged, indexStamp: this.#indexStamp() });
+    const savedAt = wanted.undoable ? wanted.snapshot : undefined;
+    this.#save({ head: wanted.head, unchanged: wanted.unchanged, indexStamp: this.#indexStamp(), savedAt });
+  }
+
+  /** Which snapshot the files end up at is known only at the next command, as a person may yet approve this one. */
+  noteRestore(): void {
+    const state = this.#state();
+    if (state?.savedAt) this.#save({ ...state, restored: true });
   }
 
   /** After a command. Undefined when the index is as it was, or its git does not answer. */

@@ -110,7 +110,8 @@ export class Workspace {
       await this.#shell.close();
       if (this.#tree.savedNotes() && existsSync(this.folders.tree)) {
         try {
-          return await this.#tree.restore(commit);
+          if (await this.#tree.restore(commit)) this.#git.noteRestore();
+          return;
         } catch (error) {
           // Only trouble with the remote is not cured by starting again.
           if (error instanceof GitError && error.code !== 'failed') throw error;
@@ -136,7 +137,7 @@ export class Workspace {
 
   async run(command: string, options: RunOptions): Promise<CommandResult> {
     this.#unsynced = true;
-    await this.#prepareGit(options);
+    await this.#prepareGit(options, this.#purpose === 'agent' && /\bgit\b/.test(command));
     const result = await this.#shell.run(command, options);
     if (this.#purpose === 'agent' && !this.isLost) {
       const staged = await this.#git.staged(options);
@@ -244,7 +245,7 @@ export class Workspace {
     };
   }
 
-  #prepareGit(options: RunOptions): Promise<void> {
+  #prepareGit(options: RunOptions, undoable = false): Promise<void> {
     const { clone, git } = this.#run;
     const { checkout } = this.#tree;
     const { origin: head, commit, setupChanges, staged } = this.#tree.notes();
@@ -255,7 +256,7 @@ export class Workspace {
       ...{ refs: await clone.refs(), url: clone.address, author: clone.remote.author },
       lfs: checkout.usesLfs ? await clone.lfs.filesOf(git, head) : undefined,
     });
-    return this.#git.prepare({ head, hasWork: commit !== head, unchanged }, describe, options);
+    return this.#git.prepare({ head, snapshot: commit, unchanged, undoable }, describe, options);
   }
 
   /** At once, also between commands: until then the database may have no room. */

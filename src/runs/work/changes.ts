@@ -20,14 +20,15 @@ export async function settle(worker: Worker, call: string, pending: Pending, use
   let entries: Entry[] = [];
   let snapshot = worker.meter.snapshot;
   try {
-    if (await hostsGranted(worker, deniedHosts, call)) {
+    const granted = await hostsGranted(worker, deniedHosts, call);
+    if (granted && (await isRepeatable(worker, call, commit))) {
       // It runs again from the same tree, and counts once.
       used = { ...used, toolCalls: (used.toolCalls ?? worker.meter.toolCalls) - 1 };
     } else {
       const refused = await refusedLosses(worker, call, commit);
       const content = [
         pending.content,
-        deniedHosts.length > 0 && notices.networkRejected(deniedHosts),
+        deniedHosts.length > 0 && (granted ? notices.networkGranted : notices.networkRejected)(deniedHosts),
         refused && notices.destructiveRejected(refused),
       ]
         .filter(Boolean)
@@ -61,6 +62,13 @@ export async function collectWork(worker: Worker, artifacts: string[], returns: 
   if (commit === worker.meter.snapshot && String(snapshot.ignored) === String(ignored)) return true;
   const change = { id: BACKGROUND.id, content: '', isError: false, deniedHosts: [], commit };
   return settle(worker, BACKGROUND.text, change, { ignored: snapshot.ignored });
+}
+
+/** A file that was moved in from /tmp or an ignored folder has no other copy, so undoing the call would lose it. */
+async function isRepeatable({ repo, meter }: Worker, call: string, commit: string): Promise<boolean> {
+  if (commit === meter.snapshot || !/\b(?:mv|(?<!git )rm)\s/.test(call)) return true;
+  const changes = await repo.changes(meter.snapshot, commit);
+  return changes.every(({ status }) => status === 'deleted');
 }
 
 /** The files that this call destroyed, if a person has said no to that. */

@@ -75,15 +75,17 @@ export class WorkTree {
     await this.#saveRestored({ ...notes, agentRules: [] });
   }
 
-  async restore(commit: string): Promise<void> {
+  /** False if the files were those of the commit already. */
+  async restore(commit: string): Promise<boolean> {
     const notes = this.notes();
     const target = notes.commit === commit ? notes : { ...notes, ...(await this.#describe(commit)) };
     await this.#submodules.removeStale(notes.submodules, target.submodules);
     const wasReset = await this.checkout.reset(commit);
     await this.#submodules.restore(target.submodules);
-    if (!wasReset && target === notes) return;
+    if (!wasReset && target === notes) return false;
     const changes = { ...notes.setupChanges, inSubmodules: [] };
     await this.#saveRestored({ ...target, setupChanges: await reapply(changes, this.checkout, this.#changedDir) });
+    return true;
   }
 
   async snapshot(only: string[] | undefined, claimed: string[]): Promise<Snapshot> {

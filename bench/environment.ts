@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { finish, steps } from '../src/playground/model/steps.ts';
+import { finish, steps } from '../playground/model/steps.ts';
 import { bash, crew, task } from '../test/support/shop.ts';
 import { spread, table, timed } from './figures.ts';
 import { cardsAt, repository, withBot } from './workload.ts';

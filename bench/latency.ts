@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, finish, steps } from '../src/playground/model/steps.ts';
+import { call, finish, steps } from '../playground/model/steps.ts';
 import { median, quantile, spread, table, timed } from './figures.ts';
 import { pssMb, runs } from './processes.ts';
 import { cardsAt, repository, settled, times, withBot, working } from './workload.ts';

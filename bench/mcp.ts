@@ -1,4 +1,4 @@
-import { call, finish, steps } from '../src/playground/model/steps.ts';
+import { call, finish, steps } from '../playground/model/steps.ts';
 import { EVERYTHING, serveEverything } from '../test/support/mcp.ts';
 import { spread, table } from './figures.ts';
 import { startDispatch } from './latency.ts';

@@ -1,5 +1,5 @@
-import { startGitHub } from '../src/playground/github/stand-in.ts';
-import { call, finish, steps } from '../src/playground/model/steps.ts';
+import { startGitHub } from '../playground/github/stand-in.ts';
+import { call, finish, steps } from '../playground/model/steps.ts';
 import { hostOn } from '../test/support/hosted.ts';
 import { startRig } from '../test/support/rig.ts';
 import { spread, table, timed } from './figures.ts';

@@ -1,4 +1,4 @@
-import { finish, steps } from '../src/playground/model/steps.ts';
+import { finish, steps } from '../playground/model/steps.ts';
 import { crew, task, write } from '../test/support/shop.ts';
 import { median, spread, table } from './figures.ts';
 import { repository, times, withBot } from './workload.ts';

@@ -1,4 +1,4 @@
-import { call, finish, steps } from '../src/playground/model/steps.ts';
+import { call, finish, steps } from '../playground/model/steps.ts';
 import { png, screenshot } from '../test/support/image.ts';
 import { spread, table, timed } from './figures.ts';
 import { startDispatch } from './latency.ts';

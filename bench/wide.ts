@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { call, finish, steps } from '../src/playground/model/steps.ts';
+import { call, finish, steps } from '../playground/model/steps.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { spread, table, timed } from './figures.ts';
 import { startDispatch } from './latency.ts';

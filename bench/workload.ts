@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, finish, steps } from '../src/playground/model/steps.ts';
+import { call, finish, steps } from '../playground/model/steps.ts';
 import { startRig } from '../test/support/rig.ts';
 import { cpuMs } from './processes.ts';
 

@@ -3,13 +3,17 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
-const shared = { bundle: true, format: 'esm', outbase: 'src', outdir: 'dist', metafile: true, logLevel: 'warning' };
+const shared = { bundle: true, format: 'esm', outdir: 'dist', metafile: true, logLevel: 'warning' };
 
 rmSync('dist', { recursive: true, force: true });
 const builds = await Promise.all([
   build({
     ...shared,
-    entryPoints: ['src/cli.ts', 'src/workspace/git/git-starter.ts', 'src/playground/sample/tracker.ts'],
+    entryPoints: {
+      cli: 'src/cli.ts',
+      'workspace/git/git-starter': 'src/workspace/git/git-starter.ts',
+      'playground/sample/tracker': 'playground/sample/tracker.ts',
+    },
     platform: 'node',
     target: 'node20.19',
     // Each `import()` stays a file of its own, so a command loads only what it uses.
@@ -21,7 +25,8 @@ const builds = await Promise.all([
   }),
   build({
     ...shared,
-    entryPoints: ['src/playground/page/main.tsx', 'src/playground/page/index.html'],
+    entryPoints: ['playground/page/main.tsx', 'playground/page/index.html'],
+    outbase: '.',
     loader: { '.html': 'copy' },
     minify: true,
   }),

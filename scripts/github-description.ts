@@ -1,6 +1,6 @@
 // Cuts GitHub's API description down to the calls of the stand-in. docs/pull-requests.md says how to run it.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { ROUTES } from '../src/playground/github/routes.ts';
+import { ROUTES } from '../playground/github/routes.ts';
 
 const whole = JSON.parse(readFileSync(process.argv[2], 'utf8'));
 const schemas = {};

@@ -23,7 +23,7 @@ program
   .option('--repo <path>', 'do real work on a copy of this repository; needs ANTHROPIC_API_KEY')
   .option('--port <port>', 'the port of the page, instead of a free one')
   .action(async (options: { repo?: string; port?: string }) =>
-    (await import('./playground/demo.ts')).demo(invocation, options),
+    (await import('../playground/demo.ts')).demo(invocation, options),
   );
 
 program

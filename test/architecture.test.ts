@@ -3,7 +3,9 @@ import { posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAst } from 'vitest/node';
 
-const SRC = new URL('../src/', import.meta.url);
+const ROOT = new URL('../', import.meta.url);
+/** Files are named from src, and the playground's from the root. */
+const pathOf = (file) => (file.startsWith('playground/') ? file : `src/${file}`);
 
 /** The other folders that each folder may import. Files at the top of src wire them together. */
 const MAY_IMPORT = {
@@ -46,7 +48,7 @@ function isAllowed(file, { specifier, dynamic }) {
     if (PURE.includes(from)) return WITHOUT_IO.test(specifier);
     return OWNERS.every(([name, owner]) => !name.test(specifier) || file.startsWith(owner));
   }
-  const target = posix.join(posix.dirname(file), specifier);
+  const target = posix.join(posix.dirname(pathOf(file)), specifier).replace(/^src\//, '');
   const to = folderOf(target);
   // The stand-in for the model judges the bot, so it shares no code with it.
   if (file.startsWith('playground/model/')) return target.startsWith('playground/model/');
@@ -63,7 +65,8 @@ function forbiddenImports(file, source) {
     .map(({ specifier }) => `${file} imports ${specifier}`);
 }
 
-const files = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
+const list = (folder) => readdirSync(new URL(folder, ROOT), { recursive: true }).filter((file) => /\.tsx?$/.test(file));
+const files = [...list('src'), ...list('playground').map((file) => `playground/${file}`)];
 
 test('every folder in src has a rule', () => {
   expect(files).toContain('pipeline/transition.ts');
@@ -71,7 +74,9 @@ test('every folder in src has a rule', () => {
 });
 
 test('every import in src follows the rules', () => {
-  expect(files.flatMap((file) => forbiddenImports(file, readFileSync(new URL(file, SRC), 'utf8')))).toEqual([]);
+  expect(files.flatMap((file) => forbiddenImports(file, readFileSync(new URL(pathOf(file), ROOT), 'utf8')))).toEqual(
+    [],
+  );
 });
 
 test.each([
@@ -85,9 +90,9 @@ test.each([
   ['health.ts', "import { sql } from 'kysely';"],
   ['workspace/a.ts', "import { simpleGit } from 'simple-git';"],
   ['runs/a.ts', "const load = () => import('../config.ts');"],
-  ['cli.ts', "import { demo } from './playground/demo.ts';"],
-  ['app.ts', "await import('./playground/demo.ts');"],
-  ['playground/slack/a.ts', "import { start } from '../../app.ts';"],
+  ['cli.ts', "import { demo } from '../playground/demo.ts';"],
+  ['app.ts', "await import('../playground/demo.ts');"],
+  ['playground/slack/a.ts', "import { start } from '../../src/app.ts';"],
   ['playground/model/a.ts', "import { a } from '../a.ts';"],
 ])('the rules catch %s with %s', (file, source) => {
   expect(forbiddenImports(file, source)).toHaveLength(1);

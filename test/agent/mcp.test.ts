@@ -5,13 +5,13 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
+import { parseRequest } from '../../playground/model/request.ts';
 import { mayUseServer, mayUseTool } from '../../src/agent/mcp/rules.ts';
 import { listedTool, usableTools } from '../../src/agent/mcp/schemas.ts';
 import { McpServer } from '../../src/agent/mcp/server.ts';
 import { permissionsFor, ruleProblem } from '../../src/agent/permissions.ts';
 import { checkMcpServer } from '../../src/cli/check-mcp.ts';
 import { loadConfig } from '../../src/config.ts';
-import { parseRequest } from '../../src/playground/model/request.ts';
 import { EVERYTHING, serveEverything } from '../support/mcp.ts';
 
 const DB = { name: 'db', safe: ['get*'] };

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { startModel } from '../../playground/model/stand-in.ts';
+import { call, say, steps } from '../../playground/model/steps.ts';
 import { withShorterNotes } from '../../src/agent/conversation.ts';
 import { builtInAgents } from '../../src/agent/definitions.ts';
 import { costUsd, createModel, DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/agent/model.ts';
 import { notices } from '../../src/agent/notices.ts';
-import { startModel } from '../../src/playground/model/stand-in.ts';
-import { call, say, steps } from '../../src/playground/model/steps.ts';
 import { probeModels } from '../../src/probes.ts';
 import { opening } from './opening.ts';
 

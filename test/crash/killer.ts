@@ -4,7 +4,7 @@ import { watch } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { resolveStep } from '../../src/playground/model/steps.ts';
+import { resolveStep } from '../../playground/model/steps.ts';
 import { readStore } from './evidence.ts';
 
 /** How much of the fuse each point burns. The rare ones burn more, so that every kind gets its share of kills. */

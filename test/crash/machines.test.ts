@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { removeAfterKill } from '../support/bot.ts';
 import { countDeadlocks, type Postgres, query, startPostgres } from '../support/postgres.ts';
 import { RECORDS } from '../support/rig.ts';

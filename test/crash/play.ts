@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findButtons } from '../../src/playground/slack/reading.ts';
+import { findButtons } from '../../playground/slack/reading.ts';
 import { startRig } from '../support/rig.ts';
 import { rests } from '../support/store.ts';
 import { outcomeOf, processesIn, readStore } from './evidence.ts';

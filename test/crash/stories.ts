@@ -1,5 +1,5 @@
 // What the bot is doing while it is killed. No step is safe to repeat by luck: commands append, and one check fails.
-import { call, calls, finish, steps } from '../../src/playground/model/steps.ts';
+import { call, calls, finish, steps } from '../../playground/model/steps.ts';
 import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
 
 /** Tells the test where a command is. If the bot dies meanwhile it hangs, so that a survivor is found. */

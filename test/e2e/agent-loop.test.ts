@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { call, calls, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { call, calls, finish, say, steps } from '../../playground/model/steps.ts';
 import { bash, PLAN, SHOP, TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 

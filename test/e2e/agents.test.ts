@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { addsTotal, bash, crew, SHOP, task, write } from '../support/shop.ts';
 import { asks, requestsOf, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';

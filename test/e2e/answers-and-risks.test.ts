@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, say, steps } from '../../src/playground/model/steps.ts';
+import { finish, say, steps } from '../../playground/model/steps.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
 import { crew, TOTAL, task, write } from '../support/shop.ts';

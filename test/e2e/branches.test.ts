@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { finish } from '../../src/playground/model/steps.ts';
+import { finish } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
 import { crew, SHOP, task } from '../support/shop.ts';
 import { rests } from '../support/store.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { parseTaskPlan } from '../../src/plan/run-files.ts';
-import { finish, steps } from '../../src/playground/model/steps.ts';
 import { crew, task, write } from '../support/shop.ts';
 import { requestsOf, stages } from '../support/stories.ts';
 import { startTeam } from '../support/team.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { removeAfterKill } from '../support/bot.ts';
 import { createDatabase } from '../support/postgres.ts';
 import { RECORDS } from '../support/rig.ts';

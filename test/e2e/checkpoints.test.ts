@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { calls, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { calls, finish, say, steps } from '../../playground/model/steps.ts';
 import { bash, SHOP, TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 

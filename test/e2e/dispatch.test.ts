@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { call, finish, say, steps } from '../../playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
 import { addsTotal, bash, SHOP, TOTAL, WRONG_TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { crew, judges, task, write } from '../support/shop.ts';
 import { asks, requestsOf, sendBack } from '../support/stories.ts';
 import { running } from '../support/team.ts';

@@ -1,7 +1,7 @@
 import pino from 'pino';
 import { expect, test } from 'vitest';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { openStore } from '../../src/config/storage.ts';
-import { finish, steps } from '../../src/playground/model/steps.ts';
 import { record } from '../../src/slack/incoming/incoming.ts';
 import { addsTotal, TOTAL, write } from '../support/shop.ts';
 import { dispatched } from '../support/team.ts';

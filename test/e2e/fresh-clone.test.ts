@@ -4,7 +4,7 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { service } from '../support/service.ts';
 import { bash, crew, task, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';

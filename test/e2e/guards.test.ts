@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { call, calls, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { call, calls, finish, say, steps } from '../../playground/model/steps.ts';
 import { bash, SHOP, TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { freePort } from '../support/ports.ts';
 import { TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
@@ -60,7 +60,7 @@ test('`start` loads nothing of the playground', async () => {
   await team.checkpoint('before_commit');
   const files = [...new Set(team.bot.output().match(/dist\/[\w/-]+\.js/g))].filter((file) => existsSync(file));
   // The bundle names each source file in a comment.
-  const loaded = files.flatMap((file) => readFileSync(file, 'utf8').match(/(?<=^\/\/ src\/).*/gm) ?? []);
-  expect(loaded).toContain('slack/bot.ts');
+  const loaded = files.flatMap((file) => readFileSync(file, 'utf8').match(/(?<=^\/\/ )(src|playground)\/.*/gm) ?? []);
+  expect(loaded).toContain('src/slack/bot.ts');
   expect(loaded.filter((path) => path.startsWith('playground/'))).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { refusal } from '../../src/playground/github/routes.ts';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { refusal } from '../../playground/github/routes.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
 import { write } from '../support/shop.ts';

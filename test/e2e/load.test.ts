@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish } from '../../src/playground/model/steps.ts';
+import { finish } from '../../playground/model/steps.ts';
 import { latch } from '../support/stories.ts';
 import { startTeam } from '../support/team.ts';
 

@@ -1,6 +1,6 @@
 // Returns that keep to the format and still contradict themselves, or say two things at once.
 import { expect, test } from 'vitest';
-import { finish, say, steps } from '../../src/playground/model/steps.ts';
+import { finish, say, steps } from '../../playground/model/steps.ts';
 import { crew, judges, PLAN, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { requestsOf, started } from '../support/stories.ts';
 import { dispatched, running } from '../support/team.ts';

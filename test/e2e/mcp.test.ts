@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { call, calls, finish, steps } from '../../src/playground/model/steps.ts';
+import { call, calls, finish, steps } from '../../playground/model/steps.ts';
 import { CLI } from '../support/bot.ts';
 import { EVERYTHING, ledgerIn, serveEverything } from '../support/mcp.ts';
 import { crew, PLAN, SHOP, task } from '../support/shop.ts';

@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
+import { call, finish, say, steps } from '../../playground/model/steps.ts';
 import { sqliteFile } from '../../src/config/storage.ts';
-import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
 import { addsTotal, PLAN, SHOP, TOTAL, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 

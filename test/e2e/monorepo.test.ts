@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
 import { query, startPostgres } from '../support/postgres.ts';
 import { startRegistry } from '../support/registry.ts';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { DAY_MS, HOUR_MS, later } from '../support/clock.ts';
 import { addsTotal, bash, TOTAL, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';

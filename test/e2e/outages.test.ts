@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
 import { freePort } from '../support/ports.ts';
 import { RECORDS } from '../support/rig.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
 import { bash, crew, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { addsTotal, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { asks, latch } from '../support/stories.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { call, finish, steps } from '../../src/playground/model/steps.ts';
+import { call, finish, steps } from '../../playground/model/steps.ts';
 import { addsTotal, bash, PLAN, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { asks, requestsOf, started } from '../support/stories.ts';
 import { dispatched, startTeam } from '../support/team.ts';

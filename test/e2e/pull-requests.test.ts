@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { refusal } from '../../src/playground/github/routes.ts';
-import { finish, steps } from '../../src/playground/model/steps.ts';
-import { findButtons } from '../../src/playground/slack/reading.ts';
+import { refusal } from '../../playground/github/routes.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
+import { findButtons } from '../../playground/slack/reading.ts';
 import { CLI } from '../support/bot.ts';
 import { appKeys, openGitHub } from '../support/github.ts';
 import { hostOn, installOn } from '../support/hosted.ts';

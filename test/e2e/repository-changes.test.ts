@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
 import { makeRemote } from '../support/remote.ts';

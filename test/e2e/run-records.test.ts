@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { call, calls, finish, steps } from '../../src/playground/model/steps.ts';
+import { call, calls, finish, steps } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
 import { bash, crew, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf } from '../support/stories.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
 import { bash, crew, TOTAL, TOTAL_CHECK, task, WRONG_TOTAL, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';

@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { finish, say, steps } from '../../src/playground/model/steps.ts';
+import { finish, say, steps } from '../../playground/model/steps.ts';
 import { addsTotal, bash, crew, judges, TOTAL, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, sendBack, stages, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { finish, say, steps } from '../../src/playground/model/steps.ts';
-import { users } from '../../src/playground/slack/directory.ts';
+import { finish, say, steps } from '../../playground/model/steps.ts';
+import { users } from '../../playground/slack/directory.ts';
 import { service } from '../support/service.ts';
 import { bash, crew, SHOP, TOTAL, task, WRONG_TOTAL, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { png, screenshot } from '../support/image.ts';
 import { makeRemote } from '../support/remote.ts';
 import { addsTotal, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';

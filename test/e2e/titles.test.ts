@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { withoutSkips } from '../../src/runs/push/commit-message.ts';
 import { asTitle } from '../../src/runs/titles.ts';
 import { openGitHub } from '../support/github.ts';

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { call, finish, say, steps } from '../../playground/model/steps.ts';
 import { EVERYTHING } from '../support/mcp.ts';
 import { bash, TOTAL, write } from '../support/shop.ts';
 import { asks, latch, sendBack } from '../support/stories.ts';

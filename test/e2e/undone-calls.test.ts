@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { finish, steps } from '../../src/playground/model/steps.ts';
+import { finish, steps } from '../../playground/model/steps.ts';
 import { service } from '../support/service.ts';
 import { bash, TOTAL, write } from '../support/shop.ts';
 import { dispatched } from '../support/team.ts';

@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, statfsSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { call, finish, say, steps } from '../../playground/model/steps.ts';
 import { processesIn } from '../crash/evidence.ts';
 import { service } from '../support/service.ts';
 import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { createElement } from 'react';
 import { renderToStaticMarkup } from 'react-dom/server';
 import { expect, test } from 'vitest';
-import { Drawn } from '../../src/playground/page/drawn.tsx';
-import { asTyped, decodeEntities } from '../../src/playground/slack/markup.ts';
+import { Drawn } from '../../playground/page/drawn.tsx';
+import { asTyped, decodeEntities } from '../../playground/slack/markup.ts';
 
 const html = (text) =>
   renderToStaticMarkup(createElement(Drawn, { block: { type: 'section', text: { type: 'mrkdwn', text } } }));

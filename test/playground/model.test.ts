@@ -1,8 +1,8 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
-import { startModel } from '../../src/playground/model/stand-in.ts';
-import { call, calls, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { startModel } from '../../playground/model/stand-in.ts';
+import { call, calls, finish, say, steps } from '../../playground/model/steps.ts';
 import { png } from '../support/image.ts';
 
 const SPEC = 'phase_id: "2"\ngoal: Add totals\ndone_when:\n  - |\n    One\n\n    two\n';

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { webApi } from '@slack/bolt';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { asTyped, control, decodeEntities } from '../../src/playground/slack/markup.ts';
-import { startSlack } from '../../src/playground/slack/stand-in.ts';
+import { asTyped, control, decodeEntities } from '../../playground/slack/markup.ts';
+import { startSlack } from '../../playground/slack/stand-in.ts';
 
 async function start(options = {}) {
   const slack = await startSlack(options);

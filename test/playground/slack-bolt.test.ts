@@ -1,6 +1,6 @@
 import { App, LogLevel } from '@slack/bolt';
 import { expect, onTestFinished, test } from 'vitest';
-import { startSlack } from '../../src/playground/slack/stand-in.ts';
+import { startSlack } from '../../playground/slack/stand-in.ts';
 
 const plain = (text) => ({ type: 'plain_text', text });
 const card = (label) => [

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseBlocks, parseModal } from '../../src/playground/slack/blocks.ts';
-import { buttonsOf, mentionsOf, textOf } from '../../src/playground/slack/reading.ts';
+import { parseBlocks, parseModal } from '../../playground/slack/blocks.ts';
+import { buttonsOf, mentionsOf, textOf } from '../../playground/slack/reading.ts';
 import { agentList, planPage, refusal, runList, say } from '../../src/slack/cards/answers.ts';
 import { editModal, specModal } from '../../src/slack/cards/modals.ts';
 import { cancelButton, runCard, runStatus } from '../../src/slack/cards/run.ts';

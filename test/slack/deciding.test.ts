@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { channels, userGroup, users } from '../../src/playground/slack/directory.ts';
+import { channels, userGroup, users } from '../../playground/slack/directory.ts';
 import { insertDispatch } from '../../src/store/dispatches.ts';
 import { alwaysAllowedHosts } from '../../src/store/preferences.ts';
 import { openOffice, SECRET, until } from './office.ts';

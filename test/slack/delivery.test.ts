@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { channels } from '../../src/playground/slack/directory.ts';
+import { channels } from '../../playground/slack/directory.ts';
 import { raise } from '../../src/runs/checkpoints/checkpoints.ts';
 import { touchCard } from '../../src/store/posts.ts';
 import { openOffice } from './office.ts';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pino from 'pino';
 import { expect, onTestFinished, vi } from 'vitest';
-import { startSlack as startStandIn } from '../../src/playground/slack/stand-in.ts';
+import { startSlack as startStandIn } from '../../playground/slack/stand-in.ts';
 import { raise } from '../../src/runs/checkpoints/checkpoints.ts';
 import { createEngine } from '../../src/runs/engine.ts';
 import { startSlack } from '../../src/slack/bot.ts';

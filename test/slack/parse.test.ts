@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { asTyped as asDelivered, withSmartPunctuation } from '../../src/playground/slack/markup.ts';
+import { asTyped as asDelivered, withSmartPunctuation } from '../../playground/slack/markup.ts';
 import { parseCommand } from '../../src/slack/incoming/parse.ts';
 import { answerIn, asTyped } from '../../src/slack/incoming/typed.ts';
 

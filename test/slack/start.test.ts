@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { startSlack as startStandIn } from '../../src/playground/slack/stand-in.ts';
+import { startSlack as startStandIn } from '../../playground/slack/stand-in.ts';
 import { checkSlack } from '../../src/slack/doctor.ts';
 import { SlackStartError } from '../../src/slack/tokens.ts';
 import { openOffice, settingsFor } from './office.ts';

@@ -1,7 +1,7 @@
 // What can go wrong in a walk. A fault lasts until people have seen the state that it `leadsTo`.
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { call, calls, finish, say } from '../../src/playground/model/steps.ts';
+import { call, calls, finish, say } from '../../playground/model/steps.ts';
 import { ledgerIn } from '../support/mcp.ts';
 import { bash, judges, TOTAL, task, write } from '../support/shop.ts';
 

@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { expect, onTestFinished } from 'vitest';
-import { startGitHub } from '../../src/playground/github/stand-in.ts';
+import { startGitHub } from '../../playground/github/stand-in.ts';
 
 const { calls, schemas } = JSON.parse(
   readFileSync(new URL('../fixtures/github/description.json', import.meta.url), 'utf8'),

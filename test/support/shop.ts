@@ -1,5 +1,5 @@
 // The repository that the end-to-end tests work on, and the agents' usual moves in it.
-import { call, finish, steps } from '../../src/playground/model/steps.ts';
+import { call, finish, steps } from '../../playground/model/steps.ts';
 
 export const PLAN = `# Task plan: invoices
 

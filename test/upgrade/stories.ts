@@ -1,7 +1,7 @@
 // One run for each state that a run can wait in: how it gets there before an upgrade, and how it ends after.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { call, finish, say, steps } from '../../src/playground/model/steps.ts';
+import { call, finish, say, steps } from '../../playground/model/steps.ts';
 import { ledgerIn } from '../support/mcp.ts';
 import { bash, crew, judges, task, write } from '../support/shop.ts';
 

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { createModel } from './agent/model.ts';
+import { anthropicProvider } from './agent/anthropic/provider.ts';
 import { SettingsError } from './config/error.ts';
+import { FORGES } from './config/forges.ts';
 import { lockDataFolder, openStore, prepareDataFolder } from './config/storage.ts';
 import type { Config } from './config.ts';
 import { type Finding, probeModels, probeRepository } from './probes.ts';
@@ -43,7 +44,8 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
 
     const sandbox = await startSandbox(config.sandbox);
     stops.push(() => sandbox.stop());
-    const engine = createEngine({ store, settings: config.engine, model: createModel(config.model), sandbox, log });
+    const model = anthropicProvider(config.model);
+    const engine = createEngine({ store, settings: config.engine, model, forges: FORGES, sandbox, log });
     stops.push(() => engine.environments.stop());
     const problems = await wrongSettings(config, engine, !(await hasRuns(store.db)));
     if (problems.length > 0) throw new SettingsError(problems);
@@ -67,7 +69,7 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
 }
 
 /** The problems that stop the start. All others are logged whenever they turn up. */
-async function wrongSettings(config: Config, { sources, log }: Engine, isNew: boolean): Promise<string[]> {
+async function wrongSettings(config: Config, { sources, model, log }: Engine, isNew: boolean): Promise<string[]> {
   const wrong = new Set<string>();
   let waiting = true;
   const report = (canStop: boolean) => async (probe: Promise<Finding>) => {
@@ -75,7 +77,7 @@ async function wrongSettings(config: Config, { sources, log }: Engine, isNew: bo
     if (problem && finding.wrong && canStop && waiting) wrong.add(problem);
     else if (problem) log.warn(problem);
   };
-  const models = probeModels(config).map(report(true));
+  const models = probeModels(config, model).map(report(true));
   // Once there are runs, people need the bot even while one repository is out of reach.
   const repositories = [...sources].map(([name, { clone }]) => probeRepository(config, name, clone)).map(report(isNew));
   await Promise.race([

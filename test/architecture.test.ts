@@ -26,7 +26,8 @@ const WITHOUT_IO = /^(node:(crypto|path)|@exodus\/bytes\/.*|gray-matter|markdown
 const OWNERS = [
   [/^@slack\//, 'slack/'],
   [/^(kysely|pg|pg-boss|better-sqlite3)(\/|$)/, 'store/'],
-  [/^@octokit\//, 'forge/github.ts'],
+  [/^@octokit\//, 'forge/github/'],
+  [/^@anthropic-ai\/sdk/, 'agent/anthropic/'],
   [/^@modelcontextprotocol\//, 'agent/mcp/'],
   [/^@anthropic-ai\/sandbox-runtime/, 'workspace/'],
   [/^simple-git$/, 'workspace/git/git-starter.ts'],
@@ -45,6 +46,7 @@ function importsIn(node) {
 function isAllowed(file, { specifier, dynamic }) {
   const from = folderOf(file);
   if (!specifier.startsWith('.')) {
+    if (from === 'playground' && specifier === '@anthropic-ai/sdk') return true;
     if (PURE.includes(from)) return WITHOUT_IO.test(specifier);
     return OWNERS.every(([name, owner]) => !name.test(specifier) || file.startsWith(owner));
   }

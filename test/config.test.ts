@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { DEFAULT_MODELS } from '../src/agent/model.ts';
+import { DEFAULT_MODELS } from '../src/agent/anthropic/models.ts';
 import { VARIABLE_NAMES } from '../src/config/environment.ts';
 import { SettingsError } from '../src/config/error.ts';
 import { redactor } from '../src/config/redact.ts';

@@ -1,21 +1,12 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { agentCheckpoints, type PhaseSpec, specToYaml } from '../plan/spec.ts';
 import type { Branches } from '../workspace/git/scratch.ts';
 import type { AgentDefinition } from './definitions.ts';
 import { cutMiddle, fenced } from './excerpt.ts';
+import type { Preamble, ToolSchema } from './messages.ts';
 import type { Permissions } from './permissions.ts';
 import { returnFormat } from './return-format.ts';
 import { showRule } from './rules.ts';
 import { toolSchemas } from './tools.ts';
-
-/** All of a request but its messages. Thinking signatures bind it, so it is stored and replayed exactly. */
-export type Preamble = {
-  model: string;
-  max_tokens: number;
-  system: Anthropic.TextBlockParam[];
-  tools: Anthropic.Tool[];
-  thinking?: Anthropic.ThinkingConfigAdaptive;
-};
 
 type Note = { title: string; text: string };
 
@@ -45,7 +36,7 @@ export function openConversation(input: {
   model: string;
   guide?: string;
   branches: Branches;
-  mcpTools?: Anthropic.Tool[];
+  mcpTools?: ToolSchema[];
   notes: Note[];
 }): { preamble: Preamble; text: string } {
   const { definition, spec, permissions, model, guide, notes, mcpTools = [] } = input;

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { z } from 'zod';
+import { decodeText } from '../plan/decode.ts';
 import { readFrontMatter } from '../plan/front-matter.ts';
-import { decodeText } from '../plan/text.ts';
 import { isMcpName } from './mcp/rules.ts';
 import { parseRule, splitRules, TOOL_NAMES, toolsNamedBy } from './rules.ts';
 

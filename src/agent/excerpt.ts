@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
+import { shorten } from '../plan/format.ts';
 import { fenceFor } from '../plan/safe-markdown.ts';
-import { shorten } from '../plan/text.ts';
 
 const MAX_LINE_CHARS = 500;
 const LINES_BEFORE = 2;

@@ -1,10 +1,10 @@
 // A thinking block's signature binds its reply and everything before it, so the API refuses it once any of that is redacted.
-import type Anthropic from '@anthropic-ai/sdk';
+import type { ContentBlock } from './messages.ts';
 import type { Reply } from './model.ts';
 
-type Content = Anthropic.ContentBlockParam[];
+type Content = ContentBlock[];
 
-const isThinking = ({ type }: Anthropic.ContentBlockParam) => type === 'thinking' || type === 'redacted_thinking';
+const isThinking = ({ type }: ContentBlock) => type === 'thinking' || type === 'redacted_thinking';
 
 const showsRedaction = (content: Content) => JSON.stringify(content).includes('[redacted]');
 

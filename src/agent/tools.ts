@@ -1,6 +1,6 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import { oneLine, shorten } from '../plan/text.ts';
+import { oneLine, shorten } from '../plan/format.ts';
 import { PathError } from '../workspace/paths.ts';
+import type { ToolSchema } from './messages.ts';
 import type { ToolCall } from './model.ts';
 import { bash } from './tools/bash.ts';
 import { edit, write } from './tools/edit.ts';
@@ -24,7 +24,7 @@ const TOOLS = [read, glob, grep, edit, write, bash];
 
 const toolFor = (call: ToolCall) => TOOLS.find((tool) => tool.schema.name === call.name);
 
-export function toolSchemas(names: string[]): Anthropic.Tool[] {
+export function toolSchemas(names: string[]): ToolSchema[] {
   return TOOLS.map((tool) => tool.schema).filter((schema) => names.includes(schema.name));
 }
 

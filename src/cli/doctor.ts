@@ -2,12 +2,13 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
+import { anthropicProvider } from '../agent/anthropic/provider.ts';
 import { McpServer } from '../agent/mcp/server.ts';
 import type { Invocation } from '../config/environment.ts';
 import { SettingsError } from '../config/error.ts';
+import { FORGES } from '../config/forges.ts';
 import { openStore, prepareDataFolder } from '../config/storage.ts';
 import { type Config, loadConfig } from '../config.ts';
-import { checkAccess } from '../forge/pulls.ts';
 import { type Finding, probeModels, probeRepository } from '../probes.ts';
 import { sourceAt } from '../runs/repository/source.ts';
 import { checkSlack } from '../slack/doctor.ts';
@@ -39,11 +40,11 @@ async function examine(invocation: Invocation): Promise<Finding[]> {
   const { repositories, redact } = config.engine;
   const findings = await Promise.all([
     checkSlack(config.slack),
-    ...probeModels(config),
+    ...probeModels(config, anthropicProvider(config.model)),
     ...[...repositories].flatMap(([name, settings]) => {
-      const { clone, github } = sourceAt(join(scratch, name), settings);
-      const pulls = github
-        ? [attempt(`Pull requests of ${name}`, async () => checkAccess((await github()).api()))]
+      const { clone, connectForge } = sourceAt(join(scratch, name), settings, FORGES);
+      const pulls = connectForge
+        ? [attempt(`Pull requests of ${name}`, async () => (await connectForge()).checkAccess())]
         : [];
       const servers = settings.mcp.map((server) =>
         attempt(`MCP server ${server.name} of ${name}`, () =>

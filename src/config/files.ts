@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { decodeText, splitLines } from '../plan/text.ts';
+import { decodeText, splitLines } from '../plan/decode.ts';
 import { SettingsError } from './error.ts';
 
 /** No shell has seen a path that comes from a file, so `~` is expanded here. */

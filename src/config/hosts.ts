@@ -1,7 +1,8 @@
 // A repository's `pull_requests` section, with what its address says where the section is silent.
 import { createPrivateKey } from 'node:crypto';
-import { apiOf, type Credentials, type Host, kindOf, pageOf } from '../forge/host.ts';
+import { type Credentials, type Host, kindOf, pageOf } from '../forge/host.ts';
 import { readSettingsFile } from './files.ts';
+import { FORGES } from './forges.ts';
 import type { RepositoryEntry } from './team-schema.ts';
 
 const DAY_MS = 24 * 60 * 60_000;
@@ -30,10 +31,13 @@ export function hostSettings(entry: RepositoryEntry['pull_requests'], given: Giv
   if (!kind) return undefined;
   const times = { pollMs: entry.poll_seconds * 1000, watchMs: entry.watch_days * DAY_MS };
   const host = { kind, page: page.href.replace(/\/$/, ''), ...times };
-  if (kind === 'github' && apiOf(host.page)) return { ...host, credentials: credentialsFor(entry, page, given) };
-  if (kind !== 'github' && hasOwn) complain([], 'has a token or an App, which are for GitHub only. Remove that.');
-  else if (hasOwn || entry.host === 'github')
-    complain([], 'needs a url such as https://github.example.com/owner/name.');
+  const adapter = FORGES[kind];
+  if (adapter?.isRepositoryPage(host.page)) return { ...host, credentials: credentialsFor(entry, page, given) };
+  const supported = Object.values(FORGES)
+    .map(({ name }) => name)
+    .join(' and ');
+  if (!adapter && hasOwn) complain([], `has a token or an App, which are for ${supported} only. Remove that.`);
+  else if (adapter && (hasOwn || entry.host)) complain([], `needs a url such as ${adapter.examplePage}.`);
   return host;
 }
 
@@ -42,7 +46,7 @@ function credentialsFor(entry: RepositoryEntry['pull_requests'], page: URL, give
   if (entry.app && entry.token_from) complain([], 'has both token_from and app. Keep one.');
   if (entry.app && keyPath) {
     const privateKey = rsaKey(readSettingsFile(keyPath));
-    if (!privateKey) complain(['app', 'key'], "must be the path of the App's private key, the .pem file from GitHub.");
+    if (!privateKey) complain(['app', 'key'], "must be the path of the App's private key, a .pem file.");
     return { appId: entry.app.id, privateKey: privateKey ?? '' };
   }
   const token = ownToken ?? (pageOf(address)?.origin === page.origin ? gitToken : undefined);

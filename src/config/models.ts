@@ -1,4 +1,4 @@
-import { DEFAULT_MODELS, DEFAULT_PRICES } from '../agent/model.ts';
+import { DEFAULT_MODELS, DEFAULT_PRICES } from '../agent/anthropic/models.ts';
 import type { EngineSettings } from '../runs/settings.ts';
 import type { TeamFile } from './team-file.ts';
 

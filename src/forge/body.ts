@@ -1,7 +1,7 @@
 // What a pull request says. The bot only ever adds to a body, so whatever people write there stays.
 
 /** One approved push. Every text is plain and untrusted. */
-export type Account = {
+export type PushDescription = {
   commit: string;
   goal: string;
   summary: string;
@@ -24,13 +24,13 @@ const MAX_CRITERIA = 40;
 const MAX_RISKS = 40;
 const ZERO_WIDTH = '\u200b';
 
-/** GitHub finds mentions and references in the rendered text, where an escape is gone, so they are split instead. */
+/** Hosts find mentions and references in the rendered text, where an escape is gone, so they are split instead. */
 const ACTIVE = /[@#]|GH(?=-\d)|:(?=\/\/)|www(?=\.)|\[(?=(?:skip|no|ci|actions) )/gi;
 
 const CLOSING = /\b((?:clos|resolv)e[sd]?|fix(?:e[sd])?)(?=:?\s+(?:(?:[\w.-]+\/[\w.-]+)?#\d|GH-\d|https?:))/gi;
 
 /** For a commit message, where "fixes #1" closes that issue on a merge. It becomes "fixes (see) #1". */
-export const withoutClosing = (text: string) => text.replace(CLOSING, '$1 (see)');
+export const withoutClosingKeywords = (text: string) => text.replace(CLOSING, '$1 (see)');
 
 function inert(text: string, maxChars: number): string {
   const characters = [...text.replace(/[\s\p{Cc}\p{Cs}\p{Cf}]+/gu, ' ').trim()];
@@ -48,18 +48,18 @@ function plain(text: string): string {
 
 export const titleFor = (text: string) => [...inert(text, MAX_TITLE_CHARS)].slice(0, MAX_TITLE_CHARS + 40).join('');
 
-const markerOf = ({ commit }: Account) => `<!-- team-dispatch ${commit} -->`;
+const markerOf = ({ commit }: PushDescription) => `<!-- team-dispatch ${commit} -->`;
 
-export const tellsOf = (body: string, account: Account) => body.includes(markerOf(account));
+export const describesPush = (body: string, push: PushDescription) => body.includes(markerOf(push));
 
 function listOf(lines: string[], most: number): string[] {
   return lines.length > most ? [...lines.slice(0, most), `- and ${lines.length - most} more`] : lines;
 }
 
 /** The body with a part for this push: in full, in short where that would be too long, else as it was. */
-export function withAccount(body: string, account: Account, threadLink: string | undefined): string {
-  if (tellsOf(body, account)) return body;
-  const { commit, goal, summary, criteria, doubts, risks = [], requestedBy, approvedBy, run } = account;
+export function withPushSection(body: string, push: PushDescription, threadLink: string | undefined): string {
+  if (describesPush(body, push)) return body;
+  const { commit, goal, summary, criteria, doubts, risks = [], requestedBy, approvedBy, run } = push;
   const said = summary
     .split(/[\r\n]+/)
     .filter((line) => line.trim())
@@ -67,7 +67,7 @@ export function withAccount(body: string, account: Account, threadLink: string |
   const mark = (met?: boolean) => (met === undefined ? '❔' : met ? '✅' : '❌');
   const weighed = criteria.map((one) => `- ${mark(one.met)} ${plain(one.criterion)}\n  - ${plain(one.evidence)}`);
   const head = [
-    `${markerOf(account)}\n### ${plain(goal)}`,
+    `${markerOf(push)}\n### ${plain(goal)}`,
     doubts.length > 0 ? `**Not verified.** ${plain(doubts.join(' '))}` : '**Verified.**',
   ];
   const details = [
@@ -86,7 +86,7 @@ export function withAccount(body: string, account: Account, threadLink: string |
       : []),
   ];
   const where = threadLink ? `[its Slack thread](${threadLink})` : 'Slack';
-  const records = account.recordsUrl ? ` See [its plan, reports and results](${account.recordsUrl}).` : '';
+  const records = push.recordsUrl ? ` See [its plan, reports and results](${push.recordsUrl}).` : '';
   const foot = `Requested by ${plain(requestedBy)} and approved by ${plain(approvedBy)} in ${where}. Run ${plain(run)}, commit ${commit}.${records}`;
   const bodies = [details, []].map((middle) => [body, ...head, ...middle, foot].filter(Boolean).join('\n\n'));
   return bodies.find((text) => text.length <= MAX_BODY_CHARS) ?? body;

@@ -1,10 +1,10 @@
 /**
- * `away`: waiting helps, until `retryAt` where the host named a time. `denied`: the credentials are wrong, or may not
+ * `unavailable`: waiting helps, until `retryAt` where the host named a time. `denied`: the credentials are wrong, or may not
  * see this. `refused`: the request itself can never succeed.
  */
-export class HostError extends Error {
+export class ForgeError extends Error {
   constructor(
-    readonly code: 'away' | 'denied' | 'refused',
+    readonly code: 'unavailable' | 'denied' | 'refused',
     message: string,
     readonly details: { status?: number; retryAt?: number } = {},
   ) {

@@ -1,7 +1,7 @@
 // Where a repository's pages are, from its git address alone.
 
 export const HOST_KINDS = ['github', 'gitlab', 'bitbucket', 'azure', 'gitea'] as const;
-type HostKind = (typeof HOST_KINDS)[number];
+export type HostKind = (typeof HOST_KINDS)[number];
 
 export type Credentials = { token: string } | { appId: string; privateKey: string };
 
@@ -9,7 +9,7 @@ export type Host = {
   kind: HostKind;
   /** The repository's page, with no slash at the end. */
   page: string;
-  /** With these the bot opens and watches pull requests, on GitHub only. */
+  /** With these the bot opens and watches pull requests, where the host has a `ForgeAdapter`. */
   credentials?: Credentials;
   pollMs: number;
   watchMs: number;
@@ -34,14 +34,6 @@ export function pageOf(address: string): URL | undefined {
 }
 
 export const kindOf = ({ hostname }: URL): HostKind | undefined => KNOWN.find(([name]) => name.test(hostname))?.[1];
-
-/** Undefined when the page is not of the form `site/owner/repo`. */
-export function apiOf(page: string): { baseUrl: string; owner: string; repo: string } | undefined {
-  const { origin, hostname, pathname } = new URL(page);
-  const [, owner, repo] = /^\/([\w.-]+)\/([\w.-]+)$/.exec(pathname) ?? [];
-  const hosted = hostname === 'github.com' || hostname.endsWith('.ghe.com');
-  return owner && repo ? { baseUrl: hosted ? `https://api.${hostname}` : `${origin}/api/v3`, owner, repo } : undefined;
-}
 
 export function compareLink(
   { kind, page }: Pick<Host, 'kind' | 'page'>,
@@ -70,6 +62,3 @@ export function folderLink({ kind, page }: Pick<Host, 'kind' | 'page'>, branch: 
   };
   return page + paths[kind];
 }
-
-/** Links are made here, never taken from an answer, so that none leads off the operator's host. */
-export const pullLink = ({ page }: Host, number: number) => `${page}/pull/${number}`;

@@ -1,5 +1,7 @@
 import { posix } from 'node:path';
 import { checkCommands, checkLine, normaliseCriterion } from './checks.ts';
+import { isEmptyField } from './empty-field.ts';
+import { shorten } from './format.ts';
 import { plainText } from './markdown.ts';
 import { mentionedFiles } from './mentioned-files.ts';
 import { indexPhases } from './phase-index.ts';
@@ -7,14 +9,14 @@ import { readBudget, readCheckpoints, readMemoryKeys, readTools } from './phase-
 import type { Phase } from './plan.ts';
 import { type Budget, DEFAULT_BUDGET, DEFAULT_CHECKPOINTS, DEFAULT_TOOLS, makeSpec, type PhaseSpec } from './spec.ts';
 import { isForPeople, riskCheckpoints } from './step-kinds.ts';
-import { saysNothing, shorten, unique } from './text.ts';
+import { unique } from './unique.ts';
 
 const MAX_INPUT_FILES = 20;
 const MAX_INFERRED = 15;
 
 export function pickAgent(phase: Phase, flag?: string): string {
   const named = flag?.trim() || plainText(phase.labelled.agent?.[0] ?? '').replace(/^@| ?\(.*|\.$/g, '');
-  if (!saysNothing(named)) return named.toLowerCase();
+  if (!isEmptyField(named)) return named.toLowerCase();
   const isDesign = /\b(?:design|ui|tokens)\b/i.test(phase.title);
   const harvests = /\b(?:harvest|extract|reverse[ -]engineer)(?:s|ing|ion)?\b/i;
   const look =

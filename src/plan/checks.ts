@@ -1,5 +1,5 @@
 import { longestBacktickRun } from './safe-markdown.ts';
-import { unique } from './text.ts';
+import { unique } from './unique.ts';
 
 const EXITS = ' exits 0';
 

@@ -1,7 +1,7 @@
 import { groupById } from './marker.ts';
 import { isPartOf, type Mention, parentOf } from './mentions.ts';
 import type { Entry } from './outline.ts';
-import { unique } from './text.ts';
+import { unique } from './unique.ts';
 
 /** The mention that defines a phase, the phase that it is a part of, and the mentions that only repeat it. */
 export type Definition = { mention: Mention; parent: Mention | undefined; echoes: Mention[] };

@@ -1,5 +1,5 @@
 import { readFrontMatter } from './front-matter.ts';
-import { unique } from './text.ts';
+import { unique } from './unique.ts';
 
 const PROSE_KEYS = /^(?:name|title|description|version|notes?|usage|role|source|sources|comment)$/i;
 

@@ -1,6 +1,7 @@
 import matter from 'gray-matter';
 import { parseDocument, visit } from 'yaml';
-import { shorten, splitLines } from './text.ts';
+import { splitLines } from './decode.ts';
+import { shorten } from './format.ts';
 
 const MAX_FRONT_MATTER_CHARS = 100_000;
 

@@ -1,5 +1,6 @@
+import { oneLine, shorten } from './format.ts';
 import { safeLine } from './safe-markdown.ts';
-import { oneLine, shorten, unique } from './text.ts';
+import { unique } from './unique.ts';
 
 type Handoff = {
   from: string;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
-import { oneLine, shorten } from './text.ts';
+import { oneLine, shorten } from './format.ts';
 
 const PLAN_FILE = 'task_plan.md';
 const USUAL_PLANS = [PLAN_FILE, `docs/${PLAN_FILE}`, `.planning/${PLAN_FILE}`];

@@ -1,5 +1,5 @@
 import MarkdownIt from 'markdown-it';
-import { oneLine } from './text.ts';
+import { oneLine } from './format.ts';
 
 /** A node of a text's block structure. */
 export type Block = {

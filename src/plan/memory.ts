@@ -1,6 +1,6 @@
+import { oneLine } from './format.ts';
 import { distinctSlug } from './location.ts';
 import { safeLine, safeLines } from './safe-markdown.ts';
-import { oneLine } from './text.ts';
 
 export function memoryPath(key: string): string {
   return `.agents/memory/${distinctSlug(key)}.md`;

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unique } from './text.ts';
+import { unique } from './unique.ts';
 
 /** The repository's files that a text names: by path, by path from the plan's folder, or by an ending that only one has. */
 export function mentionedFiles(text: string, paths: string[], folder: string): string[] {

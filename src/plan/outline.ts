@@ -1,6 +1,6 @@
+import { oneLine } from './format.ts';
 import { type Block, isList, parseBlocks } from './markdown.ts';
 import { takeBox } from './status.ts';
-import { oneLine } from './text.ts';
 
 /** One thing that a plan says: a heading, a paragraph or a labelled line of one, a list item, or a table row. */
 export type Entry = {

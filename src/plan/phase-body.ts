@@ -1,9 +1,9 @@
+import { isEmptyField } from './empty-field.ts';
 import { type Label, type LabelName, labelName, readLabel } from './labels.ts';
 import { plainText } from './markdown.ts';
 import type { Entry } from './outline.ts';
 import { readValue } from './run-files.ts';
 import { isCondition, readStatus } from './status.ts';
-import { saysNothing } from './text.ts';
 
 type Step = { text: string; ticked: boolean | undefined };
 
@@ -41,7 +41,7 @@ export function readBody(head: Entry, entries: Entry[], ownUntil: number): Phase
     labelled[label] ??= [];
     for (const line of lines) labelled[label].push(readValue(line));
   }
-  const criteria = (labelled.criteria ?? []).filter((line) => !saysNothing(line) && !/^tbd\.?$/i.test(line));
+  const criteria = (labelled.criteria ?? []).filter((line) => !isEmptyField(line) && !/^tbd\.?$/i.test(line));
   labelled.criteria = criteria.length > 0 ? criteria : criteriaInStatus(statements);
 
   const bullets = statements.filter(({ label, isBullet }) => isBullet && (!label || label === 'goal'));

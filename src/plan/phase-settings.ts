@@ -1,14 +1,16 @@
+import { isEmptyField } from './empty-field.ts';
+import { oneLine, shorten } from './format.ts';
 import { plainText } from './markdown.ts';
 import type { Phase } from './plan.ts';
 import { type Budget, DEFAULT_TOOLS, READ_ONLY_TOOLS } from './spec.ts';
-import { oneLine, saysNothing, shorten, unique } from './text.ts';
+import { unique } from './unique.ts';
 
 type Problem = { problem: string };
 
 /** The names on a line, split at commas that are outside a rule's brackets. */
 function namesIn(values: string[] = []): string[] {
   const names = values.flatMap((value) => value.match(/(?:\([^()]*\)|[^,;，、])+/g) ?? []);
-  return names.map((name) => oneLine(name).replace(/^[`[]+|[`\].]+$/g, '')).filter((name) => !saysNothing(name));
+  return names.map((name) => oneLine(name).replace(/^[`[]+|[`\].]+$/g, '')).filter((name) => !isEmptyField(name));
 }
 
 /** `Read, Grep, Bash(npm test:*)` allows only those, and `no Bash(rm:*)` denies. Undefined if no name is a tool. */

@@ -5,7 +5,7 @@ import { findMentions, type Mention } from './mentions.ts';
 import { type Entry, outline } from './outline.ts';
 import { type PhaseBody, readBody } from './phase-body.ts';
 import { isCondition, readStatus } from './status.ts';
-import { unique } from './text.ts';
+import { unique } from './unique.ts';
 
 /** Callers refuse a larger plan, which keeps the time that parsing blocks the process short. */
 export const MAX_PLAN_BYTES = 256 * 1024;

@@ -1,9 +1,10 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { decodeText, splitLines } from './decode.ts';
+import { oneLine } from './format.ts';
 import { fingerprintLine, keyLine, scanProgress } from './progress-entries.ts';
 import { entryLines, isLintComment, unlinted, withoutDirectives } from './progress-text.ts';
 import type { AgentReturn } from './return.ts';
 import { safeLine, section } from './safe-markdown.ts';
-import { decodeText, oneLine, splitLines } from './text.ts';
 
 export type Part = { title: string; lines: string[] };
 export type Result = {

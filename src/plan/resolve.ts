@@ -1,7 +1,7 @@
+import { oneLine, shorten } from './format.ts';
 import { bareId, readMarker } from './marker.ts';
 import { indexPhases, type PhaseIndex } from './phase-index.ts';
 import type { Phase } from './plan.ts';
-import { oneLine, shorten } from './text.ts';
 
 type Resolved = { ok: true; phase: Phase } | { ok: false; refused: 'not_found' | 'ambiguous'; candidates: Phase[] };
 

@@ -1,5 +1,6 @@
+import { splitLines } from './decode.ts';
+import { isEmptyField } from './empty-field.ts';
 import { type Block, isList, parseBlocks, plainText } from './markdown.ts';
-import { saysNothing, splitLines } from './text.ts';
 
 const TITLES = ['summary', 'artifacts', 'open questions', 'next phase hint'] as const;
 type Title = (typeof TITLES)[number];
@@ -39,13 +40,13 @@ export function readSections(body: string) {
   const entries = (nodes: Block[]) =>
     nodes
       .flatMap((node) => (isList(node) ? node.children.map(itemText) : [source(node)]))
-      .filter((entry) => !saysNothing(entry));
+      .filter((entry) => !isEmptyField(entry));
   const hint = prose(sections['next phase hint']);
   return {
     summary: hasSummary ? prose(sections.summary) : '',
     artifacts: entries(sections.artifacts).map((entry) => entry.replace(/^`([^`]+)`$/, '$1')),
     openQuestions: entries(withChoices(sections['open questions'], source)).filter((entry) => !isExplainedNone(entry)),
-    nextPhaseHint: saysNothing(hint) ? '' : hint,
+    nextPhaseHint: isEmptyField(hint) ? '' : hint,
   };
 }
 
@@ -72,6 +73,6 @@ function titleOf(heading: string): Title | undefined {
 /** "None. Everything was clear." asks nothing; "None of the tests run. Why?" does. */
 function isExplainedNone(entry: string): boolean {
   return (
-    !/[?？]|\b(?:but|except|however|please)\b/i.test(entry) && saysNothing(entry.split(/[.,;:—–(]| - /)[0] || entry)
+    !/[?？]|\b(?:but|except|however|please)\b/i.test(entry) && isEmptyField(entry.split(/[.,;:—–(]| - /)[0] || entry)
   );
 }

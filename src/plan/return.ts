@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import { splitLines } from './decode.ts';
+import { isEmptyField } from './empty-field.ts';
+import { oneLine, shorten } from './format.ts';
 import { readFrontMatter } from './front-matter.ts';
 import { closesFence, fenceOpenedBy } from './markdown.ts';
 import { readSections } from './return-sections.ts';
-import { oneLine, saysNothing, shorten, splitLines } from './text.ts';
 
 const MAX_RETURN_CHARS = 200_000;
 const QUOTING = 'Put double quotes around any value that begins with a backtick or holds ": " or " #".';
@@ -13,7 +15,7 @@ const text = z
 const filled = text.min(1, 'must not be empty');
 const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
   text.toLowerCase().pipe(z.enum(words, `must be one of: ${words.join(', ')}`));
-const isEmpty = (value: unknown) => value == null || (typeof value === 'string' && saysNothing(value));
+const isEmpty = (value: unknown) => value == null || (typeof value === 'string' && isEmptyField(value));
 /** One value stands for a list of it, and "none" for an empty one. */
 const list = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => [value].flat().filter((entry) => !isEmpty(entry)), z.array(item));

@@ -1,7 +1,8 @@
+import { splitLines } from './decode.ts';
+import { oneLine } from './format.ts';
 import { type Block, isList, parseBlocks } from './markdown.ts';
 import type { Task } from './return.ts';
 import { bullet, codeBlock, safeLine, safeLines, section } from './safe-markdown.ts';
-import { oneLine, splitLines } from './text.ts';
 
 /**
  * A value on one line, from which `readValue` gets it back exactly. One that Markdown would change, or take for

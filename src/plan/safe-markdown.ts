@@ -1,5 +1,6 @@
+import { splitLines } from './decode.ts';
+import { oneLine } from './format.ts';
 import { closesFence, fenceOpenedBy } from './markdown.ts';
-import { oneLine, splitLines } from './text.ts';
 
 export function longestBacktickRun(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { McpServer } from '../agent/mcp/server.ts';
-import type { Model } from '../agent/model.ts';
+import type { ModelProvider } from '../agent/model.ts';
+import type { ForgeAdapters } from '../forge/forge.ts';
 import { distinctSlug } from '../plan/location.ts';
 import { type EpochWatch, watchEpochs } from '../store/epochs.ts';
 import type { Store } from '../store/store.ts';
@@ -15,7 +16,8 @@ import type { EngineSettings } from './settings.ts';
 export type Engine = {
   store: Store;
   settings: EngineSettings;
-  model: Model;
+  model: ModelProvider;
+  forges: ForgeAdapters;
   sandbox: Sandbox;
   environments: Environments;
   log: Logger;
@@ -28,7 +30,9 @@ export type Engine = {
   watch: EpochWatch;
 };
 
-export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' | 'sandbox' | 'log'>): Engine {
+export function createEngine(
+  parts: Pick<Engine, 'store' | 'settings' | 'model' | 'forges' | 'sandbox' | 'log'>,
+): Engine {
   const { dataDir, repositories, limits, redact } = parts.settings;
   const sources = new Map<string, Source>();
   const mcp = new Map<string, McpServer[]>();
@@ -38,7 +42,7 @@ export function createEngine(parts: Pick<Engine, 'store' | 'settings' | 'model' 
       name,
       settings.mcp.map((server) => new McpServer(server, join(folder, server.name), redact)),
     );
-    sources.set(name, sourceAt(join(dataDir, 'clones', distinctSlug(name)), settings, redact));
+    sources.set(name, sourceAt(join(dataDir, 'clones', distinctSlug(name)), settings, parts.forges, redact));
   }
   return {
     ...parts,

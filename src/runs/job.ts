@@ -1,4 +1,4 @@
-import { sentence } from '../plan/text.ts';
+import { sentence } from '../plan/format.ts';
 import { type Ask, type Decision, decidedUnder, type Shown } from '../store/checkpoints.ts';
 import type { Run } from '../store/runs.ts';
 import { DatabaseAway, type Tx } from '../store/store.ts';

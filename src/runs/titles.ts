@@ -1,5 +1,5 @@
 // What a piece of work is called: on its card, in its commit and on its pull request.
-import { oneLine, shorten } from '../plan/text.ts';
+import { oneLine, shorten } from '../plan/format.ts';
 import type { PhaseProposal, Request } from '../store/runs.ts';
 import type { Submission } from './dispatch/review.ts';
 import type { Pass } from './pass.ts';

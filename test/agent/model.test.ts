@@ -3,9 +3,11 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startModel } from '../../playground/model/stand-in.ts';
 import { call, say, steps } from '../../playground/model/steps.ts';
+import { DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/agent/anthropic/models.ts';
+import { anthropicProvider } from '../../src/agent/anthropic/provider.ts';
 import { withShorterNotes } from '../../src/agent/conversation.ts';
 import { builtInAgents } from '../../src/agent/definitions.ts';
-import { costUsd, createModel, DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/agent/model.ts';
+import { costUsd } from '../../src/agent/model.ts';
 import { notices } from '../../src/agent/notices.ts';
 import { probeModels } from '../../src/probes.ts';
 import { opening } from './opening.ts';
@@ -19,7 +21,7 @@ async function connect(script, options = {}, standInOptions = {}) {
     await standIn.close();
     expect(standIn.violations).toEqual([]);
   });
-  const model = createModel({
+  const { complete: model } = anthropicProvider({
     apiKey: standIn.env.ANTHROPIC_API_KEY,
     baseUrl: standIn.env.ANTHROPIC_BASE_URL,
     ...options,

@@ -1,6 +1,6 @@
+import { DEFAULT_MODELS } from '../../src/agent/anthropic/models.ts';
 import { openConversation } from '../../src/agent/conversation.ts';
 import { builtInAgents } from '../../src/agent/definitions.ts';
-import { DEFAULT_MODELS } from '../../src/agent/model.ts';
 import { permissionsFor } from '../../src/agent/permissions.ts';
 import { makeSpec } from '../../src/plan/spec.ts';
 

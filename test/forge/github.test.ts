@@ -4,9 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { refusal } from '../../playground/github/routes.ts';
-import { connect } from '../../src/forge/github.ts';
-import { objectionsTo } from '../../src/forge/objections.ts';
-import { checkAccess, getPull, openOrUpdate } from '../../src/forge/pulls.ts';
+import { FORGES } from '../../src/config/forges.ts';
 import { sourceAt } from '../../src/runs/repository/source.ts';
 import { serveGit } from '../support/git-http.ts';
 import { appKeys, departures, openGitHub } from '../support/github.ts';
@@ -18,7 +16,7 @@ async function world(conditions) {
   const remote = makeRemote(root, { 'a.txt': 'a' });
   remote.commit('team/plan', { 'b.txt': 'b' });
   const github = await openGitHub(remote.dir, conditions);
-  const api = (await connect(github.page, { token: github.token })).api();
+  const forge = await FORGES.github.connect(github.page, { token: github.token });
   const offer = (fields) => {
     const told = {
       goal: 'Add b',
@@ -28,87 +26,89 @@ async function world(conditions) {
       requestedBy: 'member',
       approvedBy: 'colleague',
     };
-    const account = { ...told, run: 'r1', commit: github.repository.tip('team/plan'), ...fields };
-    return { branch: 'team/plan', base: 'main', title: 'Add b', account };
+    const push = { ...told, run: 'r1', commit: github.repository.tip('team/plan'), ...fields };
+    return { branch: 'team/plan', base: 'main', title: 'Add b', push };
   };
-  return { root, remote, github, api, offer, hosted: github.repository };
+  return { root, remote, github, forge, offer, hosted: github.repository };
 }
 
 test('an offer that is repeated changes nothing, also when its answer was lost and people have closed the pull request', async () => {
-  const { github, api, offer, hosted, remote } = await world();
+  const { github, forge, offer, hosted, remote } = await world();
   const first = offer();
   github.conditions.interfere = (_, act) => (act().status === 201 ? refusal(502, 'Bad Gateway') : act());
-  await expect(openOrUpdate(api, first)).rejects.toMatchObject({ code: 'away' });
+  await expect(forge.openOrUpdate(first)).rejects.toMatchObject({ code: 'unavailable' });
   github.conditions.interfere = undefined;
   const { body } = hosted.pulls[0];
-  expect(await openOrUpdate(api, first)).toMatchObject({ number: 1, body });
+  expect(await forge.openOrUpdate(first)).toMatchObject({ number: 1, body });
   hosted.change(hosted.pulls[0], { state: 'closed' });
-  expect(await openOrUpdate(api, first)).toMatchObject({ number: 1, state: 'closed' });
+  expect(await forge.openOrUpdate(first)).toMatchObject({ number: 1, state: 'closed' });
 
   remote.commit('team/plan', { 'c.txt': 'c' });
-  expect(await openOrUpdate(api, offer())).toMatchObject({ number: 2, state: 'open' });
+  expect(await forge.openOrUpdate(offer())).toMatchObject({ number: 2, state: 'open' });
 });
 
 test('where there are no drafts, the title says that the work is not verified', async () => {
-  const { api, offer, hosted } = await world({ drafts: false });
-  await openOrUpdate(api, offer({ doubts: ['A check fails.'] }));
+  const { forge, offer, hosted } = await world({ drafts: false });
+  await forge.openOrUpdate(offer({ doubts: ['A check fails.'] }));
   expect(hosted.pulls).toMatchObject([{ draft: false, title: '[Not verified] Add b' }]);
 });
 
 test('it reads all pages, counts the latest verdicts, and spends no rate limit on what has not changed', async () => {
-  const { github, api, offer, hosted } = await world();
-  const pull = await openOrUpdate(api, offer());
+  const { github, forge, offer, hosted } = await world();
+  const pull = await forge.openOrUpdate(offer());
   const [open] = hosted.pulls;
-  const standing = async () => (await objectionsTo(api, await getPull(api, pull.number))).standing;
+  const unresolved = async () => (await forge.listFeedback(await forge.getPull(pull.number))).unresolved;
   hosted.review(open, { login: 'member' });
   for (let i = 0; i < 98; i++) hosted.review(open, { login: 'member', state: 'COMMENTED' });
   hosted.review(open, { login: 'colleague' });
-  expect((await standing()).map(({ name }) => name)).toEqual(['member', 'colleague']);
+  expect((await unresolved()).map(({ name }) => name)).toEqual(['member', 'colleague']);
   const { remaining } = github.conditions;
-  await standing();
+  await unresolved();
   expect(github.conditions.remaining).toBe(remaining);
 
   hosted.review(open, { login: 'colleague', state: 'APPROVED' });
   hosted.review(open, { login: 'member', state: 'DISMISSED' });
   const comments = Array.from({ length: 101 }, (_, i) => ({ path: 'b.txt', body: `Comment ${i}` }));
   hosted.review(open, { login: 'guest', association: 'NONE', comments });
-  const [review, ...others] = await standing();
+  const [review, ...others] = await unresolved();
   expect([review, others]).toMatchObject([{ name: 'guest', outsider: true }, []]);
   expect((await review.details()).at(-1)).toContain('Comment 100');
 });
 
 test('it finds each kind of failed CI once, and a missing permission hides only its own kind', async () => {
-  const { github, api, offer, hosted } = await world();
-  const pull = await openOrUpdate(api, offer());
+  const { github, forge, offer, hosted } = await world();
+  const pull = await forge.openOrUpdate(offer());
   const [open] = hosted.pulls;
   hosted.build(open, { unit: 'flaky' }, { name: 'Retried' });
   hosted.build(open, { unit: 'fine' }, { name: 'Retried', passed: true });
   hosted.build(open, { unit: `${'noise\n'.repeat(100_000)}FAIL total` });
   hosted.build(open, { lint: 'Two warnings' }, { via: 'check' });
   hosted.build(open, { deploy: 'Timed out' }, { via: 'status', name: 'preview' });
-  const { standing } = await objectionsTo(api, pull);
-  expect(standing.map(({ name }) => name)).toEqual(['CI', 'lint', 'preview']);
-  const [[log], ...others] = await Promise.all(standing.map((one) => one.details()));
+  const { unresolved } = await forge.listFeedback(pull);
+  expect(unresolved.map(({ name }) => name)).toEqual(['CI', 'lint', 'preview']);
+  const [[log], ...others] = await Promise.all(unresolved.map((one) => one.details()));
   expect(log.endsWith('noise\nFAIL total')).toBe(true);
   expect(log.length).toBeLessThan(1_000_100);
   expect(others).toEqual([['lint\nTwo warnings'], ['preview\nTimed out']]);
 
   github.conditions.withheld = ['checks'];
-  expect(await objectionsTo(api, pull)).toMatchObject({
-    standing: [{ name: 'CI' }, { name: 'preview' }],
-    unreadable: ['Checks'],
+  expect(await forge.listFeedback(pull)).toMatchObject({
+    unresolved: [{ name: 'CI' }, { name: 'preview' }],
+    unreadable: [],
   });
+  github.conditions.withheld = ['actions'];
+  expect((await forge.listFeedback(pull)).unreadable).toEqual(['Actions']);
 });
 
 test.each([
   ['primary', { remaining: 0, resetAt: Date.now() + 600_000 }],
   ['secondary', { interfere: () => ({ ...refusal(403, 'Slow down'), headers: { 'retry-after': '600' } }) }],
 ])('at a %s rate limit it asks nothing more until the time that GitHub names', async (_, conditions) => {
-  const { github, api } = await world(conditions);
-  const error = await checkAccess(api).catch((thrown) => thrown);
-  expect(error).toMatchObject({ code: 'away', message: expect.stringContaining('rate limit') });
+  const { github, forge } = await world(conditions);
+  const error = await forge.checkAccess().catch((thrown) => thrown);
+  expect(error).toMatchObject({ code: 'unavailable', message: expect.stringContaining('rate limit') });
   expect(error.details.retryAt - Date.now()).toBeGreaterThan(400_000);
-  await expect(checkAccess(api)).rejects.toBe(error);
+  await expect(forge.checkAccess()).rejects.toBe(error);
   expect(github.exchanges).toHaveLength(1);
 });
 
@@ -124,27 +124,27 @@ test("an App's token serves git and the API, and is renewed before it runs out a
   };
   const settings = (key) => ({
     remote: { url: `${github.page}.git`, submodules: [] },
-    host: { page: github.page, credentials: { appId: '1', privateKey: key } },
+    host: { kind: 'github', page: github.page, credentials: { appId: '1', privateKey: key } },
   });
-  const source = sourceAt(join(root, 'clone'), settings(privateKey));
-  const api = (await source.github()).api();
-  await checkAccess(api);
+  const source = sourceAt(join(root, 'clone'), settings(privateKey), FORGES);
+  const forge = await source.connectForge();
+  await forge.checkAccess();
   github.conditions.tokenLifeMs = 3_600_000;
   await source.clone.checkAccess();
-  await checkAccess(api);
+  await forge.checkAccess();
   expect(github.tokens.size).toBe(3);
 
   github.tokens.clear();
-  await expect(checkAccess(api)).rejects.toMatchObject({ code: 'denied' });
-  await checkAccess(api);
+  await expect(forge.checkAccess()).rejects.toMatchObject({ code: 'denied' });
+  await forge.checkAccess();
 
-  const stranger = sourceAt(join(root, 'other'), settings(appKeys().privateKey));
+  const stranger = sourceAt(join(root, 'other'), settings(appKeys().privateKey), FORGES);
   await expect(stranger.clone.fetch()).rejects.toMatchObject({ code: 'auth', message: expect.stringContaining('App') });
 });
 
 test('the comparison with the description notices a wrong call and a wrong answer', async () => {
-  const { github, api, offer } = await world();
-  await openOrUpdate(api, offer());
+  const { github, forge, offer } = await world();
+  await forge.openOrUpdate(offer());
   const created = github.exchanges.at(-1);
   const changes = [
     { sent: { ...created.sent, labels: [] } },

@@ -4,8 +4,9 @@ import { gfmFromMarkdown } from 'mdast-util-gfm';
 import { toString as textOf } from 'mdast-util-to-string';
 import { gfm } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
-import { titleFor, withAccount, withoutClosing } from '../../src/forge/body.ts';
-import { apiOf, compareLink, kindOf, pageOf } from '../../src/forge/host.ts';
+import { titleFor, withoutClosingKeywords, withPushSection } from '../../src/forge/body.ts';
+import { apiOf } from '../../src/forge/github/address.ts';
+import { compareLink, kindOf, pageOf } from '../../src/forge/host.ts';
 
 const account = (text, fields) => ({
   ...{ goal: text, summary: text, doubts: [text], requestedBy: text, approvedBy: text, run: 'r1' },
@@ -52,9 +53,9 @@ test('whatever a model writes adds no markup, mention, link or reference to a bo
     ' ',
     'x',
   ];
-  const usual = new Set(typesIn(parse(withAccount('', account('x'), undefined))));
+  const usual = new Set(typesIn(parse(withPushSection('', account('x'), undefined))));
   const holds = (parts) => {
-    const tree = parse(withAccount('', account(parts.join('')), undefined));
+    const tree = parse(withPushSection('', account(parts.join('')), undefined));
     const types = typesIn(tree);
     expect(types.filter((type) => !usual.has(type))).toEqual([]);
     expect(types.filter((type) => /html|heading|strong/.test(type))).toEqual(['html', 'heading', 'strong']);
@@ -68,7 +69,7 @@ test('whatever a model writes adds no markup, mention, link or reference to a bo
 
 test('a body is only added to, in short when it is nearly full, and not at all when it is full', () => {
   const long = account('x'.repeat(5000), { criteria: Array(500).fill({ criterion: '*'.repeat(999), evidence: 'y' }) });
-  const [whole, short, full] = [10, 60_000, 65_000].map((size) => withAccount('p'.repeat(size), long, undefined));
+  const [whole, short, full] = [10, 60_000, 65_000].map((size) => withPushSection('p'.repeat(size), long, undefined));
   expect(whole).toMatch(/^p{10}\n[\s\S]*and 460 more/);
   expect(short).toMatch(/^p{60000}\n[^❔]*approved by/);
   expect(full).toBe('p'.repeat(65_000));
@@ -76,9 +77,9 @@ test('a body is only added to, in short when it is nearly full, and not at all w
 });
 
 test('a summary in a commit message closes no issue', () => {
-  expect(withoutClosing('Fixes #1, closed: a/b#2 and resolves https://example.com/3. Fixed totals, as in #4.')).toBe(
-    'Fixes (see) #1, closed (see): a/b#2 and resolves (see) https://example.com/3. Fixed totals, as in #4.',
-  );
+  expect(
+    withoutClosingKeywords('Fixes #1, closed: a/b#2 and resolves https://example.com/3. Fixed totals, as in #4.'),
+  ).toBe('Fixes (see) #1, closed (see): a/b#2 and resolves (see) https://example.com/3. Fixed totals, as in #4.');
 });
 
 test.each([

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { decodeText } from '../../src/plan/decode.ts';
 import { parsePlan } from '../../src/plan/plan.ts';
 import { resolvePhase } from '../../src/plan/resolve.ts';
-import { decodeText } from '../../src/plan/text.ts';
 import { specOf } from './plans.ts';
 
 type Answer = {

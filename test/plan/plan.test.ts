@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { buildSpec } from '../../src/plan/build-spec.ts';
+import { decodeText } from '../../src/plan/decode.ts';
 import { MAX_PLAN_BYTES, parsePlan } from '../../src/plan/plan.ts';
 import { resolvePhase, selectPhases } from '../../src/plan/resolve.ts';
 import { phaseSpecSchema } from '../../src/plan/spec.ts';
-import { decodeText } from '../../src/plan/text.ts';
 import { seeded, soup } from './markdown-soup.ts';
 import { invoices, phaseOf } from './plans.ts';
 

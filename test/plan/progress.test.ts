@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { describe, expect, test } from 'vitest';
+import { decodeText } from '../../src/plan/decode.ts';
 import {
   addToProgress,
   mergeProgress,
@@ -8,7 +9,6 @@ import {
   phaseResults,
   type Result,
 } from '../../src/plan/progress.ts';
-import { decodeText } from '../../src/plan/text.ts';
 import { seeded, soup } from './markdown-soup.ts';
 
 const entry = (key: string, more: Partial<Result> = {}): ProgressRecord => ({

@@ -73,7 +73,7 @@ export async function openOffice({
     async start(changes = {}) {
       await office.stop();
       office.store = await openSqlite(join(root, 'store.db'), log);
-      const engine = createEngine({ store: office.store, settings: engineSettings, log });
+      const engine = createEngine({ store: office.store, settings: engineSettings, forges: {}, log });
       office.bot = await startSlack(engine, settingsFor(slack, { ...settings, ...changes }));
       await refill(office.store);
     },

@@ -2,7 +2,7 @@
 import { STATUS_CODES } from 'node:http';
 import { type CallToolResult, Client, SdkHttpError } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { sentence } from '../../plan/text.ts';
+import { sentence } from '../../plan/format.ts';
 import { HttpTransport, isRefusal } from './http.ts';
 import { listedTool, usableTools } from './schemas.ts';
 import type { McpResult, McpSettings, McpTool } from './server.ts';

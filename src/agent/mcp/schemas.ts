@@ -1,9 +1,11 @@
 // One tool that the model API refuses would fail every request of the conversation.
-import type Anthropic from '@anthropic-ai/sdk';
+
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { z } from 'zod';
-import { mapText, shorten } from '../../plan/text.ts';
+import { shorten } from '../../plan/format.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
 import { wellFormed } from '../excerpt.ts';
+import type { ToolSchema } from '../messages.ts';
 import { toolName } from './rules.ts';
 import type { McpSettings, McpTool } from './server.ts';
 
@@ -42,13 +44,13 @@ export function usableTools(server: McpSettings, listed: z.output<typeof listedT
     if (name.length > MAX_NAME_CHARS || tool.execution.taskSupport === 'required') continue;
     if (tools.has(name) && !name.endsWith(`__${tool.name}`)) continue;
     const { inputSchema } = tool;
-    tools.set(name, { own: tool.name, inputSchema, schema: mapText({ name, ...accepted(tool) }, wellFormed) });
+    tools.set(name, { own: tool.name, inputSchema, schema: mapStrings({ name, ...accepted(tool) }, wellFormed) });
   }
   return [...tools.values()];
 }
 
 /** What the API would refuse of a schema reaches the model as text. The server checks the input either way. */
-function accepted({ description, inputSchema }: z.output<typeof listedTool>): Omit<Anthropic.Tool, 'name'> {
+function accepted({ description, inputSchema }: z.output<typeof listedTool>): Omit<ToolSchema, 'name'> {
   const { $schema: _, ...whole } = inputSchema;
   const { oneOf, anyOf, allOf, ...rest } = whole;
   const text = JSON.stringify(whole);

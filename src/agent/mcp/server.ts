@@ -1,6 +1,6 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import { shorten } from '../../plan/text.ts';
+import { shorten } from '../../plan/format.ts';
 import { failureExcerpt } from '../excerpt.ts';
+import type { ToolSchema } from '../messages.ts';
 import type { Connection } from './connection.ts';
 
 export type Program = { command: string; args: string[]; env: Record<string, string> };
@@ -13,7 +13,7 @@ export type McpSettings = {
 };
 
 /** `own` and `inputSchema` are as the server gives them, and `schema` is what the model gets. */
-export type McpTool = { own: string; inputSchema: Record<string, unknown>; schema: Anthropic.Tool };
+export type McpTool = { own: string; inputSchema: Record<string, unknown>; schema: ToolSchema };
 
 export type McpResult = { content: string; isError: boolean };
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { decodeText, shorten } from '../../plan/text.ts';
+import { decodeText } from '../../plan/decode.ts';
+import { shorten } from '../../plan/format.ts';
 import { defineTool, linesThatFit, MAX_FILE_BYTES, permittedFile, wholeNumber } from './tool.ts';
 
 const DEFAULT_LINES = 2000;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shorten } from '../../plan/text.ts';
+import { shorten } from '../../plan/format.ts';
 import { openScope, type Scope } from './scope.ts';
 import { defineTool, linesThatFit, MAX_RESULT_CHARS, wholeNumber } from './tool.ts';
 

@@ -1,8 +1,8 @@
 import { relative, resolve } from 'node:path';
-import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { SANDBOX_PATHS } from '../../workspace/sandbox/sandbox.ts';
 import type { RunOptions, Workspace } from '../../workspace/workspace.ts';
+import type { ToolSchema } from '../messages.ts';
 import { type Permissions, pathFilter } from '../permissions.ts';
 import type { ToolName } from '../rules.ts';
 import type { ToolResult } from '../tools.ts';
@@ -17,7 +17,7 @@ export type ToolContext = {
 type Outcome = Pick<ToolResult, 'content'> & Partial<Omit<ToolResult, 'id'>>;
 
 type Tool = {
-  schema: Anthropic.Tool;
+  schema: ToolSchema;
   readOnly: boolean;
   subject(input: unknown): string | undefined;
   /** Throws, with a message for the agent, only when nothing has changed. */

@@ -1,5 +1,5 @@
 import { sensitiveChanges, withScripts } from '../../pipeline/call-outs.ts';
-import { decodeText } from '../../plan/text.ts';
+import { decodeText } from '../../plan/decode.ts';
 import type { Ask, Shown } from '../../store/checkpoints.ts';
 import { dispatchesOf } from '../../store/dispatches.ts';
 import { postOnce } from '../../store/posts.ts';

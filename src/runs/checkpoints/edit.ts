@@ -1,8 +1,9 @@
 import { ruleProblem } from '../../agent/permissions.ts';
 import { splitRules } from '../../agent/rules.ts';
 import { asCriteria } from '../../plan/checks.ts';
+import { oneLine } from '../../plan/format.ts';
 import { type PhaseSpec, phaseSpecSchema } from '../../plan/spec.ts';
-import { oneLine, unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 
 type Form = { goal: string; doneWhen: string; tools: string; maxToolCalls: string; maxWallSeconds: string };
 type Edited = { ok: true; spec: PhaseSpec } | { ok: false; errors: Partial<Record<keyof Form, string>> };

@@ -1,5 +1,5 @@
 import { looksLikeFailure, looksLikeSuccess, plainOutput } from '../../agent/excerpt.ts';
-import { unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 import { type LogLine, readLine } from './failure-formats.ts';
 
 const MAX_NAMED = 30;

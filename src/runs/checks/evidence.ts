@@ -1,6 +1,7 @@
 import { checkCommands } from '../../plan/checks.ts';
+import { isEmptyField } from '../../plan/empty-field.ts';
+import { oneLine } from '../../plan/format.ts';
 import type { AgentReturn } from '../../plan/return.ts';
-import { oneLine, saysNothing } from '../../plan/text.ts';
 import type { Weighed } from '../../store/pulls.ts';
 import type { CheckResult } from '../../store/work.ts';
 import { describeCheck, holds } from './checks.ts';
@@ -13,7 +14,7 @@ const plain = (text: string) =>
 /** The verifier's own entry for a criterion. "Met" counts only with evidence, and only if no other entry denies it. */
 export function givenFor(criterion: string, { evidence = [] }: AgentReturn): Weighed | undefined {
   const entries = evidence.filter((item) => plain(item.criterion) === plain(criterion));
-  return entries.find(({ met }) => !met) ?? entries.find((item) => !saysNothing(item.evidence));
+  return entries.find(({ met }) => !met) ?? entries.find((item) => !isEmptyField(item.evidence));
 }
 
 /** The criteria that no check covers, and that the verifier has given no evidence for. */
@@ -38,7 +39,7 @@ export function strayEvidence(criteria: string[], { evidence = [] }: AgentReturn
   const known = new Set(criteria.map(plain));
   return evidence.filter(
     ({ criterion, met, evidence: shown }) =>
-      !(met && saysNothing(shown)) &&
+      !(met && isEmptyField(shown)) &&
       !known.has(plain(criterion)) &&
       !checks.some(({ command }) => criterion.includes(command)),
   );

@@ -1,5 +1,5 @@
 import { cancel, resume } from '../../pipeline/transition.ts';
-import { sentence } from '../../plan/text.ts';
+import { sentence } from '../../plan/format.ts';
 import { type Checkpoint, checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
 import { dispatchesOf, saveDispatch } from '../../store/dispatches.ts';
 import { raiseEpochs } from '../../store/epochs.ts';

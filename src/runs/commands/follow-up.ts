@@ -1,7 +1,8 @@
 // More work on an earlier run's branch: a new run of one phase, which asks at the same checkpoints as any other.
 import { checkCommands, checkLine, normaliseCriterion } from '../../plan/checks.ts';
+import { oneLine, shorten } from '../../plan/format.ts';
 import { makeSpec } from '../../plan/spec.ts';
-import { oneLine, shorten, unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 import { type Dispatch, dispatchesOf } from '../../store/dispatches.ts';
 import { countFollowUps, type FollowUp, getRun, type Run } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';

@@ -1,6 +1,6 @@
 import { checkCommands } from '../../plan/checks.ts';
+import { decodeText } from '../../plan/decode.ts';
 import { memoryPath } from '../../plan/memory.ts';
-import { decodeText } from '../../plan/text.ts';
 import { type Assignment, type Dispatch, insertDispatch } from '../../store/dispatches.ts';
 import { post, touchCard } from '../../store/posts.ts';
 import type { Note, Outcome, Proposal } from '../../store/work.ts';

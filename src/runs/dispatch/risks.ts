@@ -1,4 +1,4 @@
-import { unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 import type { Pass } from '../pass.ts';
 import { returns } from '../push/entries.ts';
 import type { Returned } from './dispatch.ts';

@@ -1,9 +1,10 @@
 // The specs that the bot writes itself, outside the stages of a run.
 import type { Limits } from '../../pipeline/limits.ts';
 import { checkCommands, checkLine, normaliseCriterion } from '../../plan/checks.ts';
+import { oneLine } from '../../plan/format.ts';
 import type { Task } from '../../plan/return.ts';
 import { makeSpec, type PhaseSpec, READ_ONLY_TOOLS } from '../../plan/spec.ts';
-import { oneLine, unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 import type { Proposal } from '../../store/work.ts';
 import type { Engine } from '../engine.ts';
 

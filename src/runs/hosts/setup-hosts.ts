@@ -1,6 +1,6 @@
 // The hosts that setup will download from, read from its commands, the lock files and the package managers' settings.
 import { posix } from 'node:path';
-import { unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 import { declaredCommands, type Files } from '../repository/files.ts';
 import { cargoSources } from './cargo.ts';
 import { covers, endpointsOf } from './endpoints.ts';

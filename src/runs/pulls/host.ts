@@ -1,7 +1,7 @@
 // What the jobs that talk to the git host share.
-import { HostError } from '../../forge/errors.ts';
+import { ForgeError } from '../../forge/errors.ts';
+import type { Pull } from '../../forge/forge.ts';
 import type { Host } from '../../forge/host.ts';
-import type { Pull } from '../../forge/pulls.ts';
 import { postOnce } from '../../store/posts.ts';
 import type { Run } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
@@ -12,23 +12,23 @@ const QUIET_SHARE = 0.1;
 
 /** Undefined when the operator has since taken the repository, or its credentials, out of the settings. */
 export async function hostOf(engine: Engine, { origin }: Run, signal: AbortSignal) {
-  const { settings, github } = engine.sources.get(origin.repository) ?? {};
-  return settings?.host && github && { host: settings.host, api: (await github()).api(signal) };
+  const { settings, connectForge } = engine.sources.get(origin.repository) ?? {};
+  return settings?.host && connectForge && { host: settings.host, forge: (await connectForge()).withSignal(signal) };
 }
 
 /** The longer nothing has happened, the less often the host is asked. A time that the host has named wins. */
-export function delayMs({ pollMs }: Host, quietSince: number, error?: HostError): number {
+export function delayMs({ pollMs }: Host, quietSince: number, error?: ForgeError): number {
   const usual = Math.min(Math.max((Date.now() - quietSince) * QUIET_SHARE, pollMs), pollMs * SLOWEST);
   return Math.max(usual, (error?.details.retryAt ?? 0) - Date.now());
 }
 
 /** Gives a failure of the host as a value, and throws all others. */
-export function failureOf(engine: Engine, run: Run, signal: AbortSignal, error: unknown): HostError {
+export function failureOf(engine: Engine, run: Run, signal: AbortSignal, error: unknown): ForgeError {
   signal.throwIfAborted();
-  if (!(error instanceof HostError)) throw error;
+  if (!(error instanceof ForgeError)) throw error;
   const message = engine.settings.redact(error.message);
   engine.log.warn({ run: run.id, reason: message }, 'The git host could not be used');
-  return new HostError(error.code, message, error.details);
+  return new ForgeError(error.code, message, error.details);
 }
 
 export const stateOf = ({ state, draft }: Pull): Pull['state'] | 'draft' =>

@@ -1,9 +1,9 @@
 // The `pull` job: gets a branch's approved pushes into its one pull request.
-import { HostError } from '../../forge/errors.ts';
-import type { Api } from '../../forge/github.ts';
-import { type Host, pullLink } from '../../forge/host.ts';
-import { openOrUpdate, type Pull, setDraft } from '../../forge/pulls.ts';
-import { mapText } from '../../plan/text.ts';
+
+import { ForgeError } from '../../forge/errors.ts';
+import type { Forge, Pull } from '../../forge/forge.ts';
+import type { Host } from '../../forge/host.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
 import { CARD_KEY, getPost, touchCard } from '../../store/posts.ts';
 import { keyIn, type Push, pushesBy, savePush, startWatch } from '../../store/pulls.ts';
 import { getRun, type Run } from '../../store/runs.ts';
@@ -52,35 +52,41 @@ export async function openPulls(engine: Engine, linkTo: LinkTo, branchKey: strin
   }
 }
 
-type Offering = { api: Api; host: Host; run: Run; push: Push; threadLink?: string };
+type Offering = { forge: Forge; host: Host; run: Run; push: Push; threadLink?: string };
 
-async function offer({ store, settings }: Engine, { api, host, run, push, threadLink }: Offering): Promise<void> {
+async function offer({ store, settings }: Engine, { forge, host, run, push, threadLink }: Offering): Promise<void> {
   const { repository, branch, baseBranch: base, requester, title, recordsAt } = run.origin;
   const { redact } = settings;
-  const account = {
-    ...mapText(push.told, redact),
+  const description = {
+    ...mapStrings(push.told, redact),
     commit: push.commit,
     run: run.id,
     requestedBy: requester.name,
     recordsUrl: recordsAt?.url,
   };
-  const pull = await openOrUpdate(api, { branch, base, title: redact(push.told.title ?? title), account, threadLink });
+  const pull = await forge.openOrUpdate({
+    branch,
+    base,
+    title: redact(push.told.title ?? title),
+    push: description,
+    threadLink,
+  });
   const { number } = pull;
   const key = keyIn(repository, number);
   const draft = wantsDraft(pull, await pushesBy(store.db, 'pull', key), push);
-  const changed = draft !== pull.draft && (await setDraft(api, pull, draft).then(() => true, unlessTemporary));
-  const link = { state: stateOf(changed ? { ...pull, draft } : pull), number, url: pullLink(host, number) };
+  const changed = draft !== pull.draft && (await forge.setDraft(pull, draft).then(() => true, unlessTemporary));
+  const link = { state: stateOf(changed ? { ...pull, draft } : pull), number, url: forge.pullLink(number) };
   await store.transaction(async (tx) => {
     if (pull.state === 'open') await startWatch(tx, key, host.pollMs);
     await savePush(tx, { ...push, link }, { waits_on: null, pull: key });
     await touchCard(tx, run, 'urgent');
-    const text = `This work is not verified, and GitHub would not make pull request #${number} a draft.`;
+    const text = `This work is not verified, and the git host would not make pull request #${number} a draft.`;
     if (draft && link.state === 'open') await tellOnce(tx, run, `no-draft:${push.commit}`, text, true);
   });
 }
 
 function unlessTemporary(error: unknown): false {
-  if (error instanceof HostError && error.code !== 'away') return false;
+  if (error instanceof ForgeError && error.code !== 'unavailable') return false;
   throw error;
 }
 

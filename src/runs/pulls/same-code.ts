@@ -1,4 +1,4 @@
-import { HostError } from '../../forge/errors.ts';
+import { ForgeError } from '../../forge/errors.ts';
 import type { Run } from '../../store/runs.ts';
 import { sameCodeBefore } from '../../workspace/git/code-tree.ts';
 import { GitError } from '../../workspace/git/errors.ts';
@@ -18,6 +18,6 @@ export async function earlierWithSameCode(engine: Engine, { origin }: Run, head:
     if (!(error instanceof GitError)) throw error;
     // Such as the head of a fork or a deleted branch, which is none of the bot's.
     if (error.code === 'no_branch') return [];
-    throw new HostError('away', error.message);
+    throw new ForgeError('unavailable', error.message);
   }
 }

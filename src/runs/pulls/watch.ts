@@ -1,10 +1,9 @@
 // The `watch` job: one look at an open pull request. It queues its own next look, until the watch ends.
+
 import { failureExcerpt } from '../../agent/excerpt.ts';
-import type { Api } from '../../forge/github.ts';
-import { type Host, pullLink } from '../../forge/host.ts';
-import { type Objection, objectionsTo } from '../../forge/objections.ts';
-import { getPull } from '../../forge/pulls.ts';
-import { shorten } from '../../plan/text.ts';
+import type { Feedback, Forge } from '../../forge/forge.ts';
+import type { Host } from '../../forge/host.ts';
+import { shorten } from '../../plan/format.ts';
 import { post, touchCard } from '../../store/posts.ts';
 import {
   addFinding,
@@ -82,16 +81,16 @@ export async function watchPull(engine: Engine, key: string, signal: AbortSignal
   }
 }
 
-async function look(engine: Engine, watched: Watched, { api, host }: { api: Api; host: Host }, expired: boolean) {
+async function look(engine: Engine, watched: Watched, { forge, host }: { forge: Forge; host: Host }, expired: boolean) {
   const { watch, run, number } = watched;
-  const pull = await getPull(api, number);
+  const pull = await forge.getPull(number);
   if (pull.state !== 'open' || expired) return end(engine, watched, pull.state === 'open' ? 'unwatched' : pull.state);
 
   const earlier = pull.commit === watched.commit ? [] : await earlierWithSameCode(engine, run, pull.commit);
-  const { standing, unreadable } = await objectionsTo(api, pull, earlier);
+  const { unresolved, unreadable } = await forge.listFeedback(pull, earlier);
   const known = await standingFindings(engine.store.db, watch.pull);
-  const settled = known.filter(({ keys }) => !standing.some(({ key }) => keys.includes(key)));
-  const fresh = standing.filter(({ key }) => !known.some(({ keys }) => keys.includes(key)));
+  const settled = known.filter(({ keys }) => !unresolved.some(({ key }) => keys.includes(key)));
+  const fresh = unresolved.filter(({ key }) => !known.some(({ keys }) => keys.includes(key)));
   const groups = [
     fresh.filter(({ kind }) => kind === 'ci'),
     ...fresh.filter(({ kind }) => kind === 'review').map((one) => [one]),
@@ -100,7 +99,7 @@ async function look(engine: Engine, watched: Watched, { api, host }: { api: Api;
   for (const group of groups
     .filter(({ length }) => length > 0)
     .slice(0, MAX_STANDING - known.length + settled.length)) {
-    found.push(await read(engine, group, { number, url: pullLink(host, number) }));
+    found.push(await read(engine, group, { number, url: forge.pullLink(number) }));
   }
 
   await engine.store.transaction(async (tx) => {
@@ -112,21 +111,19 @@ async function look(engine: Engine, watched: Watched, { api, host }: { api: Api;
       await addFinding(tx, watch.pull, { id, runId: run.id }, one);
       await redrawFinding(tx, run, id);
     }
-    // No fine-grained token can read Checks, so that alone is not worth a word.
-    const missing = unreadable.filter((name) => name !== 'Checks');
-    const text = `Some failures of CI on pull request #${number} may not show here: the bot may not read ${missing.join(' or ')}. Ask the operator to grant that.`;
-    if (missing.length > 0) await tellOnce(tx, run, `unreadable:${watch.pull}`, text);
+    const text = `Some failures of CI on pull request #${number} may not show here: the bot may not read ${unreadable.join(' or ')}. Ask the operator to grant that.`;
+    if (unreadable.length > 0) await tellOnce(tx, run, `unreadable:${watch.pull}`, text);
   });
 }
 
 async function read(
   { settings: { redact } }: Engine,
-  group: Objection[],
+  group: Feedback[],
   at: { number: number; url: string },
 ): Promise<Found> {
   const kind = group[0]?.kind ?? 'ci';
   const texts: string[] = [];
-  for (const objection of group.slice(0, MAX_CHECKS_READ)) texts.push(...(await objection.details()));
+  for (const feedback of group.slice(0, MAX_CHECKS_READ)) texts.push(...(await feedback.details()));
   const cut = kind === 'ci' ? failureExcerpt : shorten;
   let room = FINDING_CHARS;
   const details: string[] = [];

@@ -1,5 +1,5 @@
-import { withoutClosing } from '../../forge/body.ts';
-import { shorten } from '../../plan/text.ts';
+import { withoutClosingKeywords } from '../../forge/body.ts';
+import { shorten } from '../../plan/format.ts';
 import type { Submission } from '../dispatch/review.ts';
 import { settingsFor } from '../job.ts';
 import type { Pass } from '../pass.ts';
@@ -25,6 +25,7 @@ export function commitMessage(pass: Pass, work: Submission): string {
   };
   return settingsFor(pass).commitMessage.replace(
     /\{(title|goal|summary|phase|run)\}/g,
-    (_, name: keyof typeof values) => withoutSkips(name === 'goal' ? values.goal : withoutClosing(values[name])),
+    (_, name: keyof typeof values) =>
+      withoutSkips(name === 'goal' ? values.goal : withoutClosingKeywords(values[name])),
   );
 }

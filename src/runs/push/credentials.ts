@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { mapText } from '../../plan/text.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
 
 /** The scanner's time grows with the square of its findings, and it blocks the process, so it gets a text in stretches. */
 const STRETCH_CHARS = 64_000;
@@ -46,7 +46,7 @@ export async function credentialsIn(patch: string): Promise<{ path: string; why:
 /** For words that reach the remote with no diff to flag them in: records and commit messages. */
 export async function withoutCredentials<T>(data: T): Promise<T> {
   const texts: string[] = [];
-  mapText(data, (text) => {
+  mapStrings(data, (text) => {
     texts.push(text);
     return text;
   });
@@ -54,5 +54,5 @@ export async function withoutCredentials<T>(data: T): Promise<T> {
   for await (const piece of scan(texts.join('\n'), 'record.md')) if (piece) pieces.add(piece);
   // Longest first, as the end of a stretch may have cut one short.
   const found = [...pieces].sort((a, b) => b.length - a.length);
-  return mapText(data, (text) => found.reduce((rest, piece) => rest.replaceAll(piece, '[redacted]'), text));
+  return mapStrings(data, (text) => found.reduce((rest, piece) => rest.replaceAll(piece, '[redacted]'), text));
 }

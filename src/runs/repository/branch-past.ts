@@ -1,6 +1,5 @@
 // What the database and the git host know of a branch, and its commits do not tell.
-import { HostError } from '../../forge/errors.ts';
-import { latestPull } from '../../forge/pulls.ts';
+import { ForgeError } from '../../forge/errors.ts';
 import { runsOnBranch } from '../../store/branch-runs.ts';
 import { pushesBy } from '../../store/pulls.ts';
 import type { Origin, Run } from '../../store/runs.ts';
@@ -15,14 +14,15 @@ type Ended = { number: number; commit: string; merged: boolean };
 
 /** The branch's latest pull request, unless it is open. The host is asked, as people may have reopened it. */
 export async function endedPull(engine: Engine, at: Branch): Promise<Ended | undefined> {
-  const { github } = sourceOf(engine, at.repository);
-  if (!github) return undefined;
+  const { connectForge } = sourceOf(engine, at.repository);
+  if (!connectForge) return undefined;
   try {
-    const pull = await latestPull((await github()).api(AbortSignal.timeout(HOST_WAIT_MS)), at.branch);
+    const forge = (await connectForge()).withSignal(AbortSignal.timeout(HOST_WAIT_MS));
+    const pull = await forge.latestPull(at.branch);
     if (!pull || pull.state === 'open' || pull.base !== at.baseBranch) return undefined;
     return { number: pull.number, commit: pull.commit, merged: pull.state === 'merged' };
   } catch (error) {
-    if (!(error instanceof HostError || error instanceof DOMException)) throw error;
+    if (!(error instanceof ForgeError || error instanceof DOMException)) throw error;
     return lastSeenClosed(engine, await runsOnBranch(engine.store.db, at));
   }
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { type AgentDefinition, isAgentFile, withRepositoryAgents } from '../../agent/definitions.ts';
-import { decodeText } from '../../plan/text.ts';
+import { decodeText } from '../../plan/decode.ts';
 import type { Reader } from '../../workspace/git/reader.ts';
 import { Refusal } from '../errors.ts';
 

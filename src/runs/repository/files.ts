@@ -1,5 +1,5 @@
+import { decodeText } from '../../plan/decode.ts';
 import { PROJECT_FILES, proposeCommands } from '../../plan/project.ts';
-import { decodeText } from '../../plan/text.ts';
 import type { Reader } from '../../workspace/git/reader.ts';
 
 /** A tree, in a commit or on disk. */

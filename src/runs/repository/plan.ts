@@ -1,7 +1,7 @@
+import { decodeText, splitLines } from '../../plan/decode.ts';
 import { locatePlan, type PlanLocation } from '../../plan/location.ts';
 import { MAX_PLAN_BYTES, MAX_PLAN_LINES, type Phase, parsePlan } from '../../plan/plan.ts';
 import type { AgentReturn } from '../../plan/return.ts';
-import { decodeText, splitLines } from '../../plan/text.ts';
 import { Refusal } from '../errors.ts';
 import { type Files, readText } from './files.ts';
 import { type Standing, standings } from './results.ts';

@@ -1,8 +1,9 @@
 // Which results in progress.md count for which phases. People reuse a plan's file, and so its numbers, for the next plan.
+
+import { decodeText } from '../../plan/decode.ts';
 import { fingerprints } from '../../plan/fingerprint.ts';
 import { MAX_PLAN_BYTES, type Phase, parsePlan } from '../../plan/plan.ts';
 import { type PhaseResult, phaseResults, statusAfter } from '../../plan/progress.ts';
-import { decodeText } from '../../plan/text.ts';
 import { type Files, readText } from './files.ts';
 
 type Paths = { planPath: string; progressPath: string };

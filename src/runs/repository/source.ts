@@ -1,29 +1,38 @@
-import { HostError } from '../../forge/errors.ts';
-import type { GitHub } from '../../forge/github.ts';
+import { ForgeError } from '../../forge/errors.ts';
+import type { Forge, ForgeAdapters } from '../../forge/forge.ts';
 import { pageOf } from '../../forge/host.ts';
 import { Clone } from '../../workspace/git/clone.ts';
 import { GitError } from '../../workspace/git/errors.ts';
 import type { RepositorySettings } from '../settings.ts';
 
-/** `github` is there when the repository has pull requests. Its first call loads the client. */
-export type Source = { settings: RepositorySettings; clone: Clone; github?: () => Promise<GitHub> };
+/** `connectForge` is there when the repository has pull requests. Its first call loads the client. */
+export type Source = { settings: RepositorySettings; clone: Clone; connectForge?: () => Promise<Forge> };
 
-export function sourceAt(cloneDir: string, settings: RepositorySettings, redact?: (text: string) => string): Source {
+export function sourceAt(
+  cloneDir: string,
+  settings: RepositorySettings,
+  forges: ForgeAdapters,
+  redact?: (text: string) => string,
+): Source {
   const { remote, host } = settings;
-  if (!host?.credentials) return { settings, clone: new Clone(cloneDir, remote, redact) };
+  const adapter = host && forges[host.kind];
+  if (!adapter || !host.credentials) return { settings, clone: new Clone(cloneDir, remote, redact) };
   const { page, credentials } = host;
-  let connected: Promise<GitHub> | undefined;
-  const github = () => {
-    connected ??= import('../../forge/github.ts').then(({ connect }) => connect(page, credentials));
+  let connected: Promise<Forge> | undefined;
+  const connectForge = () => {
+    connected ??= adapter.connect(page, credentials);
     return connected;
   };
-  const renew = async () => (await github()).token().catch(asGitError);
+  const renew = async () => (await connectForge()).gitToken().catch(asGitError);
   const appPushes =
     'appId' in credentials && /^https?:/.test(remote.url) && pageOf(remote.url)?.origin === new URL(page).origin;
-  return { settings, github, clone: new Clone(cloneDir, appPushes ? { ...remote, renew } : remote, redact) };
+  return { settings, connectForge, clone: new Clone(cloneDir, appPushes ? { ...remote, renew } : remote, redact) };
 }
 
 function asGitError(error: unknown): never {
-  if (!(error instanceof HostError)) throw error;
-  throw new GitError(error.code === 'away' ? 'unreachable' : 'auth', `The GitHub App got no token. ${error.message}`);
+  if (!(error instanceof ForgeError)) throw error;
+  throw new GitError(
+    error.code === 'unavailable' ? 'unreachable' : 'auth',
+    `The bot's App got no token from the git host. ${error.message}`,
+  );
 }

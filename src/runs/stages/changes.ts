@@ -1,8 +1,8 @@
 // A run's graph or work is sent back: by the button, or by a reply where it is rejected, blocked or failed.
 import type { TeamState } from '../../pipeline/state.ts';
 import { cancel, resume } from '../../pipeline/transition.ts';
+import { oneLine, sentence } from '../../plan/format.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
-import { oneLine, sentence } from '../../plan/text.ts';
 import type { Pipeline, RunTask } from '../../store/runs.ts';
 import type { Note, Person } from '../../store/work.ts';
 import { QUESTION } from '../checkpoints/decide.ts';

@@ -1,6 +1,6 @@
 // How a run ends: pushed, rejected or failed.
 
-import { sentence, shorten } from '../../plan/text.ts';
+import { sentence, shorten } from '../../plan/format.ts';
 import type { Pipeline } from '../../store/runs.ts';
 import { askQuestion } from '../checkpoints/questions.ts';
 import type { Checks } from '../checks/checks.ts';

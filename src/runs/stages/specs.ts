@@ -1,8 +1,9 @@
 // The spec of every agent in a run.
 import { checkCommands, checkLine } from '../../plan/checks.ts';
+import { oneLine, shorten } from '../../plan/format.ts';
 import type { Task } from '../../plan/return.ts';
 import { READ_ONLY_TOOLS } from '../../plan/spec.ts';
-import { oneLine, shorten, unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { Note, Proposal } from '../../store/work.ts';
 import { defaultTools, withSafeTools } from '../dispatch/mcp-tools.ts';

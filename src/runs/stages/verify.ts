@@ -1,8 +1,8 @@
 import { needsReviewers } from '../../pipeline/review.ts';
 import { checkCommands } from '../../plan/checks.ts';
+import { oneLine } from '../../plan/format.ts';
 import type { AgentReturn } from '../../plan/return.ts';
 import { renderVerifyReport } from '../../plan/run-files.ts';
-import { oneLine } from '../../plan/text.ts';
 import type { Defect, Pipeline, RunTask } from '../../store/runs.ts';
 import { patchOf } from '../checkpoints/commit-card.ts';
 import { describeCheck, holds, runChecks } from '../checks/checks.ts';

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { imageDimensionsFromData } from 'image-dimensions';
 import { fenced } from '../../agent/excerpt.ts';
-import { decodeText } from '../../plan/text.ts';
+import { decodeText } from '../../plan/decode.ts';
 import type { Attached, Attachment, ImageType } from '../../store/remarks.ts';
 import type { Engine } from '../engine.ts';
 import { Refusal } from '../errors.ts';

@@ -1,12 +1,13 @@
 // What particular agents hand in, besides edits, and how the bot tests it.
 import { permissionsFor } from '../../agent/permissions.ts';
 import { graphProblem } from '../../pipeline/graph.ts';
+import { decodeText } from '../../plan/decode.ts';
 import { designTokens } from '../../plan/design-tokens.ts';
+import { oneLine } from '../../plan/format.ts';
 import { memoryPath, renderMemory } from '../../plan/memory.ts';
 import type { AgentReturn, Task } from '../../plan/return.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import { DEFAULT_TOOLS, READ_ONLY_TOOLS } from '../../plan/spec.ts';
-import { decodeText, oneLine } from '../../plan/text.ts';
 import { unproven } from '../checks/evidence.ts';
 import { writing } from '../push/records.ts';
 import { type Crew, crewAt } from '../repository/crew.ts';

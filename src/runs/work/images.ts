@@ -14,7 +14,7 @@ export async function withdrawUnreadable(worker: Worker): Promise<boolean> {
   const files = (await remarksOf(engine.store.db, run.id)).flatMap((remark) => remark.files);
   let found = false;
   for (const [id, image] of [...transcript.newImages]) {
-    const answer = await engine.model({
+    const answer = await engine.model.complete({
       preamble: { model, max_tokens: 16, system: [], tools: [] },
       messages: [{ role: 'user', content: [image, { type: 'text', text: 'Say "ok".' }] }],
       signal,

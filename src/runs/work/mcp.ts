@@ -1,12 +1,13 @@
 // An agent's MCP tools: what it is offered, and what stands between its call and the server.
+
 import { aborted } from 'node:util';
-import type Anthropic from '@anthropic-ai/sdk';
 import { plainOutput, wellFormed } from '../../agent/excerpt.ts';
 import { isSafe, mayUseServer, mayUseTool, serverRule } from '../../agent/mcp/rules.ts';
 import { McpDown, type McpResult, type McpServer } from '../../agent/mcp/server.ts';
+import type { ToolSchema } from '../../agent/messages.ts';
 import type { ToolCall } from '../../agent/model.ts';
 import { fitOutput } from '../../agent/tools/long-output.ts';
-import { mapText } from '../../plan/text.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
 import { type Ask, checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
 import { hashOf } from '../hash.ts';
 import { approves, Hold, trouble } from '../job.ts';
@@ -28,14 +29,14 @@ async function reach({ signal }: Worker, server: McpServer) {
 }
 
 /** The tools for a conversation's preamble. Holds the job if a server that the agent may use is down. */
-export async function mcpToolsFor(worker: Worker): Promise<Anthropic.Tool[]> {
+export async function mcpToolsFor(worker: Worker): Promise<ToolSchema[]> {
   const rules = rulesOf(worker);
   const offer = async (server: McpServer) =>
     (await reach(worker, server)).tools.filter(({ own }) => mayUseTool(rules, server.settings, own));
   try {
     const usable = serversOf(worker).filter(({ settings }) => mayUseServer(rules, settings));
     const tools = (await Promise.all(usable.map(offer))).flat();
-    return tools.map(({ schema }) => mapText(schema, worker.engine.settings.redact));
+    return tools.map(({ schema }) => mapStrings(schema, worker.engine.settings.redact));
   } catch (error) {
     if (!(error instanceof McpDown)) throw error;
     const reason = `${error.message} Retry once it is back, or ask the operator to check it with team-dispatch doctor.`;
@@ -87,7 +88,7 @@ async function attempt(worker: Worker, call: ToolCall, timeout: number): Promise
   }
   const started = performance.now();
   const result = await reached.connection.call(tool, call.input, { timeout, signal: worker.signal });
-  const now = mapText(tool.schema.input_schema, worker.engine.settings.redact);
+  const now = mapStrings(tool.schema.input_schema, worker.engine.settings.redact);
   const hasChanged = result.isError && hashOf(now) !== hashOf(offered.input_schema);
   const news = hasChanged ? `\n\nThe tool has changed. Its input is now: ${JSON.stringify(tool.inputSchema)}` : '';
   return { ...result, content: result.content + news, ms: performance.now() - started };

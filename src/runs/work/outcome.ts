@@ -1,5 +1,5 @@
+import { sentence } from '../../plan/format.ts';
 import type { AgentReturn } from '../../plan/return.ts';
-import { sentence } from '../../plan/text.ts';
 import type { Outcome } from '../../store/work.ts';
 import { hashOf } from '../hash.ts';
 import { alternativeTo } from './models.ts';

@@ -2,7 +2,7 @@
 import { onModel, withShorterNotes } from '../../agent/conversation.ts';
 import { notices } from '../../agent/notices.ts';
 import { describeCall } from '../../agent/tools.ts';
-import { mapText } from '../../plan/text.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
 import type { Outcome } from '../../store/work.ts';
 import { alternativeTo } from './models.ts';
 import { stopped } from './outcome.ts';
@@ -32,7 +32,7 @@ export async function compact(worker: Worker): Promise<Outcome | undefined> {
   }
   const brief = withShorterNotes(
     opening.brief ?? opening.text,
-    mapText(dispatch.assignment.notes, engine.settings.redact),
+    mapStrings(dispatch.assignment.notes, engine.settings.redact),
   );
   if (brief) return reopen(worker, { brief, summary: recap(transcript) });
   const advice = 'Shorten the guide, or have the operator name a model with a larger context.';

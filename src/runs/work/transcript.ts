@@ -1,5 +1,4 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import type { Preamble } from '../../agent/conversation.ts';
+import type { ContentBlock, Message, Preamble } from '../../agent/messages.ts';
 import type { Reply, ToolCall } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { hasBrokenSignature, withoutThinking } from '../../agent/redact-reply.ts';
@@ -21,7 +20,7 @@ const IMAGE_TOKENS = 1600;
 /** The conversation that a journal adds up to, and where it stands. */
 export class Transcript {
   readonly entries: Entry[] = [];
-  readonly messages: Anthropic.MessageParam[] = [];
+  readonly messages: Message[] = [];
   /** The last reply, until something has been said to it. */
   reply: Reply | undefined;
   /** The calls of that reply that have no result yet, in order. */
@@ -92,7 +91,7 @@ export class Transcript {
     );
   }
 
-  private hear(block: Anthropic.ContentBlockParam, text: string): void {
+  private hear(block: ContentBlock, text: string): void {
     const last = this.messages.at(-1);
     if (last?.role === 'user' && Array.isArray(last.content)) last.content.push(block);
     else this.messages.push({ role: 'user', content: [block] });

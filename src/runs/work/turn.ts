@@ -1,5 +1,5 @@
 import type { AgentDefinition } from '../../agent/definitions.ts';
-import type { Failure } from '../../agent/model.ts';
+import type { ModelFailure } from '../../agent/model.ts';
 import { notices } from '../../agent/notices.ts';
 import { redactReply } from '../../agent/redact-reply.ts';
 import { describeCall } from '../../agent/tools.ts';
@@ -51,7 +51,7 @@ export async function takeTurn(
     await forewarn(worker);
   }
 
-  const answer = await engine.model({
+  const answer = await engine.model.complete({
     preamble: transcript.opening.preamble,
     messages: transcript.messages,
     signal,
@@ -82,7 +82,7 @@ export async function takeTurn(
 }
 
 /** Changes what the API has objected to, where the bot can. Otherwise the job waits for a person's Retry. */
-async function recover(worker: Worker, definition: AgentDefinition, progress: Progress, failure: Failure) {
+async function recover(worker: Worker, definition: AgentDefinition, progress: Progress, failure: ModelFailure) {
   if (failure.blames === 'image' && (await withdrawUnreadable(worker))) return undefined;
   if (failure.blames === 'history' && worker.transcript.lastTurn >= 0 && !progress.restarted) {
     progress.restarted = true;

@@ -38,7 +38,7 @@ export function findingPost(finding: Finding, run: Run, frame: Frame): Drawn {
   const requester = standing && !fixRun && mention(run.origin.requester.id);
   const parts = [
     join([requester, md`${icon} *${what}* on ${pull}${by} ${join(names.map(code), ', ')}`], ' '),
-    outsider ? md`⚠️ GitHub does not list this reviewer as a member or collaborator. Read with care.` : md``,
+    outsider ? md`⚠️ The git host does not list this reviewer as a member or collaborator. Read with care.` : md``,
     { title: kind === 'ci' ? md`*From its output*` : md`*The review*`, code: details.join('\n\n') },
   ];
   const room = Math.min(frame.room, THREAD_CHARS);

@@ -1,5 +1,5 @@
 // Starting a run from a mention, the message shortcut or the form, with the thread and its files as inputs.
-import { shorten } from '../../plan/text.ts';
+import { shorten } from '../../plan/format.ts';
 import { sizeOf } from '../../runs/thread/attachments.ts';
 import { addRemark } from '../../runs/thread/remarks.ts';
 import type { Request } from '../../store/runs.ts';

@@ -1,9 +1,10 @@
-// The one way to GitHub's API. Import it lazily: Octokit is of no use to a bot whose repositories are elsewhere.
+// Requests to GitHub's API: authentication, caching, rate limits and errors.
 import { Octokit } from '@octokit/core';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { HostError } from './errors.ts';
-import { apiOf, type Credentials } from './host.ts';
+import { ForgeError } from '../errors.ts';
+import type { Credentials } from '../host.ts';
+import { apiOf } from './address.ts';
 
 const TIMEOUT_MS = 30_000;
 const PAGE_SIZE = 100;
@@ -30,11 +31,9 @@ export type Api = {
   tail(route: string, params: Params, maxChars: number): Promise<string>;
 };
 
-export type GitHub = { token(): Promise<string>; api(signal?: AbortSignal): Api };
-
-export async function connect(page: string, credentials: Credentials): Promise<GitHub> {
+export async function connect(page: string, credentials: Credentials) {
   const place = apiOf(page);
-  if (!place) throw new HostError('refused', `${page} is not the page of a GitHub repository.`);
+  if (!place) throw new ForgeError('refused', `${page} is not the page of a GitHub repository.`);
   const { baseUrl, ...repository } = place;
   const timed: typeof fetch = (url, init) => {
     const signals = [AbortSignal.timeout(TIMEOUT_MS), ...(init?.signal ? [init.signal] : [])];
@@ -49,7 +48,7 @@ export async function connect(page: string, credentials: Credentials): Promise<G
     maxSize: CACHE_CHARS,
     sizeCalculation: (entry, key) => key.length + JSON.stringify(entry).length,
   });
-  let limited: HostError | undefined;
+  let limited: ForgeError | undefined;
 
   async function guarded<T>(body: (authorization: string) => Promise<T>): Promise<T> {
     if (limited && Date.now() < (limited.details.retryAt ?? 0)) throw limited;
@@ -141,7 +140,7 @@ async function installationTokens(octokit: Octokit, app: Extract<Credentials, { 
   };
 }
 
-function explained(error: Failure, page: string): HostError {
+function explained(error: Failure, page: string): ForgeError {
   const { status, name } = error;
   const headers = error.response?.headers ?? {};
   const said = error.message.replace(/ - https?:\S+$/, '').slice(0, 300);
@@ -150,16 +149,16 @@ function explained(error: Failure, page: string): HostError {
     const reset = spent && Number(headers['x-ratelimit-reset']) * 1000 - Date.now();
     const waitMs = Number(headers['retry-after']) * 1000 || reset || LIMITED_MS;
     const retryAt = Date.now() + Math.min(Math.max(waitMs, 1000), MAX_WAIT_MS);
-    return new HostError('away', "GitHub's rate limit is used up.", { status, retryAt });
+    return new ForgeError('unavailable', "GitHub's rate limit is used up.", { status, retryAt });
   }
   if (status === 401 || status === 403 || status === 404) {
     const advice = `Ask the operator to check that the bot's token or App is current, and may write pull requests in ${page}.`;
-    return new HostError('denied', `GitHub answered ${status} (${said}). ${advice}`, { status });
+    return new ForgeError('denied', `GitHub answered ${status} (${said}). ${advice}`, { status });
   }
   if (status === 410 || status === 422 || name === 'GraphqlResponseError') {
-    return new HostError('refused', `GitHub refused: ${said}`, { status });
+    return new ForgeError('refused', `GitHub refused: ${said}`, { status });
   }
   const why =
     error instanceof z.ZodError ? "its answer is not one of GitHub's API" : status && error.response ? status : said;
-  return new HostError('away', `${page} could not be used (${why}).`, { status });
+  return new ForgeError('unavailable', `${page} could not be used (${why}).`, { status });
 }

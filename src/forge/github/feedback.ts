@@ -1,8 +1,8 @@
-// What stands against a pull request now: failed CI on its head, and reviews that ask for changes.
+// A pull request's unresolved feedback: failed CI on its head, and reviews that ask for changes.
 import { z } from 'zod';
-import { HostError } from './errors.ts';
-import type { Api } from './github.ts';
-import type { Pull } from './pulls.ts';
+import { ForgeError } from '../errors.ts';
+import type { Feedback, Pull } from '../forge.ts';
+import type { Api } from './api.ts';
 
 const REPO = '/repos/{owner}/{repo}';
 const LOG_CHARS = 1_000_000;
@@ -10,19 +10,6 @@ const LOGS_A_WORKFLOW = 4;
 const HUNK_LINES = 6;
 const FAILED = ['failure', 'timed_out', 'startup_failure', 'error'];
 const INSIDERS = ['OWNER', 'MEMBER', 'COLLABORATOR'];
-
-/** Every text is the host's, and untrusted. */
-export type Objection = {
-  /** The same for as long as it stands. */
-  key: string;
-  kind: 'ci' | 'review';
-  /** The check, or the reviewer. */
-  name: string;
-  /** A reviewer whom GitHub does not count among the repository's people. */
-  outsider?: boolean;
-  /** Fetches the logs or the comments. */
-  details(): Promise<string[]>;
-};
 
 const text = z
   .string()
@@ -48,46 +35,39 @@ const reviews = z.array(z.object({ id, user, state: text, body: text, author_ass
 const comments = z.array(z.object({ path: text, diff_hunk: text, body: text }));
 
 /** What CI said of one commit. A check that is pending, skipped or cancelled is in neither list. */
-type Results = { failed: Objection[]; passed: string[] };
+type Results = { failed: Feedback[]; passed: string[] };
 type Source = (api: Api, commit: string) => Promise<Results>;
 
-/** A failure stands until that check passes on a later commit, and keeps its key if it fails again. */
-async function standingFailures(api: Api, source: Source, commits: string[]): Promise<Objection[]> {
-  let standing: Objection[] = [];
+/** A failure is unresolved until that check passes on a later commit, and keeps its key if it fails again. */
+async function unresolvedFailures(api: Api, source: Source, commits: string[]): Promise<Feedback[]> {
+  let unresolved: Feedback[] = [];
   for (const commit of commits) {
     const { failed, passed } = await source(api, commit);
-    const fails = (list: Objection[], name: string) => list.some((objection) => objection.name === name);
-    const kept = standing.filter(({ name }) => fails(failed, name) || !passed.includes(name));
-    standing = [...kept, ...failed.filter(({ name }) => !fails(kept, name))];
+    const fails = (list: Feedback[], name: string) => list.some((failure) => failure.name === name);
+    const kept = unresolved.filter(({ name }) => fails(failed, name) || !passed.includes(name));
+    unresolved = [...kept, ...failed.filter(({ name }) => !fails(kept, name))];
   }
-  return standing;
+  return unresolved;
 }
 
-/**
- * `earlier` are commits with the same code as the head, oldest first. `unreadable` names what the credentials may not
- * read, so that one missing permission hides nothing else.
- */
-export async function objectionsTo(
-  api: Api,
-  pull: Pull,
-  earlier: string[] = [],
-): Promise<{ standing: Objection[]; unreadable: string[] }> {
+export async function listFeedback(api: Api, pull: Pull, earlier: string[]) {
   const unreadable: string[] = [];
   const from = (name: string, source: Source) =>
-    standingFailures(api, source, [...earlier, pull.commit]).catch((error: unknown) => {
-      if (!(error instanceof HostError && [403, 404].includes(error.details.status ?? 0) && error.code === 'denied'))
+    unresolvedFailures(api, source, [...earlier, pull.commit]).catch((error: unknown) => {
+      if (!(error instanceof ForgeError && [403, 404].includes(error.details.status ?? 0) && error.code === 'denied'))
         throw error;
-      unreadable.push(name);
+      // No fine-grained token can read Checks, so the operator could do nothing about that.
+      if (name !== 'Checks') unreadable.push(name);
       return [];
     });
   // One after another, as GitHub asks of its clients.
-  const standing = [
+  const unresolved = [
     ...(await from('Actions', workflowResults)),
     ...(await from('Checks', checkResults)),
     ...(await from('Commit statuses', statusResults)),
     ...(await changeRequests(api, pull)),
   ];
-  return { standing, unreadable };
+  return { unresolved, unreadable };
 }
 
 /** Actions are read through their own API, as a fine-grained token cannot be given the Checks permission. */
@@ -96,8 +76,8 @@ async function workflowResults(api: Api, commit: string): Promise<Results> {
   const latest = new Map(runs.toSorted((a, b) => a.id - b.id).map((run) => [`${run.workflow_id} ${run.event}`, run]));
   const failed = [...latest.values()].filter(({ conclusion }) => FAILED.includes(conclusion));
   // A workflow often runs twice on a commit, for the push and for the pull request.
-  const objections = [...new Map(failed.map((run) => [run.workflow_id, run])).values()].map(
-    (run): Objection => ({
+  const failures = [...new Map(failed.map((run) => [run.workflow_id, run])).values()].map(
+    (run): Feedback => ({
       key: `workflow:${commit}:${run.workflow_id}:${run.run_attempt}`,
       kind: 'ci',
       name: run.name,
@@ -105,7 +85,7 @@ async function workflowResults(api: Api, commit: string): Promise<Results> {
     }),
   );
   const passed = [...latest.values()].filter(({ conclusion }) => conclusion === 'success');
-  return { failed: objections, passed: passed.map(({ name }) => name) };
+  return { failed: failures, passed: passed.map(({ name }) => name) };
 }
 
 async function logsOf(api: Api, run: number): Promise<string[]> {
@@ -115,7 +95,7 @@ async function logsOf(api: Api, run: number): Promise<string[]> {
   for (const job of failed.slice(0, LOGS_A_WORKFLOW)) {
     const log = await api
       .tail(`${REPO}/actions/jobs/{job}/logs`, { job: job.id }, LOG_CHARS)
-      .catch((error: HostError) => {
+      .catch((error: ForgeError) => {
         if (error.details.retryAt) throw error;
         return `Its log could not be read (${error.details.status ?? 'no answer'}).`;
       });
@@ -130,7 +110,7 @@ async function checkResults(api: Api, commit: string): Promise<Results> {
   const failed = all
     .filter(({ conclusion, app }) => FAILED.includes(conclusion) && app?.slug !== 'github-actions')
     .map(
-      ({ id, name, output }): Objection => ({
+      ({ id, name, output }): Feedback => ({
         key: `check:${id}`,
         kind: 'ci',
         name,
@@ -145,7 +125,7 @@ async function statusResults(api: Api, commit: string): Promise<Results> {
   const failed = all
     .filter(({ state }) => FAILED.includes(state))
     .map(
-      ({ id, context, description, target_url }): Objection => ({
+      ({ id, context, description, target_url }): Feedback => ({
         key: `status:${id}`,
         kind: 'ci',
         name: context,
@@ -155,8 +135,8 @@ async function statusResults(api: Api, commit: string): Promise<Results> {
   return { failed, passed: all.filter(({ state }) => state === 'success').map(({ context }) => context) };
 }
 
-/** A reviewer's latest verdict counts; a mere comment leaves it standing. */
-async function changeRequests(api: Api, { number }: Pull): Promise<Objection[]> {
+/** A reviewer's latest verdict counts; a mere comment does not replace it. */
+async function changeRequests(api: Api, { number }: Pull): Promise<Feedback[]> {
   const route = `${REPO}/pulls/{number}/reviews`;
   const verdicts = (await api.list(route, { number }, reviews)).filter(({ state }) => !/COMMENTED|PENDING/.test(state));
   return [...new Map(verdicts.map((review) => [review.user?.login, review])).values()]

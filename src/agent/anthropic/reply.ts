@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { oneLine, shorten } from '../plan/text.ts';
-import type { Reply, Usage } from './model.ts';
+import { oneLine, shorten } from '../../plan/format.ts';
+import type { ContentBlock } from '../messages.ts';
+import type { Reply, Usage } from '../model.ts';
 
 /** The API refuses an assistant message that is empty or ends in thinking. */
 const NOTHING_SAID = '(no text)';
@@ -53,7 +54,7 @@ function refusalReason(details: Anthropic.Message['stop_details']): string {
   return shorten(oneLine(parts.filter(Boolean).join(' ')), MAX_REASON_CHARS);
 }
 
-function replayable(block: Anthropic.ContentBlock): Anthropic.ContentBlockParam[] {
+function replayable(block: Anthropic.ContentBlock): ContentBlock[] {
   switch (block.type) {
     case 'text':
       return block.text.trim() ? [{ type: 'text', text: block.text }] : [];

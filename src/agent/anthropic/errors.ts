@@ -1,7 +1,7 @@
 import { APIError } from '@anthropic-ai/sdk';
-import { shorten } from '../plan/text.ts';
+import { shorten } from '../../plan/format.ts';
 
-const PASSING_TYPES = ['overloaded_error', 'api_error', 'timeout_error', 'rate_limit_error'];
+const RETRYABLE_TYPES = ['overloaded_error', 'api_error', 'timeout_error', 'rate_limit_error'];
 
 const detailOf = (error: unknown) =>
   shorten(
@@ -29,10 +29,10 @@ export function blamedPart(error: unknown): 'image' | 'history' | 'model' | unde
 }
 
 /** Whether the same request may succeed later. An error without a status is a broken connection or stream. */
-export function isPassing(error: unknown): boolean {
+export function isRetryable(error: unknown): boolean {
   if (!(error instanceof APIError)) return true;
   if (isOutOfMoney(error) || error.headers?.get('x-should-retry') === 'false') return false;
-  if (error.status === undefined) return error.type === null || PASSING_TYPES.includes(error.type);
+  if (error.status === undefined) return error.type === null || RETRYABLE_TYPES.includes(error.type);
   return error.status >= 500 || [408, 409, 429].includes(error.status);
 }
 
@@ -63,7 +63,7 @@ export function explainFailure(error: unknown, model: string): string {
   if (error.status === 429 || error.type === 'rate_limit_error') {
     return `The model account is still over its rate limit ${detail}. Try again later, or with fewer workers.`;
   }
-  if (isPassing(error) || (error.status ?? 0) >= 500) {
+  if (isRetryable(error) || (error.status ?? 0) >= 500) {
     return `The model API is overloaded or down ${detail}. Try again later.`;
   }
   return `The model API refused the request ${detail}. Check that ${model} is a current model, and that any gateway passes requests on unchanged.`;

@@ -1,6 +1,6 @@
 import { APIError } from '@anthropic-ai/sdk';
 import type { MessageStream } from '@anthropic-ai/sdk/lib/MessageStream';
-import type { Usage } from './model.ts';
+import type { Usage } from '../model.ts';
 import { toUsage } from './reply.ts';
 
 const CHARS_PER_TOKEN = 3;

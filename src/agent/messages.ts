@@ -1,0 +1,30 @@
+// A conversation as it is journalled. A provider whose API has other shapes translates them.
+
+export type TextBlock = { type: 'text'; text: string; cache_control?: { type: 'ephemeral' } };
+
+type ImageType = 'image/jpeg' | 'image/png' | 'image/gif' | 'image/webp';
+
+export type ContentBlock =
+  | TextBlock
+  | { type: 'image'; source: { type: 'base64'; media_type: ImageType; data: string } }
+  | { type: 'thinking'; thinking: string; signature: string }
+  | { type: 'redacted_thinking'; data: string }
+  | { type: 'tool_use'; id: string; name: string; input: unknown }
+  | { type: 'tool_result'; tool_use_id: string; content: string; is_error?: boolean };
+
+export type Message = { role: 'user' | 'assistant'; content: string | ContentBlock[] };
+
+export type ToolSchema = {
+  name: string;
+  description?: string;
+  input_schema: { type: 'object'; [key: string]: unknown };
+};
+
+/** All of a request but its messages. Thinking signatures bind it, so it is stored and replayed exactly. */
+export type Preamble = {
+  model: string;
+  max_tokens: number;
+  system: TextBlock[];
+  tools: ToolSchema[];
+  thinking?: { type: 'adaptive' };
+};

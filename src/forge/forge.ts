@@ -1,0 +1,65 @@
+// The border to a git host's API. Each host implements it in a folder beside this file.
+import type { PushDescription } from './body.ts';
+import type { Credentials, HostKind } from './host.ts';
+
+export type Pull = {
+  number: number;
+  /** The host's own id. */
+  id: string;
+  state: 'open' | 'closed' | 'merged';
+  draft: boolean;
+  body: string;
+  updatedAt: number;
+  /** Undefined when it comes from a fork. */
+  branch?: string;
+  base: string;
+  commit: string;
+};
+
+export type PullInput = { branch: string; base: string; title: string; push: PushDescription; threadLink?: string };
+
+/** A failed CI check, or a review that asks for changes. Every text is the host's, and untrusted. */
+export type Feedback = {
+  /** The same for as long as it is unresolved. */
+  key: string;
+  kind: 'ci' | 'review';
+  /** The check, or the reviewer. */
+  name: string;
+  /** A reviewer whom the host does not count among the repository's people. */
+  outsider?: boolean;
+  /** Fetches the logs or the comments. */
+  details(): Promise<string[]>;
+};
+
+/** One repository at its host. Every failure is a ForgeError. */
+export type Forge = {
+  /** The same connection, with requests that end when `signal` aborts. */
+  withSignal(signal: AbortSignal): Forge;
+  /** A current token for git over HTTPS. */
+  gitToken(): Promise<string>;
+  /** Throws unless pull requests can be read. Whether they may be written shows only when one is. */
+  checkAccess(): Promise<void>;
+  getPull(number: number): Promise<Pull>;
+  /** The branch's open pull request, or else the one that was opened last. */
+  latestPull(branch: string): Promise<Pull | undefined>;
+  /** The branch's pull request, with a section for this push in its body. Safe to repeat from any point. */
+  openOrUpdate(input: PullInput): Promise<Pull>;
+  setDraft(pull: Pull, draft: boolean): Promise<void>;
+  /**
+   * `earlier` are commits with the same code as the head, oldest first. `unreadable` names the permissions that the
+   * operator should grant, so that one that is missing hides nothing else.
+   */
+  listFeedback(pull: Pull, earlier?: string[]): Promise<{ unresolved: Feedback[]; unreadable: string[] }>;
+  /** Built from the operator's settings, never taken from a response, so that no link leads off the host. */
+  pullLink(number: number): string;
+};
+
+export type ForgeAdapter = {
+  name: string;
+  examplePage: string;
+  isRepositoryPage(page: string): boolean;
+  /** Loads the host's client, which a bot whose repositories are elsewhere never needs. */
+  connect(page: string, credentials: Credentials): Promise<Forge>;
+};
+
+export type ForgeAdapters = Partial<Record<HostKind, ForgeAdapter>>;

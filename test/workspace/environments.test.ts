@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { Environments } from '../../src/workspace/environment/environments.ts';
+import { grantAccess } from '../../src/workspace/folders.ts';
 import { BRANCH, machine, RUN, read, runFrom, work, world, write } from './git-world.ts';
 import { patiently } from './sandbox-fixture.ts';
 
@@ -128,4 +129,17 @@ test('environments and their spare copies stay within the budget, and outlast a 
   expect(Number.parseInt(execFileSync('du', ['-sk', dir]).toString(), 10)).toBeLessThan(10 * 1024);
   const restarted = new Environments(dir, 10);
   expect(['one', 'two', 'three'].map((key) => restarted.find([key]))).toEqual([undefined, 'two', 'three']);
+});
+
+test('read-only folders and unreadable files are copied, and put back between checks, without root', async () => {
+  const { prepare, lent, environments, root } = await opened();
+  await prepare('mkdir -p deps/a && echo a | tee deps/a/index deps/a/key && chmod 0 deps/a/key && chmod 555 deps/a');
+  const { workspace, run } = await lent('checks');
+  const reset = await workspace.preserve(RUN.signal);
+  expect(await run('chmod u+w deps/a; rm deps/a/index; chmod u-w deps/a; ls deps/a')).toBe('key\n');
+  await reset();
+  expect(await run('cat deps/a/index; stat -c %a deps/a')).toBe('a\n555\n');
+  await workspace.remove();
+  await environments.stop();
+  await grantAccess(root);
 });

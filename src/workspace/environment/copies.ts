@@ -49,6 +49,12 @@ export async function refresh(copy: string, original: string, signal?: AbortSign
   await rm(inventoryFile(copy), { force: true });
   mkdirSync(copy, { recursive: true });
   const args = ['--archive', '--update', '--reflink=auto', ...PARTS, copy];
-  await promisify(execFile)('cp', args, { cwd: original, signal });
+  const fill = () => promisify(execFile)('cp', args, { cwd: original, signal });
+  // Only root can put a missing file back into a read-only folder. One that is copied whole gets its mode last.
+  await fill().catch(async () => {
+    signal?.throwIfAborted();
+    await removeEverything();
+    await fill();
+  });
   await takeInventory(copy);
 }

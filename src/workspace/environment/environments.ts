@@ -34,6 +34,8 @@ type Environment = z.infer<typeof descriptionSchema> & {
   spares: Promise<string | undefined>[];
 };
 
+const MAKE_READABLE = ['-type', 'f', '!', '-perm', '-u=r', '-exec', 'chmod', 'u+r', '{}', '+'];
+
 const DESCRIPTION = 'environment.json';
 /** In a copy: the id of its environment. */
 const LEASE = 'lease';
@@ -66,6 +68,8 @@ export class Environments {
       mkdirSync(original, { recursive: true });
       await fill(original);
       const { stdout } = await withAccess(original, () => promisify(execFile)('du', ['-sk', original]));
+      // A file that its owner may not read could never be copied.
+      await promisify(execFile)('find', [original, ...MAKE_READABLE]);
       const description = { ...about, bytes: Number.parseInt(stdout, 10) * 1024, createdAt: Date.now() };
       writeNote(join(this.#dir, id, DESCRIPTION), JSON.stringify(description));
       this.#all.add({ ...description, id, usedAt: Date.now(), readers: 0, spares: [] });

@@ -105,6 +105,11 @@ export class AgentGit {
     return content ? content.toString().split(/\r?\n/).filter(Boolean) : [];
   }
 
+  /** The length of the stash's log, which has a line for each entry. */
+  stashSize(): number {
+    return statEntry(this.#tree, '.git/logs/refs/stash')?.size ?? 0;
+  }
+
   #git(script: string, options: RunOptions) {
     return this.#shell.run(script, { ...options, timeoutMs: GIT_TIMEOUT_MS, shouldStop: undefined });
   }

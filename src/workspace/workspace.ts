@@ -135,22 +135,24 @@ export class Workspace {
     });
   }
 
-  async run(command: string, options: RunOptions): Promise<CommandResult> {
+  /** `stashed`: it has left more in git's stash, which no snapshot holds. */
+  async run(command: string, options: RunOptions): Promise<CommandResult & { stashed: boolean }> {
     this.#unsynced = true;
     await this.#prepareGit(options, this.#purpose === 'agent' && /\bgit\b/.test(command));
+    const stashSize = this.#git.stashSize();
     const result = await this.#shell.run(command, options);
     if (this.#purpose === 'agent' && !this.isLost) {
       const staged = await this.#git.staged(options);
       if (!this.isLost) this.#tree.follow(staged, this.#git.excludes());
     }
-    return result;
+    return { ...result, stashed: !this.isLost && this.#git.stashSize() > stashSize };
   }
 
   /** Afterwards the workspace counts as having had the setup with this key, unless it failed. */
   async setUp(setup: Setup & { key: string }, options: RunOptions): Promise<SetupFailure | undefined> {
     this.#unsynced = true;
     await this.#prepareGit(options);
-    const site = { shell: this.#shell, folders: this.folders, stateDir: this.#stateDir };
+    const site = { shell: this.#shell, folders: this.folders, stateDir: this.#stateDir, isLost: () => this.isLost };
     const failure = await runSetup(site, setup, options);
     // Nobody has to be told of the end of processes that setup left.
     this.#shell.takeInterruption();

@@ -11,9 +11,12 @@ export type Setup = { commands: string[]; secrets?: Record<string, string> };
 
 export type SetupFailure = { index: number; command: string; result: CommandResult };
 
+/** `isLost`: the workspace has been removed for its size, secrets and all. */
+type Site = { shell: Shell; folders: Folders; stateDir: string; isLost(): boolean };
+
 /** In order, in one session and within one timeout. Its processes end with it, and its secrets are overwritten. */
 export async function runSetup(
-  { shell, folders, stateDir }: { shell: Shell; folders: Folders; stateDir: string },
+  { shell, folders, stateDir, isLost }: Site,
   { commands, secrets = {} }: Setup,
   options: RunOptions,
 ): Promise<SetupFailure | undefined> {
@@ -35,7 +38,7 @@ export async function runSetup(
     return undefined;
   } finally {
     await shell.close();
-    if (values.length > 0) {
+    if (values.length > 0 && !isLost()) {
       await removeFolder(folders.tmp);
       mkdirSync(folders.tmp, { recursive: true });
       await scrub([folders.tree, folders.home], values, startedMs);

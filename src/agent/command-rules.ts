@@ -1,7 +1,7 @@
 import { relative, resolve } from 'node:path';
 import { deniedPaths, grantsFor, isUnlimited, type Permissions, pathFilter, patternsOf } from './permissions.ts';
 import { couldMatchCommand, matchesCommand, showRule } from './rules.ts';
-import { programOf, type Reading, readScript, type Script, type Word } from './shell.ts';
+import { type CommandVariant, programOf, readScript, type Script, type Word } from './shell.ts';
 
 const MAX_CHECKED_CHARS = 10_000;
 const MAX_FOLDERS = 32;
@@ -50,7 +50,7 @@ function isDenied(pattern: string, words: Word[]): boolean {
   return couldMatchCommand(pattern, [...byName.slice(0, open), ''].join(' '));
 }
 
-function isGranted(patterns: string[], { words, grantable }: Reading): boolean {
+function isGranted(patterns: string[], { words, grantable }: CommandVariant): boolean {
   if (!grantable) return false;
   const text = textOf(words);
   const [name = '', ...args] = words.map((word) => word.value);

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { z } from 'zod';
 import { decodeText } from '../plan/decode.ts';
 import { readFrontMatter } from '../plan/front-matter.ts';
-import { isMcpName } from './mcp/rules.ts';
+import { isMcpName } from './mcp-rules.ts';
 import { parseRule, splitRules, TOOL_NAMES, toolsNamedBy } from './rules.ts';
 
 export type AgentDefinition = {

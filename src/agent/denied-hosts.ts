@@ -1,5 +1,5 @@
 // Which of the hosts that the sandbox denied are worth a person's time. Browsers and tools call home all the time.
-import type { CommandResult, Denial, Progress } from '../workspace/sandbox/sandbox.ts';
+import type { CommandProgress, CommandResult, HostDenial } from '../workspace/sandbox/sandbox.ts';
 
 /** A command that can do without a host usually ends, or moves on, by then. */
 const GRACE_MS = 3000;
@@ -15,18 +15,18 @@ const CALLING_HOME = [
 const INSTALLS =
   /\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|cargo|go|bundle|gem|composer)\b[^\n|;&]* (?:install|i|ci|add|fetch|get|sync|update|lock|dlx|download|tidy)\b/;
 
-const callsHome = ({ host }: Denial) => CALLING_HOME.some((pattern) => pattern.test(host));
+const callsHome = ({ host }: HostDenial) => CALLING_HOME.some((pattern) => pattern.test(host));
 
-function names(text: string, { host }: Denial): boolean {
+function names(text: string, { host }: HostDenial): boolean {
   return new RegExp(`(?<![\\w.-])${host.replace(/[.[\]]/g, '\\$&')}(?![\\w-]|\\.\\w)`, 'i').test(text);
 }
 
 /** An `agent` can be told of a host and ask for it. Setup and checks are `unattended`. */
-export type Attendance = 'agent' | 'unattended';
+export type CommandMode = 'agent' | 'unattended';
 
-type Seen = { command: string; output: string; denials: Denial[]; state: 'running' | 'passed' | 'failed' };
+type Seen = { command: string; output: string; denials: HostDenial[]; state: 'running' | 'passed' | 'failed' };
 
-function needed(attendance: Attendance, { command, output, denials, state }: Seen): Denial[] {
+function needed(attendance: CommandMode, { command, output, denials, state }: Seen): HostDenial[] {
   if (attendance === 'unattended' && state === 'passed') return [];
   return denials.filter((denial) => {
     if (names(command, denial)) return true;
@@ -38,13 +38,18 @@ function needed(attendance: Attendance, { command, output, denials, state }: See
   });
 }
 
-export function neededHosts(attendance: Attendance, command: string, result: CommandResult): string[] {
+export function neededHosts(attendance: CommandMode, command: string, result: CommandResult): string[] {
   const state = result.exitCode === 0 ? 'passed' : 'failed';
   return needed(attendance, { ...result, command, state }).map(({ host }) => host);
 }
 
 /** Whether a running command should be stopped over a host, as package managers retry one for minutes. */
-export function waitsForHost(attendance: Attendance, command: string, progress: Progress, rejected: string[]): boolean {
+export function waitsForHost(
+  attendance: CommandMode,
+  command: string,
+  progress: CommandProgress,
+  rejected: string[],
+): boolean {
   const denials = progress.denials.filter(({ host, at, attempts }) =>
     rejected.includes(host) ? attempts >= FUTILE_ATTEMPTS : Date.now() - at >= GRACE_MS,
   );
@@ -55,5 +60,5 @@ export function waitsForHost(attendance: Attendance, command: string, progress: 
 }
 
 /** Those that an agent may want to know of. */
-export const notableHosts = (denials: Denial[]) =>
+export const notableHosts = (denials: HostDenial[]) =>
   denials.filter((denial) => !(denial.byBrowser && callsHome(denial))).map(({ host }) => host);

@@ -1,6 +1,6 @@
 import { type PhaseSpec, READ_ONLY_TOOLS } from '../plan/spec.ts';
 import type { AgentDefinition } from './definitions.ts';
-import { isMcpName, type McpRules, mcpRules } from './mcp/rules.ts';
+import { isMcpName, type McpRules, mcpRules } from './mcp-rules.ts';
 import { parseRule, pathMatcher, type Rule, TOOL_NAMES, type ToolName, toolsNamedBy } from './rules.ts';
 
 /** A call needs a grant from every list in `grants`, and no match in any list in `denials`. */

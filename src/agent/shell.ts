@@ -5,11 +5,11 @@ import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
 export type Word = { text: string; value: string; fixed: boolean };
 
 /** One reading of a command. Denials apply to all readings; a grant counts only for a `grantable` one. */
-export type Reading = { words: Word[]; grantable: boolean };
+export type CommandVariant = { words: Word[]; grantable: boolean };
 
 export type Script = {
   /** Each simple command as written, then with each wrapper taken off. */
-  commands: Reading[][];
+  commands: CommandVariant[][];
   redirects: { target: Word; writes: boolean }[];
 };
 
@@ -96,10 +96,10 @@ function wordsOf(command: Command): Word[] {
 }
 
 /** Adds to `script` whatever the command hands to another shell. */
-function unwrap(words: Word[], grantable: boolean, script: Script, nesting: number): Reading[] | undefined {
+function unwrap(words: Word[], grantable: boolean, script: Script, nesting: number): CommandVariant[] | undefined {
   if (words.length === 0) return [];
   if (nesting > MAX_NESTING) return undefined;
-  const readings: Reading[] = [{ words, grantable }];
+  const readings: CommandVariant[] = [{ words, grantable }];
   const inner = innerOf(words);
   for (const command of inner.commands) {
     const more = unwrap(command, grantable && inner.grants, script, nesting + 1);

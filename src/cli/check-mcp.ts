@@ -1,5 +1,5 @@
-import { isSafe } from '../agent/mcp/rules.ts';
-import { McpDown, type McpServer } from '../agent/mcp/server.ts';
+import { type McpServer, McpUnavailable } from '../agent/mcp/server.ts';
+import { isSafe } from '../agent/mcp-rules.ts';
 
 /** Starts the server and lists its tools, and calls none. Throws what the operator has to mend. */
 export async function checkMcpServer(server: McpServer): Promise<void> {
@@ -10,7 +10,7 @@ export async function checkMcpServer(server: McpServer): Promise<void> {
     if (unknown.length === 0) return;
     throw new Error(`It has no tool ${unknown.join(' or ')}. Under safe in team.yml, pick from: ${tools.join(', ')}.`);
   } catch (error) {
-    if (!(error instanceof McpDown)) throw error;
+    if (!(error instanceof McpUnavailable)) throw error;
     throw new Error(`${error.message} Check its entry in team.yml.\n${error.output}`.trim());
   } finally {
     await server.close();

@@ -1,4 +1,4 @@
-import type { McpSettings } from '../agent/mcp/server.ts';
+import type { McpSettings } from '../agent/mcp/settings.ts';
 import { resolvePath } from './files.ts';
 import { isDistinctive } from './redact.ts';
 import type { RepositoryEntry } from './team-schema.ts';

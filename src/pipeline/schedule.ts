@@ -29,7 +29,7 @@ export function nextTasks<T extends Task>(tasks: T[], states: States, workers: n
 }
 
 /** The waiting tasks that depend, at any depth, on a failed one. */
-export function doomedTasks<T extends Task>(tasks: T[], states: States): T[] {
+export function blockedTasks<T extends Task>(tasks: T[], states: States): T[] {
   const lost = new Set<Task>(tasks.filter((task) => stateOf(task.id, states) === 'failed'));
   // A set's iterator also visits what is added on the way.
   for (const task of lost) for (const dependant of dependants(task, tasks)) lost.add(dependant);

@@ -8,7 +8,7 @@ import { indexPhases } from './phase-index.ts';
 import { readBudget, readCheckpoints, readMemoryKeys, readTools } from './phase-settings.ts';
 import type { Phase } from './plan.ts';
 import { type Budget, DEFAULT_BUDGET, DEFAULT_CHECKPOINTS, DEFAULT_TOOLS, makeSpec, type PhaseSpec } from './spec.ts';
-import { isForPeople, riskCheckpoints } from './step-kinds.ts';
+import { isNonAgentStep, riskCheckpoints } from './step-kinds.ts';
 import { unique } from './unique.ts';
 
 const MAX_INPUT_FILES = 20;
@@ -65,9 +65,9 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
 
   const goal = goalOf(phase.title);
   const stated = phase.labelled.criteria ?? [];
-  const hasOpenWork = phase.steps.some(({ text, ticked }) => !ticked && !isForPeople(text));
+  const hasOpenWork = phase.steps.some(({ text, ticked }) => !ticked && !isNonAgentStep(text));
   const steps = phase.steps.filter(({ ticked }) => !(ticked && hasOpenWork)).map(({ text }) => text);
-  const statedWork = stated.filter((line) => !isForPeople(line));
+  const statedWork = stated.filter((line) => !isNonAgentStep(line));
   const work = statedWork.length > 0 ? statedWork : inferCriteria(steps, input);
   const criteria = work.length > 0 ? work.flatMap(normaliseCriterion) : [goal];
   const checkpoints = readCheckpoints(phase);
@@ -108,14 +108,14 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
     doneWhenInferred: statedWork.length === 0,
     vague: work.length === 0,
     ownChecks: checkCommands(criteria),
-    notForAgent: unique([...steps, ...stated].filter(isForPeople)),
+    notForAgent: unique([...steps, ...stated].filter(isNonAgentStep)),
     warnings,
   };
 }
 
 /** The steps that are an agent's job. Where the parts of a phase hold too many to read, their titles stand for them. */
 function inferCriteria(steps: string[], { phase, phases, isDone }: SpecInput): string[] {
-  const work = steps.filter((step) => !isForPeople(step));
+  const work = steps.filter((step) => !isNonAgentStep(step));
   const parts = phases.filter((part) => part.parentLine === phase.line && !isDone(part));
   if (work.length <= MAX_INFERRED || parts.length < 2) return work;
   return [

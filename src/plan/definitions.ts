@@ -1,6 +1,6 @@
 import { groupById } from './marker.ts';
 import { isPartOf, type Mention, parentOf } from './mentions.ts';
-import type { Entry } from './outline.ts';
+import type { OutlineItem } from './outline.ts';
 import { unique } from './unique.ts';
 
 /** The mention that defines a phase, the phase that it is a part of, and the mentions that only repeat it. */
@@ -25,7 +25,7 @@ export function titleOf({ mention, echoes }: Definition): string {
  * Decides which mentions are the plan's phases. A plan numbers one kind of thing, so only the surest kind that it has
  * is taken. Two definitions of one id both stay, and asking for that id is then ambiguous.
  */
-export function findDefinitions(mentions: Mention[], entries: Entry[]): Definition[] {
+export function findDefinitions(mentions: Mention[], entries: OutlineItem[]): Definition[] {
   const hasWork = (mention: Mention) =>
     mention.done !== undefined ||
     entries
@@ -98,7 +98,7 @@ function rankOf(mention: Mention, isEcho: boolean, hasWork: (mention: Mention) =
 }
 
 const MAX_RIVALS = 12;
-const FORMS: Entry['kind'][] = ['heading', 'text', 'item', 'row'];
+const FORMS: OutlineItem['kind'][] = ['heading', 'text', 'item', 'row'];
 
 /** Of the mentions of one id, drops those that are an overview of another, or a look back at it. */
 function withoutRepeats(rivals: Mention[], hasWork: (mention: Mention) => boolean): Mention[] {

@@ -1,5 +1,5 @@
 import { plainText } from './markdown.ts';
-import type { Entry } from './outline.ts';
+import type { OutlineItem } from './outline.ts';
 import { readStatus } from './status.ts';
 
 const LABELS = {
@@ -38,7 +38,7 @@ export function labelName(text: string): LabelName | undefined {
 }
 
 /** The label that an entry begins with. A heading is all label, and a bold one need not be known. */
-export function readLabel({ kind, text, ticked, number }: Entry): Label | undefined {
+export function readLabel({ kind, text, ticked, number }: OutlineItem): Label | undefined {
   if (kind === 'row') return undefined;
   const [bold, , boldWords] = BOLD.exec(text) ?? [];
   const [plain, plainWords] = PLAIN.exec(text) ?? [];

@@ -2,7 +2,7 @@ import { labelName } from './labels.ts';
 import { distinctSlug } from './location.ts';
 import { plainText } from './markdown.ts';
 import { bareId, extendsId, innerMarker, type Marker, PHASE_WORD, readMarker, sameId, UNIT_WORD } from './marker.ts';
-import { type Entry, TEXT_DEPTH } from './outline.ts';
+import { type OutlineItem, TEXT_DEPTH } from './outline.ts';
 import { bracketStatus, readStatus, takeBox, takeStatus } from './status.ts';
 
 /** What a heading says of the things under it: they are the phases, they are work of some kind, or they look back. */
@@ -10,7 +10,7 @@ type Section = 'phases' | 'work' | 'log' | undefined;
 
 /** A place where a plan names something that may be a phase. */
 export type Mention = Marker & {
-  entry: Entry;
+  entry: OutlineItem;
   title: string;
   /** The rest of an item or a row, after its title. */
   description: string;
@@ -51,7 +51,7 @@ function sectionOf(title: string): Section {
 }
 
 /** Every mention in reading order. Those of bare numbers, and of unnumbered things under "Phases", are included. */
-export function findMentions(entries: Entry[]): Mention[] {
+export function findMentions(entries: OutlineItem[]): Mention[] {
   const mentions: Mention[] = [];
   const headings = entries.filter(({ kind }) => kind === 'heading');
   const planTitle =
@@ -102,7 +102,7 @@ export function findMentions(entries: Entry[]): Mention[] {
   return mentions;
 }
 
-function isPhaseLead(entry: Entry, plain: string): boolean {
+function isPhaseLead(entry: OutlineItem, plain: string): boolean {
   const marker = readMarker(plain);
   if (!marker || marker.word === 'number' || marker.word === 'code') return false;
   return marker.setApart || /^\*\*[^*]+\*\*$/.test(entry.text);
@@ -111,7 +111,7 @@ function isPhaseLead(entry: Entry, plain: string): boolean {
 type Read = Marker & Pick<Mention, 'title' | 'description' | 'done'>;
 
 /** `isListed` says that the entry lies directly under the heading that gave it its section. */
-function readEntry(entry: Entry, plain: string, section: Section, isListed: boolean): Read | undefined {
+function readEntry(entry: OutlineItem, plain: string, section: Section, isListed: boolean): Read | undefined {
   if (entry.kind === 'row') return readRow(entry, isListed && section === 'phases');
   const isHeading = entry.kind === 'heading';
   const bold = isHeading ? undefined : /^\*\*([^*]+)\*\*/.exec(entry.text)?.[1];
@@ -162,7 +162,7 @@ function readEntry(entry: Entry, plain: string, section: Section, isListed: bool
   };
 }
 
-function readRow(entry: Entry, isListed: boolean): Read | undefined {
+function readRow(entry: OutlineItem, isListed: boolean): Read | undefined {
   const all = (entry.cells ?? [])
     .slice(0, 12)
     .map(({ header, text }) => ({ header: plainText(header), text: plainText(text) }));

@@ -3,7 +3,7 @@ import { type Block, isList, parseBlocks } from './markdown.ts';
 import { takeBox } from './status.ts';
 
 /** One thing that a plan says: a heading, a paragraph or a labelled line of one, a list item, or a table row. */
-export type Entry = {
+export type OutlineItem = {
   kind: 'heading' | 'text' | 'item' | 'row';
   /** Inline Markdown on one line, without its box or comments. */
   text: string;
@@ -24,14 +24,14 @@ const STARTS_ENTRY =
   /^(?:\*\*[^*]{1,80}(?:[:：]\*\*|\*\* ?[:：]|\*\*$)|\*\*\p{L}+ ?\d|[\p{Lu}\p{Lo}][\p{L}\d ]{0,24}(?:: |:$|：)|\p{L}+ \d+ [—–-] |[✅☐⬜⏳])/u;
 
 /** A plan's entries in reading order. Fences and comments are left out, so nothing in them can be a phase. */
-export function outline(text: string): Entry[] {
-  const entries: Entry[] = [];
-  const add = (kind: Entry['kind'], inline: string, line: number, depth: number, more?: Partial<Entry>) => {
+export function outline(text: string): OutlineItem[] {
+  const entries: OutlineItem[] = [];
+  const add = (kind: OutlineItem['kind'], inline: string, line: number, depth: number, more?: Partial<OutlineItem>) => {
     const visible = oneLine(inline.slice(0, MAX_ENTRY_CHARS).replace(/(`[^`]*`)|<!--.*?(?:-->|$)/gs, '$1'));
     entries.push({ kind, ...takeBox(visible), line, depth, ...more });
   };
 
-  const addParagraph = (block: Block, depth: number, item?: Partial<Entry>) => {
+  const addParagraph = (block: Block, depth: number, item?: Partial<OutlineItem>) => {
     for (const [index, part] of splitParagraph(block).entries()) {
       const bullet = LOOSE_BULLET.exec(part.text)?.[0];
       const heading = /^(#{2,6})(?=\p{L})/u.exec(part.text)?.[0];

@@ -1,7 +1,7 @@
 import { isEmptyField } from './empty-field.ts';
 import { type Label, type LabelName, labelName, readLabel } from './labels.ts';
 import { plainText } from './markdown.ts';
-import type { Entry } from './outline.ts';
+import type { OutlineItem } from './outline.ts';
 import { readValue } from './run-files.ts';
 import { isCondition, readStatus } from './status.ts';
 
@@ -23,7 +23,7 @@ export type PhaseBody = {
 type Statement = Step & { label: LabelName | undefined; isBullet: boolean; details: string[] };
 
 /** Entries from `ownUntil` on belong to the phase's parts: their criteria and steps count for it, their settings do not. */
-export function readBody(head: Entry, entries: Entry[], ownUntil: number): PhaseBody {
+export function readBody(head: OutlineItem, entries: OutlineItem[], ownUntil: number): PhaseBody {
   const cells = (head.cells ?? []).flatMap(({ header, text }) =>
     text.split(/<br ?\/?>/).map((value) => statement(value.trim(), labelName(header) ?? 'aside')),
   );
@@ -55,11 +55,11 @@ export function readBody(head: Entry, entries: Entry[], ownUntil: number): Phase
   };
 }
 
-function statement(text: string, label: LabelName | undefined, item?: Entry): Statement {
+function statement(text: string, label: LabelName | undefined, item?: OutlineItem): Statement {
   return { text, label, ticked: item?.ticked, isBullet: item !== undefined, details: [] };
 }
 
-function readStatements(entries: Entry[]): Statement[] {
+function readStatements(entries: OutlineItem[]): Statement[] {
   const statements: Statement[] = [];
   const scopes: { name: LabelName | undefined; depth: number; takesSiblings: boolean }[] = [];
   let bullet: { depth: number; details: string[] } | undefined;
@@ -95,7 +95,7 @@ function readStatements(entries: Entry[]): Statement[] {
 }
 
 /** Among criteria, "Result: the total is 3" and "Status: 200 is returned" are criteria too. */
-function isCriterion({ kind, text }: Entry, { name, value }: Label): boolean {
+function isCriterion({ kind, text }: OutlineItem, { name, value }: Label): boolean {
   const isSetting = text.startsWith('**') || (name === 'status' && readStatus(plainText(value)) !== undefined);
   return kind === 'item' && name !== 'criteria' && (name === 'aside' || !isSetting);
 }

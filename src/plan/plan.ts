@@ -2,7 +2,7 @@ import { type Definition, findDefinitions, titleOf } from './definitions.ts';
 import { plainText } from './markdown.ts';
 import { bareId, readMarker } from './marker.ts';
 import { findMentions, type Mention } from './mentions.ts';
-import { type Entry, outline } from './outline.ts';
+import { type OutlineItem, outline } from './outline.ts';
 import { type PhaseBody, readBody } from './phase-body.ts';
 import { isCondition, readStatus } from './status.ts';
 import { unique } from './unique.ts';
@@ -53,7 +53,7 @@ function placesOf(definitions: Definition[]): Map<number, number> {
   return places;
 }
 
-function readPhase(definition: Definition, next: Definition | undefined, entries: Entry[]) {
+function readPhase(definition: Definition, next: Definition | undefined, entries: OutlineItem[]) {
   const { mention, parent, echoes } = definition;
   const { entry, from, to } = mention;
   const ownUntil = next?.parent === mention ? next.mention.from - 1 - from : to - from;

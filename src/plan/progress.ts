@@ -6,8 +6,8 @@ import { entryLines, isLintComment, unlinted, withoutDirectives } from './progre
 import type { AgentReturn } from './return.ts';
 import { safeLine, section } from './safe-markdown.ts';
 
-export type Part = { title: string; lines: string[] };
-export type Result = {
+export type ProgressSection = { title: string; lines: string[] };
+export type ProgressResult = {
   phaseId: string;
   /** Of the plan's phase that the result is for. */
   fingerprint?: string;
@@ -19,9 +19,10 @@ export type Result = {
   artifacts: string[];
   openQuestions: string[];
   nextPhaseHint: string;
-  parts: Part[];
+  parts: ProgressSection[];
 };
-export type ProgressRecord = { key: string; result: Result } | { key: string; entryKey: string; part: Part };
+export type ProgressRecord =
+  { key: string; result: ProgressResult } | { key: string; entryKey: string; part: ProgressSection };
 
 /** An entry, or with `entryKey` a part of one, ready to be written. */
 type Addition = { key: string; entryKey?: string; lines: string[] };
@@ -165,7 +166,7 @@ function safeKey(key: string): string {
 
 const item = (text: string) => entryLines(`- ${oneLine(text)}`).join(' ');
 
-function resultLines(result: Result, key: string): string[] {
+function resultLines(result: ProgressResult, key: string): string[] {
   return [
     `### Phase ${safeLine(oneLine(result.phaseId))} Result`,
     keyLine(key),
@@ -183,7 +184,7 @@ function resultLines(result: Result, key: string): string[] {
   ];
 }
 
-function partLines({ title, lines }: Part, key?: string): string[] {
+function partLines({ title, lines }: ProgressSection, key?: string): string[] {
   const body = entryLines(lines.join('\n'));
   return [
     `#### ${safeLine(oneLine(title))}`,

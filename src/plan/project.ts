@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { NODE_FILES, nodeCommands } from './project/node.ts';
 import { PYTHON_FILES, pythonCommands } from './project/python.ts';
-import { type Commands, NOTHING, type Project } from './project/root-files.ts';
+import { type Commands, NO_COMMANDS, type Project } from './project/root-files.ts';
 
 export { readManifest } from './project/node.ts';
 
@@ -28,7 +28,7 @@ export function proposeCommands(contents: Map<string, string>, paths: string[]):
 }
 
 function rustCommands({ has, text }: Project): Commands {
-  if (!has('Cargo.toml')) return NOTHING;
+  if (!has('Cargo.toml')) return NO_COMMANDS;
   // Cargo would test only the root package of a workspace that has one.
   const manifest = text('Cargo.toml');
   const members = /^\[package\]/m.test(manifest) && /^members *=/m.test(manifest) ? ' --workspace' : '';
@@ -36,7 +36,7 @@ function rustCommands({ has, text }: Project): Commands {
 }
 
 function goCommands({ has }: Project): Commands {
-  if (!has('go.mod')) return NOTHING;
+  if (!has('go.mod')) return NO_COMMANDS;
   return { setup: has('go.sum') && !has('vendor/modules.txt') ? ['go mod download'] : [], checks: ['go test ./...'] };
 }
 

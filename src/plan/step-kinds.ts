@@ -12,7 +12,7 @@ const FOR_PEOPLE = [
 ];
 
 /** Committing, pushing and keeping the records are the bot's job, and approving is a person's. */
-export function isForPeople(line: string): boolean {
+export function isNonAgentStep(line: string): boolean {
   const plain = plainText(line);
   return FOR_PEOPLE.some((pattern) => pattern.test(plain));
 }

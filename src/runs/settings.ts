@@ -1,4 +1,4 @@
-import type { McpSettings } from '../agent/mcp/server.ts';
+import type { McpSettings } from '../agent/mcp/settings.ts';
 import type { Price } from '../agent/model.ts';
 import type { Host } from '../forge/host.ts';
 import type { Budget } from '../plan/spec.ts';

@@ -1,9 +1,9 @@
 // Keeps the agent's own git and the bot's snapshots in step, so that what its `git status` shows is what gets pushed.
 import { join } from 'node:path';
 import { z } from 'zod';
-import { readNote, writeNote } from './folders.ts';
+import { readStateFile, writeStateFile } from './fs/folders.ts';
+import { readEntry, statEntry } from './fs/no-follow.ts';
 import { createScratchRepository, type Scratch } from './git/scratch.ts';
-import { readEntry, statEntry } from './no-follow.ts';
 import type { RunOptions, Shell } from './shell.ts';
 import type { Staged } from './snapshots/ignored.ts';
 
@@ -120,10 +120,10 @@ export class AgentGit {
   }
 
   #state() {
-    return stateSchema.safeParse(JSON.parse(readNote(this.#stateFile) ?? '{}')).data;
+    return stateSchema.safeParse(JSON.parse(readStateFile(this.#stateFile) ?? '{}')).data;
   }
 
   #save(state: z.infer<typeof stateSchema>): void {
-    writeNote(this.#stateFile, JSON.stringify(state));
+    writeStateFile(this.#stateFile, JSON.stringify(state));
   }
 }

@@ -11,8 +11,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { isWithin } from './folders.ts';
-import { inFolderOf, NO_FOLLOW, statEntry, toRaw } from './no-follow.ts';
+import { isWithin } from './fs/folders.ts';
+import { inFolderOf, NO_FOLLOW, statEntry, toRaw } from './fs/no-follow.ts';
 import { SANDBOX_PATHS } from './sandbox/sandbox.ts';
 
 const { O_CREAT, O_RDONLY, O_WRONLY } = constants;
@@ -45,7 +45,7 @@ const REASONS: Record<string, string> = {
 };
 
 /** Where each area is on this machine, and the paths in the tree that only the bot writes: files, or folders ending in /. */
-export type Reach = { folders: Record<(typeof AREAS)[number], string>; reserved: string[] };
+export type PathAccess = { folders: Record<(typeof AREAS)[number], string>; reserved: string[] };
 
 export type Located = {
   /** In the sandbox, with links resolved. */
@@ -59,7 +59,7 @@ export type Located = {
 type Target = { area: (typeof AREAS)[number]; root: string; inArea: string; absolute: string };
 
 /** The path need not exist. */
-export async function locate(reach: Reach, path: string): Promise<Located> {
+export async function locate(reach: PathAccess, path: string): Promise<Located> {
   const { root, inArea, absolute } = confine(reach, path);
   const stats = statEntry(root, toRaw(inArea));
   const kind = stats?.isFile() ? 'file' : stats?.isDirectory() ? 'folder' : undefined;
@@ -67,7 +67,7 @@ export async function locate(reach: Reach, path: string): Promise<Located> {
 }
 
 /** Refuses a file of more than `maxBytes`. */
-export async function readFile(reach: Reach, path: string, maxBytes: number): Promise<Uint8Array> {
+export async function readFile(reach: PathAccess, path: string, maxBytes: number): Promise<Uint8Array> {
   return withFile(confine(reach, path), path, O_RDONLY, (file, size) => {
     if (size > maxBytes) {
       throw new PathError(`${path} has ${size} bytes; the limit is ${maxBytes}. Use a command to read a part of it.`);
@@ -77,7 +77,7 @@ export async function readFile(reach: Reach, path: string, maxBytes: number): Pr
 }
 
 /** Makes missing folders, and keeps the mode of an existing file. */
-export async function writeFile(reach: Reach, path: string, content: Uint8Array | string): Promise<void> {
+export async function writeFile(reach: PathAccess, path: string, content: Uint8Array | string): Promise<void> {
   const target = confine(reach, path);
   if (target.area === 'records') throw recordError(path);
   if (target.area === 'tree') {
@@ -92,7 +92,7 @@ export async function writeFile(reach: Reach, path: string, content: Uint8Array 
   });
 }
 
-function confine(reach: Reach, path: string): Target {
+function confine(reach: PathAccess, path: string): Target {
   if (path.length > MAX_PATH_LENGTH || path.includes('\0')) {
     throw new PathError(`A path has at most ${MAX_PATH_LENGTH} characters and no NUL character.`);
   }
@@ -101,13 +101,13 @@ function confine(reach: Reach, path: string): Target {
   return target;
 }
 
-function targetOf({ folders }: Reach, absolute: string): Target | undefined {
+function targetOf({ folders }: PathAccess, absolute: string): Target | undefined {
   const area = AREAS.find((name) => isWithin(absolute, SANDBOX_PATHS[name]));
   return area && { area, root: folders[area], inArea: relative(SANDBOX_PATHS[area], absolute), absolute };
 }
 
 /** Like realpath, but the end of the path, or of a link, may be missing. */
-function followLinks(reach: Reach, path: string): string {
+function followLinks(reach: PathAccess, path: string): string {
   const names = path.split('/').reverse();
   let current = isAbsolute(path) ? '/' : SANDBOX_PATHS.tree;
   let links = 0;
@@ -145,7 +145,7 @@ function fold(path: string): string[] {
     .map((name) => name.replace(/(?<=[^. ])[. ]+$/, ''));
 }
 
-function refuseReserved({ reserved }: Reach, path: string, inTree: string): void {
+function refuseReserved({ reserved }: PathAccess, path: string, inTree: string): void {
   const names = fold(inTree);
   if (names.some((name) => /^(\.git|git~1)(:|$)/.test(name))) {
     throw new PathError(`${path} belongs to git and cannot be written. Use a git command.`);

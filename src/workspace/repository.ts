@@ -1,30 +1,21 @@
-import type { Environments } from './environment/environments.ts';
-import { type Clone, type Fetched, peopleBranches } from './git/clone.ts';
+import { mkdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { borrowGitFolder } from './fs/folders.ts';
+import { type Clone, type FetchResult, nonBotBranches } from './git/clone.ts';
 import { codeTreeOf } from './git/code-tree.ts';
 import { type Edit, EMPTY_COMMIT, editCommit, privateCommit, privateMessage, writeEmptyCommit } from './git/commits.ts';
-import { type Composed, composeOrphan, composePush, type Push } from './git/compose.ts';
-import { type Change, type Destroyed, findDestroyed, listChanges, renderPatch } from './git/diff.ts';
+import { type ComposeResult, composeOrphan, composePush, type Push } from './git/compose.ts';
+import { type Change, type DestroyedFile, findDestroyed, listChanges, renderPatch } from './git/diff.ts';
 import { GitError } from './git/errors.ts';
-import type { Git } from './git/git.ts';
+import { gitIn } from './git/git.ts';
 import { type Replay, replayCode, withMarkers } from './git/merge.ts';
 import { Reader } from './git/reader.ts';
-import { addressOf, branchRef, REMOTE_NAME, reaching } from './git/remote.ts';
-import { mergeBaseIn, type Records, type Start } from './git/start.ts';
-import type { Sandbox } from './sandbox/sandbox.ts';
-import type { Compaction, Packs } from './snapshots/packs.ts';
-import { type Purpose, Workspace } from './workspace.ts';
+import { addressOf, branchRef, REMOTE_NAME, remoteOptions } from './git/remote.ts';
+import { mergeBaseIn, type RecordRules, type Start } from './git/start.ts';
+import { type Compaction, type PackStore, Packs } from './snapshots/packs.ts';
+import { type RunFolder, Workspace, type WorkspacePurpose, type WorkspaceServices } from './workspace.ts';
 
 export type { Change, Edit, Start };
-/** What the workspaces of all runs share. */
-export type Machine = { sandbox: Sandbox; environments: Environments };
-export type RunFolder = Machine & {
-  root: string;
-  gitDir: string;
-  git: Git;
-  clone: Clone;
-  packs: Packs;
-  rules: Records;
-};
 
 /** Someone else pushed first: before our push began, or while it was on its way. */
 const MOVED =
@@ -52,13 +43,13 @@ export class Repository extends Reader {
   }
 
   /** The freshly fetched branch with the base merged in, or the base where there is no such branch. */
-  async start(at: { base?: string; branch: string; fetched?: Fetched }): Promise<Start> {
+  async start(at: { base?: string; branch: string; fetched?: FetchResult }): Promise<Start> {
     const { clone, packs, rules } = this.#run;
     branchRef(at.branch);
     const { heads, defaultBranch } = at.fetched ?? (await clone.fetch());
     const baseBranch = at.base ?? defaultBranch;
     branchRef(baseBranch);
-    const branches = peopleBranches(heads);
+    const branches = nonBotBranches(heads);
     if (!heads.has(baseBranch) && branches.length > 0) {
       throw new GitError(
         'no_branch',
@@ -98,7 +89,7 @@ export class Repository extends Reader {
     return renderPatch(this.git, from, to, this.#records);
   }
 
-  destroyed(start: string, commit: string): Promise<Destroyed[]> {
+  destroyed(start: string, commit: string): Promise<DestroyedFile[]> {
     return findDestroyed(this.git, start, commit, this.#records);
   }
 
@@ -107,7 +98,7 @@ export class Repository extends Reader {
     return codeTreeOf(this.git, commit, this.#records);
   }
 
-  async compose(push: Push): Promise<Composed> {
+  async compose(push: Push): Promise<ComposeResult> {
     const { clone, packs, rules } = this.#run;
     branchRef(push.branch);
     const { heads } = await clone.fetch();
@@ -134,7 +125,7 @@ export class Repository extends Reader {
       throw new GitError('failed', `Commit ${commit} is a private snapshot, which is never pushed.`);
     }
     await clone.lfs.upload(this.git, commit, packs.lfsObjects);
-    const options = await reaching(clone.remote);
+    const options = await remoteOptions(clone.remote);
     const flags = ['--porcelain', '--progress', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
     const output = await this.git(['push', ...flags, REMOTE_NAME, refspec], { ...options, accept: [1] });
     if (output.code === 0) return 'pushed';
@@ -150,7 +141,7 @@ export class Repository extends Reader {
   }
 
   /** It need not exist yet. */
-  workspaceNamed(name: string, purpose?: Purpose): Workspace {
+  workspaceNamed(name: string, purpose?: WorkspacePurpose): Workspace {
     return new Workspace(this.#run, name, purpose);
   }
 
@@ -164,4 +155,23 @@ export class Repository extends Reader {
   removeWorkspace(name: string): Promise<void> {
     return this.workspaceNamed(name).remove();
   }
+}
+
+/** A run's private repository in `dir`, brought up to date with `packs`. Removing `dir` removes all of it. */
+export async function openRepository(
+  clone: Clone,
+  dir: string,
+  options: RecordRules & WorkspaceServices & { packs: PackStore },
+): Promise<Repository> {
+  if (!clone.identity()) await clone.fetch();
+  mkdirSync(dir, { recursive: true });
+  const root = realpathSync(dir);
+  const gitDir = join(root, 'git');
+  borrowGitFolder(gitDir, { objectsDir: clone.objectsDir, lfsDir: clone.lfs.dir });
+  // The store holds everything that matters here, so nothing waits for the disk.
+  const git = gitIn({ gitDir, config: { 'core.fsync': 'none' } });
+  const packs = new Packs(git, clone, options.packs, join(root, `packs-${clone.identity()}`));
+  await packs.catchUp();
+  const { sandbox, environments } = options;
+  return new Repository({ sandbox, environments, root, gitDir, git, clone, packs, rules: options });
 }

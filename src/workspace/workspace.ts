@@ -3,29 +3,35 @@ import { dirname, join } from 'node:path';
 import { AgentGit } from './agent-git.ts';
 import { PARTS, refresh, takeInventory } from './environment/copies.ts';
 import { configureHome } from './environment/downloads.ts';
-import { runSetup, type Setup, type SetupFailure } from './environment/setup.ts';
-import type { SetupChanges } from './environment/setup-changes.ts';
-import { exclusive } from './exclusive.ts';
-import { digest, discardFolder, withAccess, writeNote } from './folders.ts';
+import type { Environments } from './environment/environments.ts';
+import { exclusive } from './fs/exclusive.ts';
+import { digest, discardFolder, withAccess, writeStateFile } from './fs/folders.ts';
 import { GitError } from './git/errors.ts';
 import { treePath } from './git/reader.ts';
 import { SCRATCH_MOUNTS } from './git/scratch.ts';
-import { type Located, locate, type Reach, readFile, writeFile } from './paths.ts';
-import type { RunFolder } from './repository.ts';
+import { type Located, locate, type PathAccess, readFile, writeFile } from './paths.ts';
 import {
   type CommandResult,
   type Folders,
   isDiskLimit,
   type ResourceLimits,
   SANDBOX_PATHS,
+  type Sandbox,
 } from './sandbox/sandbox.ts';
+import { runSetup, type Setup, type SetupFailure } from './setup.ts';
 import { type Interruption, type RunOptions, Shell } from './shell.ts';
+import type { RunGit } from './snapshots/run-git.ts';
+import type { SetupChanges } from './snapshots/setup-changes.ts';
 import { type Snapshot, WorkTree } from './snapshots/work-tree.ts';
+
+/** What the workspaces of all runs share. */
+export type WorkspaceServices = { sandbox: Sandbox; environments: Environments };
+export type RunFolder = WorkspaceServices & RunGit;
 
 export type { CommandResult, RunOptions };
 
 /** For a `check`, git shows everything that setup changed, as it would in CI. */
-export type Purpose = 'agent' | 'check';
+export type WorkspacePurpose = 'agent' | 'check';
 
 /** In a workspace's folder: all that commands can write to, which is also what an environment is a copy of. */
 export const FILES_FOLDER = 'files';
@@ -35,18 +41,18 @@ export class Workspace {
   /** On this machine. Commands see them under `SANDBOX_PATHS`. */
   readonly folders: Folders;
   readonly #run: RunFolder;
-  readonly #purpose: Purpose;
+  readonly #purpose: WorkspacePurpose;
   readonly #root: string;
   readonly #files: string;
   readonly #stateDir: string;
-  readonly #reach: Reach;
+  readonly #reach: PathAccess;
   readonly #shell: Shell;
   readonly #tree: WorkTree;
   readonly #git: AgentGit;
   #lostAt: string | undefined;
   #unsynced = false;
 
-  constructor(run: RunFolder, name: string, purpose: Purpose = 'agent') {
+  constructor(run: RunFolder, name: string, purpose: WorkspacePurpose = 'agent') {
     const id = `ws_${digest(`${run.root}\0${name}`)}`;
     this.#run = run;
     this.#purpose = purpose;
@@ -192,7 +198,7 @@ export class Workspace {
   provideRecords(files: Map<string, Uint8Array | string>): void {
     const folder = this.#reach.folders.records;
     for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true });
-    for (const [path, content] of files) if (treePath(path)) writeNote(join(folder, path), content);
+    for (const [path, content] of files) if (treePath(path)) writeStateFile(join(folder, path), content);
   }
 
   /** Ends every process in it. The next command opens a new session. */

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { builtInAgents } from '../../src/agent/definitions.ts';
 import { failureExcerpt } from '../../src/agent/excerpt.ts';
-import { notices } from '../../src/agent/notices.ts';
+import { notices } from '../../src/agent/prompts/notices.ts';
 import { designTokens } from '../../src/plan/design-tokens.ts';
 import { parseReturn, printedCheckpoint } from '../../src/plan/return.ts';
 import { opening } from './opening.ts';

@@ -5,10 +5,10 @@ import { startModel } from '../../playground/model/stand-in.ts';
 import { call, say, steps } from '../../playground/model/steps.ts';
 import { DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/agent/anthropic/models.ts';
 import { anthropicProvider } from '../../src/agent/anthropic/provider.ts';
-import { withShorterNotes } from '../../src/agent/conversation.ts';
 import { builtInAgents } from '../../src/agent/definitions.ts';
 import { costUsd } from '../../src/agent/model.ts';
-import { notices } from '../../src/agent/notices.ts';
+import { withShorterNotes } from '../../src/agent/prompts/conversation.ts';
+import { notices } from '../../src/agent/prompts/notices.ts';
 import { probeModels } from '../../src/probes.ts';
 import { opening } from './opening.ts';
 
@@ -202,7 +202,7 @@ test('no credential from the environment is sent, with a turn or with the probe 
   const model = { apiKey: 'own-key', baseUrl: `http://127.0.0.1:${server.address().port}` };
   const { ask } = await connect(() => say(''), model);
   await ask();
-  await Promise.all(probeModels({ model, engine: { models: { sonnet: DEFAULT_MODELS.sonnet } } }));
+  await Promise.all(probeModels({ engine: { models: { sonnet: DEFAULT_MODELS.sonnet } } }, anthropicProvider(model)));
   expect(seen.map(({ authorization }) => authorization)).toEqual(['Bearer own-key', 'Bearer own-key']);
   expect(JSON.stringify(seen)).not.toContain('other-');
 });

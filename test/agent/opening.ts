@@ -1,7 +1,7 @@
 import { DEFAULT_MODELS } from '../../src/agent/anthropic/models.ts';
-import { openConversation } from '../../src/agent/conversation.ts';
 import { builtInAgents } from '../../src/agent/definitions.ts';
 import { permissionsFor } from '../../src/agent/permissions.ts';
+import { openConversation } from '../../src/agent/prompts/conversation.ts';
 import { makeSpec } from '../../src/plan/spec.ts';
 
 /** A built-in agent's conversation about a small spec. */

@@ -6,10 +6,11 @@ import fc from 'fast-check';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { permissionsFor } from '../../src/agent/permissions.ts';
 import { TOOL_NAMES } from '../../src/agent/rules.ts';
-import { describeCall, isReadOnly, runTool } from '../../src/agent/tools.ts';
+import { describeCall, isReadOnly, runTool } from '../../src/agent/tools/registry.ts';
 import { Environments } from '../../src/workspace/environment/environments.ts';
 import { Clone } from '../../src/workspace/git/clone.ts';
 import type { Repository } from '../../src/workspace/repository.ts';
+import { openRepository } from '../../src/workspace/repository.ts';
 import { startSandbox } from '../../src/workspace/sandbox/bubblewrap.ts';
 import type { Workspace } from '../../src/workspace/workspace.ts';
 
@@ -64,7 +65,7 @@ beforeAll(async () => {
     submodules: [],
   });
   const packs = { save: async () => ++made, after: async () => [] };
-  repository = await clone.forRun(join(root, 'run'), {
+  repository = await openRepository(clone, join(root, 'run'), {
     records: ['progress.md'],
     mergeRecord: (_, theirs) => theirs,
     packs,

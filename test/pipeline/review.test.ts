@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { sensitiveChanges, withScripts } from '../../src/pipeline/call-outs.ts';
 import { needsReviewers } from '../../src/pipeline/review.ts';
+import { expandScripts, sensitiveChanges } from '../../src/pipeline/sensitive-changes.ts';
 
 test.each([
   ['src/auth/index.ts', '', 'auth'],
@@ -55,11 +55,11 @@ test('checks are followed through the scripts of package.json, and no further', 
     start: 'node .',
     '//': ['A comment, as people write them here'],
   };
-  expect(withScripts(['npm test'], JSON.stringify({ scripts }))).toEqual([
+  expect(expandScripts(['npm test'], JSON.stringify({ scripts }))).toEqual([
     'npm test',
     scripts.test,
     'tsc',
     scripts['test:unit'],
   ]);
-  expect(withScripts(['npm test'], '{')).toEqual(['npm test']);
+  expect(expandScripts(['npm test'], '{')).toEqual(['npm test']);
 });

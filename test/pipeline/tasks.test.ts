@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { graphProblem, MAX_TASKS } from '../../src/pipeline/graph.ts';
-import { doomedTasks, nextTasks } from '../../src/pipeline/schedule.ts';
+import { blockedTasks, nextTasks } from '../../src/pipeline/schedule.ts';
 
 const AGENTS = ['executor', 'debugger'];
 const task = (id, depends_on = [], fields = {}) => ({
@@ -99,7 +99,7 @@ describe('the schedule', () => {
 
   test('a failure dooms what depends on it, at any depth', () => {
     const tasks = [task('c', ['b']), task('b', ['a']), task('a'), task('d')];
-    expect(ids(doomedTasks(tasks, { a: 'failed' }))).toEqual(['c', 'b']);
+    expect(ids(blockedTasks(tasks, { a: 'failed' }))).toEqual(['c', 'b']);
   });
 
   test('in any order of events, a task starts exactly when it may, and every task ends', () => {
@@ -114,7 +114,7 @@ describe('the schedule', () => {
         !among('running', 'held').some((other) => other.files.some((file) => files.includes(file)));
 
       for (let step = 0; ; step++) {
-        for (const { id } of doomedTasks(tasks, states)) states[id] = 'doomed';
+        for (const { id } of blockedTasks(tasks, states)) states[id] = 'doomed';
         for (const starting of nextTasks(tasks, states, workers)) {
           expect(mayStart(starting)).toBe(true);
           states[starting.id] = 'running';

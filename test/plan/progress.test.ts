@@ -6,12 +6,12 @@ import {
   addToProgress,
   mergeProgress,
   type ProgressRecord,
+  type ProgressResult,
   phaseResults,
-  type Result,
 } from '../../src/plan/progress.ts';
 import { seeded, soup } from './markdown-soup.ts';
 
-const entry = (key: string, more: Partial<Result> = {}): ProgressRecord => ({
+const entry = (key: string, more: Partial<ProgressResult> = {}): ProgressRecord => ({
   key,
   result: {
     phaseId: '2',

@@ -3,7 +3,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { Environments } from '../../src/workspace/environment/environments.ts';
-import { grantAccess } from '../../src/workspace/folders.ts';
+import { grantAccess } from '../../src/workspace/fs/folders.ts';
+import { openRepository } from '../../src/workspace/repository.ts';
 import { BRANCH, machine, RUN, read, runFrom, work, world, write } from './git-world.ts';
 import { patiently } from './sandbox-fixture.ts';
 
@@ -17,7 +18,7 @@ async function opened(budgetMb?) {
   const shared = await machine(join(place.root, 'shared'), budgetMb);
   const { environments } = shared;
   const options = { ...shared, records: [], mergeRecord: (_, theirs) => theirs, packs: place.packs };
-  const repository = await place.clone().forRun(join(place.root, 'run'), options);
+  const repository = await openRepository(place.clone(), join(place.root, 'run'), options);
   const start = await repository.start({ branch: BRANCH });
   async function setUp(commands, secrets = {}, more = {}) {
     const workspace = await repository.workspace('setup', start.commit);

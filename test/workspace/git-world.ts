@@ -6,6 +6,7 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { Environments } from '../../src/workspace/environment/environments.ts';
 import { Clone, type Remote } from '../../src/workspace/git/clone.ts';
 import type { Edit, Repository, Start } from '../../src/workspace/repository.ts';
+import { openRepository } from '../../src/workspace/repository.ts';
 import { startSandbox } from '../../src/workspace/sandbox/bubblewrap.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
@@ -95,7 +96,7 @@ export function world(files?: Files, defaultBranch = 'main') {
       ...remote,
     });
   const open = async (remote: Partial<Remote> = {}, name = 'one') =>
-    clone(remote, name).forRun(join(root, name, 'run'), {
+    openRepository(clone(remote, name), join(root, name, 'run'), {
       ...(await machine(join(root, name))),
       records: ['task_plan.md', 'progress.md', 'docs/notes/progress.md', '.omc/'],
       mergeRecord: (_path, theirs, ours) => addLines(theirs, ours),

@@ -4,9 +4,12 @@ import { type CallToolResult, Client, SdkHttpError } from '@modelcontextprotocol
 import { z } from 'zod';
 import { sentence } from '../../plan/format.ts';
 import { HttpTransport, isRefusal } from './http.ts';
+import type { McpTool } from './schemas.ts';
 import { listedTool, usableTools } from './schemas.ts';
-import type { McpResult, McpSettings, McpTool } from './server.ts';
+import type { McpSettings } from './settings.ts';
 import { ProcessGroupTransport } from './stdio.ts';
+
+export type McpResult = { content: string; isError: boolean };
 
 /** `npx` may have to download the server first. */
 const START_MS = 60_000;

@@ -5,9 +5,12 @@ import { z } from 'zod';
 import { shorten } from '../../plan/format.ts';
 import { mapStrings } from '../../plan/map-strings.ts';
 import { wellFormed } from '../excerpt.ts';
+import { toolName } from '../mcp-rules.ts';
 import type { ToolSchema } from '../messages.ts';
-import { toolName } from './rules.ts';
-import type { McpSettings, McpTool } from './server.ts';
+import type { McpSettings } from './settings.ts';
+
+/** `own` and `inputSchema` are as the server gives them, and `schema` is what the model gets. */
+export type McpTool = { own: string; inputSchema: Record<string, unknown>; schema: ToolSchema };
 
 const MAX_NAME_CHARS = 128;
 const MAX_DESCRIPTION_CHARS = 4000;

@@ -1,28 +1,15 @@
 import { shorten } from '../../plan/format.ts';
 import { failureExcerpt } from '../excerpt.ts';
-import type { ToolSchema } from '../messages.ts';
 import type { Connection } from './connection.ts';
-
-export type Program = { command: string; args: string[]; env: Record<string, string> };
-
-export type McpSettings = {
-  name: string;
-  via: Program | { url: string; headers: Record<string, string> };
-  /** The tools that run without asking, by the server's own names or patterns with `*`. */
-  safe: string[];
-};
-
-/** `own` and `inputSchema` are as the server gives them, and `schema` is what the model gets. */
-export type McpTool = { own: string; inputSchema: Record<string, unknown>; schema: ToolSchema };
-
-export type McpResult = { content: string; isError: boolean };
+import type { McpTool } from './schemas.ts';
+import type { McpSettings } from './settings.ts';
 
 type Reached = { connection: Connection; tools: McpTool[] };
 
 const MAX_CAUSE_CHARS = 500;
 const MAX_OUTPUT_CHARS = 2000;
 
-export class McpDown extends Error {
+export class McpUnavailable extends Error {
   constructor(
     message: string,
     readonly output: string,
@@ -79,10 +66,13 @@ export class McpServer {
     }
   }
 
-  private down(connection: Connection, error: unknown): McpDown {
+  private down(connection: Connection, error: unknown): McpUnavailable {
     const { name, via } = this.settings;
     const cause = shorten(this.redact(connection.explain(error)), MAX_CAUSE_CHARS);
     const output = failureExcerpt(this.redact(connection.output()), MAX_OUTPUT_CHARS);
-    return new McpDown(`The MCP server ${name} could not be ${'url' in via ? 'reached' : 'started'}. ${cause}`, output);
+    return new McpUnavailable(
+      `The MCP server ${name} could not be ${'url' in via ? 'reached' : 'started'}. ${cause}`,
+      output,
+    );
   }
 }

@@ -5,7 +5,7 @@ import { mkdir } from 'node:fs/promises';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { Output } from '../../workspace/sandbox/output.ts';
-import type { Program } from './server.ts';
+import type { Program } from './settings.ts';
 
 /** Descriptor 3 closes when the bot lets go of it or dies. A watcher then ends the whole process group. */
 const WATCHED = `(trap '' TERM; read _ <&3; kill -TERM 0; sleep 2; kill -KILL 0) >/dev/null 2>&1 &

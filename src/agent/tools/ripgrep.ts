@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { rgPath } from '@vscode/ripgrep';
-import { loopTurn } from '../../workspace/loop-turn.ts';
+import { yieldToEventLoop } from '../../workspace/fs/event-loop.ts';
 import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -29,7 +29,7 @@ export async function ripgrep(
   const timeout = Math.max(1, Math.ceil(Math.min(TIMEOUT_MS, run.timeoutMs)));
   const [file, confined] = workspace.confine(rgPath, at.cwd);
   const maxBuffer = at.enoughBytes ?? MAX_OUTPUT_BYTES;
-  await loopTurn();
+  await yieldToEventLoop();
   return new Promise((resolve, reject) => {
     execFile(
       file,

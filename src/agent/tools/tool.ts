@@ -5,7 +5,16 @@ import type { RunOptions, Workspace } from '../../workspace/workspace.ts';
 import type { ToolSchema } from '../messages.ts';
 import { type Permissions, pathFilter } from '../permissions.ts';
 import type { ToolName } from '../rules.ts';
-import type { ToolResult } from '../tools.ts';
+
+export type ToolResult = {
+  id: string;
+  content: string;
+  isError: boolean;
+  /** What may have changed. */
+  touched: string[] | 'any';
+  /** Those that the command needed. */
+  deniedHosts: string[];
+};
 
 /** `run.timeoutMs` is what is left of the agent's budget. */
 export type ToolContext = {

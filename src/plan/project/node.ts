@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { stringsAt } from '../toml.ts';
-import { type Commands, NOTHING, type Project } from './root-files.ts';
+import { type Commands, NO_COMMANDS, type Project } from './root-files.ts';
+import { stringsAt } from './toml.ts';
 
 const PLAYWRIGHT_CONFIGS = ['ts', 'js', 'mts', 'mjs', 'cjs'].map((ending) => `playwright.config.${ending}`);
 const WORKFLOWS = ['ci', 'CI', 'test', 'tests', 'main', 'node.js', 'nodejs'].flatMap((name) =>
@@ -81,7 +81,7 @@ function packageManager({ has }: Project, manifest: Manifest) {
 export function nodeCommands(project: Project): Commands {
   const { text, has, paths } = project;
   const manifest = readManifest(text('package.json'));
-  if (!manifest) return NOTHING;
+  if (!manifest) return NO_COMMANDS;
   const { scripts, dependencies, devDependencies, optionalDependencies, peerDependencies } = manifest;
   const tool = packageManager(project, manifest);
   const hasWorkspaces =

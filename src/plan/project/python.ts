@@ -1,5 +1,5 @@
-import { keysAt, readToml, stringsAt, type Table, valuesAt } from '../toml.ts';
-import { type Commands, NOTHING, type Project } from './root-files.ts';
+import { type Commands, NO_COMMANDS, type Project } from './root-files.ts';
+import { keysAt, readToml, stringsAt, type Table, valuesAt } from './toml.ts';
 
 const TESTING = ['test', 'tests', 'testing'];
 const REQUIREMENTS = [
@@ -63,7 +63,7 @@ export function pythonCommands(project: Project): Commands {
     ...(group ? [`--group ${group}`] : []),
   ];
   const hasConftest = paths.some((path) => /^(?:tests?\/)?conftest\.py$/.test(path));
-  if (declared.length === 0 && !namesPytest && !hasConftest) return NOTHING;
+  if (declared.length === 0 && !namesPytest && !hasConftest) return NO_COMMANDS;
   const setup = [
     'python3 -m venv .venv',
     // The first pip that knows dependency groups.

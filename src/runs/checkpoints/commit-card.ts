@@ -1,4 +1,4 @@
-import { sensitiveChanges, withScripts } from '../../pipeline/call-outs.ts';
+import { expandScripts, sensitiveChanges } from '../../pipeline/sensitive-changes.ts';
 import { decodeText } from '../../plan/decode.ts';
 import type { Ask, Shown } from '../../store/checkpoints.ts';
 import { dispatchesOf } from '../../store/dispatches.ts';
@@ -85,7 +85,7 @@ export async function commitCard(
     branchAccount(job),
   ]);
   const checks = work.checks.map((check) => check.command);
-  const commands = withScripts(checks, manifest && decodeText(manifest));
+  const commands = expandScripts(checks, manifest && decodeText(manifest));
   const flags = [
     ...(await credentialsIn(patch)),
     ...sensitiveChanges(changes, commands),

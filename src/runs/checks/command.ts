@@ -4,7 +4,7 @@ import { neededHosts, waitsForHost } from '../../agent/denied-hosts.ts';
 import { failureExcerpt } from '../../agent/excerpt.ts';
 import { postOnce } from '../../store/posts.ts';
 import type { CheckResult } from '../../store/work.ts';
-import { type CommandResult, describeEnd, type Progress } from '../../workspace/sandbox/sandbox.ts';
+import { type CommandProgress, type CommandResult, describeEnd } from '../../workspace/sandbox/sandbox.ts';
 import type { RunOptions } from '../../workspace/workspace.ts';
 import { hostsGranted, missedHosts, runOptions } from '../checkpoints/network.ts';
 import { hashOf } from '../hash.ts';
@@ -18,7 +18,7 @@ const WATCH_BANNER =
 const WATCH_FLAG = /(?:^| )--watch(?:All)?(?:=true)?(?: |$)|(?:^|[ /])(?:nodemon|ptw)(?: |$)/;
 const BANNER_CHARS = 500;
 
-const isWatching = ({ output, commandLines }: Progress) =>
+const isWatching = ({ output, commandLines }: CommandProgress) =>
   WATCH_BANNER.test(output().slice(-BANNER_CHARS)) || commandLines().some((line) => WATCH_FLAG.test(line));
 
 /** `release` frees the slot early. */
@@ -48,7 +48,7 @@ export async function supervise(job: Job, commands: string[], onIdle: () => void
   const { settings, sandbox } = job.engine;
   const options = await runOptions(job, settings.limits.checkSeconds * 1000);
   let watching = false;
-  const shouldStop = (progress: Progress) => {
+  const shouldStop = (progress: CommandProgress) => {
     if (progress.idleMs >= IDLE_MS) {
       onIdle();
       watching = isWatching(progress);

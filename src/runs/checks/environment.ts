@@ -1,6 +1,6 @@
 // Workspaces that have what setup makes. Setup runs once for its inputs, and every later workspace gets a copy.
 import { aborted } from 'node:util';
-import { exclusive } from '../../workspace/exclusive.ts';
+import { exclusive } from '../../workspace/fs/exclusive.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { hashOf } from '../hash.ts';
 import { type Job, settingsFor } from '../job.ts';

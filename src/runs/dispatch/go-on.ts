@@ -1,5 +1,5 @@
 // After a return: asking people about it, and sending its agent back to work.
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import type { Decision } from '../../store/checkpoints.ts';
 import { appendJournal, type Dispatch, saveDispatch } from '../../store/dispatches.ts';
 import { joinLine } from '../../store/line.ts';

@@ -1,5 +1,5 @@
 // The rules that a repository's MCP servers add to the specs that the bot writes.
-import { isMcpName, type ListedServer, reachesServer, safeRules, serverRule } from '../../agent/mcp/rules.ts';
+import { isMcpName, type ListedServer, matchesServer, safeRules, serverRule } from '../../agent/mcp-rules.ts';
 import { DEFAULT_TOOLS, type PhaseSpec } from '../../plan/spec.ts';
 
 export const defaultTools = (servers: ListedServer[]) => [...DEFAULT_TOOLS, ...servers.map(serverRule)];
@@ -8,6 +8,6 @@ export const withSafeTools = (tools: string[], servers: ListedServer[]) => [...t
 
 export function unlistedWarnings(spec: PhaseSpec, servers: ListedServer[]): string[] {
   return [...spec.tools_allowed, ...spec.tools_denied]
-    .filter((rule) => isMcpName(rule) && !servers.some((server) => reachesServer(rule, server)))
+    .filter((rule) => isMcpName(rule) && !servers.some((server) => matchesServer(rule, server)))
     .map((rule) => `${rule} names no MCP server that team.yml lists for this repository.`);
 }

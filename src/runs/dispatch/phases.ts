@@ -1,5 +1,5 @@
 // `/team dispatch`: the phases of a plan, one after another, each through the eight steps of a dispatch.
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import { selectPhases } from '../../plan/resolve.ts';
 import { agentCheckpoints } from '../../plan/spec.ts';
 import type { Phases } from '../../store/runs.ts';

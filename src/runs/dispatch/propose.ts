@@ -1,6 +1,6 @@
 // Steps 2 and 3 of a dispatch, with no model call. The `spec` command and Slack both come through here.
 
-import type { ListedServer } from '../../agent/mcp/rules.ts';
+import type { ListedServer } from '../../agent/mcp-rules.ts';
 import { buildSpec, pickAgent } from '../../plan/build-spec.ts';
 import { memoryPath } from '../../plan/memory.ts';
 import type { Phase } from '../../plan/plan.ts';

@@ -1,5 +1,5 @@
 // Step 8 of a dispatch: who decides on a result and its code.
-import type { Part } from '../../plan/progress.ts';
+import type { ProgressSection } from '../../plan/progress.ts';
 import { specToYaml } from '../../plan/spec.ts';
 import type { Decision } from '../../store/checkpoints.ts';
 import type { About, CheckResult, Note, Person } from '../../store/work.ts';
@@ -22,7 +22,7 @@ export type Verdict = {
   at: number;
   reason: string;
   key: string;
-  parts: Part[];
+  parts: ProgressSection[];
   /** The work is sent back for these. */
   changes?: string;
   /** What kept the work from being pushed. */
@@ -72,7 +72,7 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
     return drawn;
   };
 
-  const parts: Part[] = [];
+  const parts: ProgressSection[] = [];
   const warnings = [...work.warnings];
   if (autoApprove && warnings.length === 0) {
     const judged = await standIn(pass, work, key, card);
@@ -106,7 +106,7 @@ export async function review(pass: Pass, work: Submission, checks: CheckResult[]
   return decision && byPerson(pass, key, decision, parts);
 }
 
-function byPerson(pass: Pass, key: string, decision: Decision, parts: Part[]): Verdict {
+function byPerson(pass: Pass, key: string, decision: Decision, parts: ProgressSection[]): Verdict {
   const { choice, by, at } = decision;
   if (decision.choice === 'revise') {
     const part = { title: 'Changes requested', lines: [`From ${byline(decision)}: ${decision.text}`] };

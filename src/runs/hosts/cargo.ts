@@ -1,4 +1,4 @@
-import { keysAt, readToml, stringsAt } from '../../plan/toml.ts';
+import { keysAt, readToml, stringsAt } from '../../plan/project/toml.ts';
 import { SOURCE } from './endpoints.ts';
 import { firstSet, type Install } from './install.ts';
 

@@ -1,6 +1,6 @@
 // What npm, pnpm, Yarn and Bun download from.
 import { parse as parseYaml } from 'yaml';
-import { readToml, stringsAt } from '../../plan/toml.ts';
+import { readToml, stringsAt } from '../../plan/project/toml.ts';
 import { SOURCE } from './endpoints.ts';
 import { firstSet, type Install, readJson } from './install.ts';
 

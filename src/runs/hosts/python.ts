@@ -1,6 +1,6 @@
 // What pip, uv, Poetry, PDM and Pipenv download from.
 import { posix } from 'node:path';
-import { readToml, stringsAt, type Table, valuesAt } from '../../plan/toml.ts';
+import { readToml, stringsAt, type Table, valuesAt } from '../../plan/project/toml.ts';
 import { SOURCE } from './endpoints.ts';
 import { firstSet, type Install, optionValues } from './install.ts';
 

@@ -11,7 +11,7 @@ const RECENT_COMMITS = 3;
 export async function earlierWithSameCode(engine: Engine, { origin }: Run, head: string): Promise<string[]> {
   const { clone } = sourceOf(engine, origin.repository);
   try {
-    await clone.obtain([head]);
+    await clone.ensureCommits([head]);
     const [first, ...later] = await sameCodeBefore(clone.git, head, origin.records);
     return first ? [first, ...later.slice(-RECENT_COMMITS)] : [];
   } catch (error) {

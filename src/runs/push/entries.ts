@@ -1,5 +1,5 @@
 // Step 7 of a dispatch: what goes into progress.md.
-import type { Part, ProgressRecord, Result } from '../../plan/progress.ts';
+import type { ProgressRecord, ProgressResult, ProgressSection } from '../../plan/progress.ts';
 import type { AgentReturn } from '../../plan/return.ts';
 import { type Checkpoint, specsOf } from '../../store/checkpoints.ts';
 import { recordsOf } from '../../store/records.ts';
@@ -10,7 +10,7 @@ import type { Returned } from '../dispatch/dispatch.ts';
 import { hashOf } from '../hash.ts';
 import type { Pass } from '../pass.ts';
 
-type Entry = { key: string; result: Result };
+type Entry = { key: string; result: ProgressResult };
 
 /** A run that is picked up from its branch repeats dispatch ids whose entries are already there. */
 export const entryKey = (run: Run, { dispatch, outcome }: Returned) =>
@@ -28,7 +28,7 @@ export function entry(pass: Pass, returned: Returned, status = returned.outcome.
     if (!decision || decision.choice === 'answer' || decision.at < since || decision.at > at) return false;
     return specsOf(ask).some((other) => other.spec.phase_id === spec.phase_id);
   };
-  const parts: Part[] = [
+  const parts: ProgressSection[] = [
     ...findings(result),
     { title: 'Checks', lines: checks.map(describeCheck) },
     { title: 'Approvals', lines: pass.checkpoints.filter(concerns).flatMap(describeDecision) },
@@ -51,7 +51,7 @@ export function entry(pass: Pass, returned: Returned, status = returned.outcome.
   };
 }
 
-function findings({ tasks = [], acceptance = [], verdict, defects = [] }: AgentReturn): Part[] {
+function findings({ tasks = [], acceptance = [], verdict, defects = [] }: AgentReturn): ProgressSection[] {
   return [
     { title: 'Tasks', lines: tasks.map((task) => `${task.id}: ${task.title}`) },
     { title: 'Acceptance', lines: acceptance },
@@ -59,13 +59,13 @@ function findings({ tasks = [], acceptance = [], verdict, defects = [] }: AgentR
   ];
 }
 
-export function part(pass: Pass, returned: Returned, added: Part): ProgressRecord {
+export function part(pass: Pass, returned: Returned, added: ProgressSection): ProgressRecord {
   const key = entryKey(pass.run, returned);
   return { key: `${key}-${hashOf(added).slice(0, 8)}`, entryKey: key, part: added };
 }
 
 /** The records of an approval. Work that was written down as rejected gets a new entry, as the latest is its state. */
-export async function approval(pass: Pass, returned: Returned, parts: Part[]): Promise<ProgressRecord[]> {
+export async function approval(pass: Pass, returned: Returned, parts: ProgressSection[]): Promise<ProgressRecord[]> {
   const { key, result } = entry(pass, returned);
   const stored = await recordsOf(pass.engine.store.db, pass.run.id);
   const overturns = stored.some(

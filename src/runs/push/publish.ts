@@ -3,7 +3,7 @@ import { checkpointsOf, releaseKey } from '../../store/checkpoints.ts';
 import { markPushed, type RunRecord, recordsOf } from '../../store/records.ts';
 import { getRun, type Run, wake } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
-import { exclusive } from '../../workspace/exclusive.ts';
+import { exclusive } from '../../workspace/fs/exclusive.ts';
 import { GitError } from '../../workspace/git/errors.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import { raise, redraw } from '../checkpoints/checkpoints.ts';

@@ -1,7 +1,7 @@
 // A base branch may be renamed, or merged and deleted, while a run is open.
 import type { Run } from '../../store/runs.ts';
 import { branchesWith } from '../../workspace/git/ancestry.ts';
-import { peopleBranches } from '../../workspace/git/clone.ts';
+import { nonBotBranches } from '../../workspace/git/clone.ts';
 import { GitError } from '../../workspace/git/errors.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import type { Pass } from '../pass.ts';
@@ -10,7 +10,7 @@ import type { Pass } from '../pass.ts';
 async function successorOf(engine: Engine, { origin, state }: Run): Promise<string | undefined> {
   const { clone, settings } = sourceOf(engine, origin.repository);
   const { heads, defaultBranch } = await clone.fetch();
-  const branches = peopleBranches(heads);
+  const branches = nonBotBranches(heads);
   if (heads.has(origin.baseBranch) || branches.length === 0) return origin.baseBranch;
   const usual = settings.base ?? defaultBranch;
   if (origin.request.base === undefined && heads.has(usual)) return usual;

@@ -3,7 +3,7 @@ import { ForgeError } from '../../forge/errors.ts';
 import { runsOnBranch } from '../../store/branch-runs.ts';
 import { pushesBy } from '../../store/pulls.ts';
 import type { Origin, Run } from '../../store/runs.ts';
-import type { BranchPast } from '../../workspace/git/withdrawn.ts';
+import type { BranchHistory } from '../../workspace/git/withdrawn.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 
 /** No run waits long for the host. */
@@ -37,7 +37,7 @@ async function lastSeenClosed({ store }: Engine, runs: Run[]): Promise<Ended | u
 }
 
 /** With `keepsClosed` the work of a closed pull request stays, as for a follow-up, which asks to go on with it. */
-export async function branchPast(engine: Engine, at: Branch, keepsClosed: boolean): Promise<BranchPast> {
+export async function branchPast(engine: Engine, at: Branch, keepsClosed: boolean): Promise<BranchHistory> {
   const [runs, ended] = await Promise.all([runsOnBranch(engine.store.db, at), endedPull(engine, at)]);
   const starts = runs.map(({ state }) => state.start).filter(({ baseBranch }) => baseBranch === at.baseBranch);
   return {

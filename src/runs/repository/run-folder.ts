@@ -3,9 +3,10 @@ import { join, posix } from 'node:path';
 import { mergeProgress } from '../../plan/progress.ts';
 import { packsOf } from '../../store/packs.ts';
 import type { Request, Run } from '../../store/runs.ts';
-import { removeFolder } from '../../workspace/folders.ts';
-import type { PackStore } from '../../workspace/git/clone.ts';
+import { removeFolder } from '../../workspace/fs/folders.ts';
 import type { Repository } from '../../workspace/repository.ts';
+import { openRepository } from '../../workspace/repository.ts';
+import type { PackStore } from '../../workspace/snapshots/packs.ts';
 import { FILES_FOLDER } from '../../workspace/workspace.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import { type Branch, branchPast } from './branch-past.ts';
@@ -39,7 +40,7 @@ export async function withRepository<T>(
     const past = () => branchPast(engine, run.origin, run.origin.request?.kind === 'follow-up');
     const { sandbox, environments } = engine;
     const options = { records: run.origin.records, mergeRecord, branchPast: past, packs, sandbox, environments };
-    const repo = await sourceOf(engine, run.origin.repository).clone.forRun(dir, options);
+    const repo = await openRepository(sourceOf(engine, run.origin.repository).clone, dir, options);
     return await body(repo, () => {
       use.doomed = true;
     });

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { distinctSlug } from '../../plan/location.ts';
 import type { Origin } from '../../store/runs.ts';
-import type { Fetched } from '../../workspace/git/clone.ts';
+import type { FetchResult } from '../../workspace/git/clone.ts';
 import { type Engine, sourceOf } from '../engine.ts';
 import { filesAt } from './files.ts';
 import { findPlan } from './plan.ts';
@@ -10,7 +10,7 @@ import type { Source } from './source.ts';
 export type Place = Pick<Origin, 'branch' | 'planPath' | 'progressPath' | 'records'> & {
   base?: string;
   /** The remote as it was when this place was found, so that one command asks it once. */
-  fetched: Fetched;
+  fetched: FetchResult;
 };
 
 const USUAL_RECORDS = ['', 'docs/', '.planning/'].flatMap((dir) => [`${dir}task_plan.md`, `${dir}progress.md`]);

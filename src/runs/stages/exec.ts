@@ -1,4 +1,4 @@
-import { doomedTasks, nextTasks, type TaskState } from '../../pipeline/schedule.ts';
+import { blockedTasks, nextTasks, type TaskState } from '../../pipeline/schedule.ts';
 import type { Pipeline, RunTask } from '../../store/runs.ts';
 import { dispatch, type Returned, returnOf } from '../dispatch/dispatch.ts';
 import { askHowToGoOn } from '../dispatch/go-on.ts';
@@ -33,7 +33,7 @@ export async function execute(pass: Pass, flow: Pipeline): Promise<boolean> {
   }
   const merged = open.filter((task) => task.ended);
   const states = Object.fromEntries(tasks.map((task) => [task.id, stateOf(pass, task)]));
-  for (const task of doomedTasks(tasks, states)) task.ended = 'skipped';
+  for (const task of blockedTasks(tasks, states)) task.ended = 'skipped';
   const current = { ...flow, tasks };
   if (open.some((task) => task.ended)) await pass.update({ state: { flow: current } });
 

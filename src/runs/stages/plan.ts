@@ -1,4 +1,4 @@
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import { asCriteria } from '../../plan/checks.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import type { Pipeline } from '../../store/runs.ts';

@@ -1,5 +1,5 @@
 // An agent's workspace for the length of one job, and what the agent has to be told about it.
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import { checkCommands } from '../../plan/checks.ts';
 import type { PhaseSpec } from '../../plan/spec.ts';
 import { describeEnd } from '../../workspace/sandbox/sandbox.ts';

@@ -1,7 +1,8 @@
-import { isMcpName } from '../../agent/mcp/rules.ts';
+import { isMcpName } from '../../agent/mcp-rules.ts';
 import type { Reply, ToolCall } from '../../agent/model.ts';
-import { notices } from '../../agent/notices.ts';
-import { describeCall, isReadOnly, runTool, type ToolResult } from '../../agent/tools.ts';
+import { notices } from '../../agent/prompts/notices.ts';
+import { describeCall, isReadOnly, runTool } from '../../agent/tools/registry.ts';
+import type { ToolResult } from '../../agent/tools/tool.ts';
 import type { Outcome } from '../../store/work.ts';
 import { missedHosts, runOptions } from '../checkpoints/network.ts';
 import { settle } from './changes.ts';

@@ -1,6 +1,6 @@
 // What becomes of the changes that a call, or a background process, has made to an agent's files.
 import { relative, resolve } from 'node:path';
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import type { Meter } from '../../store/dispatches.ts';
 import { SANDBOX_PATHS } from '../../workspace/sandbox/sandbox.ts';
 import { hostsGranted } from '../checkpoints/network.ts';

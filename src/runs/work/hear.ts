@@ -1,4 +1,4 @@
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import type { Dispatch } from '../../store/dispatches.ts';
 import { type Remark, remarksOf } from '../../store/remarks.ts';
 import type { Db } from '../../store/schema.ts';

@@ -2,8 +2,9 @@
 
 import { aborted } from 'node:util';
 import { plainOutput, wellFormed } from '../../agent/excerpt.ts';
-import { isSafe, mayUseServer, mayUseTool, serverRule } from '../../agent/mcp/rules.ts';
-import { McpDown, type McpResult, type McpServer } from '../../agent/mcp/server.ts';
+import type { McpResult } from '../../agent/mcp/connection.ts';
+import { type McpServer, McpUnavailable } from '../../agent/mcp/server.ts';
+import { isSafe, mayUseServer, mayUseTool, serverRule } from '../../agent/mcp-rules.ts';
 import type { ToolSchema } from '../../agent/messages.ts';
 import type { ToolCall } from '../../agent/model.ts';
 import { fitOutput } from '../../agent/tools/long-output.ts';
@@ -38,7 +39,7 @@ export async function mcpToolsFor(worker: Worker): Promise<ToolSchema[]> {
     const tools = (await Promise.all(usable.map(offer))).flat();
     return tools.map(({ schema }) => mapStrings(schema, worker.engine.settings.redact));
   } catch (error) {
-    if (!(error instanceof McpDown)) throw error;
+    if (!(error instanceof McpUnavailable)) throw error;
     const reason = `${error.message} Retry once it is back, or ask the operator to check it with team-dispatch doctor.`;
     throw new Hold(trouble({ cause: 'mcp', reason, output: error.output }));
   }
@@ -73,10 +74,11 @@ async function attempt(worker: Worker, call: ToolCall, timeout: number): Promise
   const server = serversOf(worker).find(({ settings }) => call.name.startsWith(`${serverRule(settings)}__`));
   if (!server) return notRun('The operator no longer lists its server. Go on without it.');
   const reached = await reach(worker, server).catch((error: unknown) => {
-    if (error instanceof McpDown) return error;
+    if (error instanceof McpUnavailable) return error;
     throw error;
   });
-  if (reached instanceof McpDown) return notRun(`${reached.message} Try later, or say in your return what is undone.`);
+  if (reached instanceof McpUnavailable)
+    return notRun(`${reached.message} Try later, or say in your return what is undone.`);
   const tool = reached.tools.find(({ schema }) => schema.name === call.name);
   if (!tool || !mayUseTool(rulesOf(worker), server.settings, tool.own)) {
     return notRun('The tool is no longer on offer. Go on without it.');

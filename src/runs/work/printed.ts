@@ -1,4 +1,4 @@
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import { type AgentReturn, printedCheckpoint } from '../../plan/return.ts';
 import type { Ask } from '../../store/checkpoints.ts';
 import { attachDiff, commitCard, DiffTooLarge } from '../checkpoints/commit-card.ts';

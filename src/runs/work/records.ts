@@ -1,7 +1,7 @@
 // An agent reads its run's records outside the repository's tree, where no formatter or test can find them.
 import type { PhaseSpec } from '../../plan/spec.ts';
 import type { Run } from '../../store/runs.ts';
-import { isAmong } from '../../workspace/git/start.ts';
+import { isInPaths } from '../../workspace/git/path-list.ts';
 import { SANDBOX_PATHS } from '../../workspace/sandbox/sandbox.ts';
 import { recordFiles, recordsOwner } from '../push/run-records.ts';
 import { recordFolders } from '../repository/starting-point.ts';
@@ -13,7 +13,7 @@ const ROOT = `${SANDBOX_PATHS.records}/`;
 export function withRecordPaths(run: Run, spec: PhaseSpec): PhaseSpec {
   const owner = recordsOwner(run);
   if (!owner) return spec;
-  const locate = (path: string) => (isAmong(path, recordFolders(owner)) ? ROOT + path : path);
+  const locate = (path: string) => (isInPaths(path, recordFolders(owner)) ? ROOT + path : path);
   const inputs = { ...spec.inputs, files: spec.inputs.files.map(locate) };
   return { ...spec, parent_plan_ref: locate(spec.parent_plan_ref), inputs };
 }

@@ -1,7 +1,7 @@
 // The ways in which an agent's conversation is replaced by a new one. Its working tree and budget carry over.
-import { onModel, withShorterNotes } from '../../agent/conversation.ts';
-import { notices } from '../../agent/notices.ts';
-import { describeCall } from '../../agent/tools.ts';
+import { withModel, withShorterNotes } from '../../agent/prompts/conversation.ts';
+import { notices } from '../../agent/prompts/notices.ts';
+import { describeCall } from '../../agent/tools/registry.ts';
 import { mapStrings } from '../../plan/map-strings.ts';
 import type { Outcome } from '../../store/work.ts';
 import { alternativeTo } from './models.ts';
@@ -18,7 +18,7 @@ async function reopen(worker: Worker, restart: Restart): Promise<undefined> {
   const { model = opening.preamble.model, brief = opening.brief ?? opening.text, summary, pending = [] } = restart;
   const text = summary ? notices.afterCompaction(brief, summary) : brief;
   // Steering, answers and files are given again whole, as a summary may drop them.
-  const open: Entry = { kind: 'open', preamble: onModel(opening.preamble, model), text, brief };
+  const open: Entry = { kind: 'open', preamble: withModel(opening.preamble, model), text, brief };
   await worker.record([open, ...pending], { warned: false, heard: 0 });
   return undefined;
 }

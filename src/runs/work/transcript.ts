@@ -1,6 +1,6 @@
 import type { ContentBlock, Message, Preamble } from '../../agent/messages.ts';
 import type { Reply, ToolCall } from '../../agent/model.ts';
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import { hasBrokenSignature, withoutThinking } from '../../agent/redact-reply.ts';
 import type { FileBlock } from '../../store/remarks.ts';
 

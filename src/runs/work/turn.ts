@@ -1,8 +1,8 @@
 import type { AgentDefinition } from '../../agent/definitions.ts';
 import type { ModelFailure } from '../../agent/model.ts';
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import { redactReply } from '../../agent/redact-reply.ts';
-import { describeCall } from '../../agent/tools.ts';
+import { describeCall } from '../../agent/tools/registry.ts';
 import type { Outcome } from '../../store/work.ts';
 import { Hold, trouble } from '../job.ts';
 import { hearRemarks } from './hear.ts';

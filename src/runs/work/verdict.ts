@@ -1,7 +1,7 @@
 // Step 6 of a dispatch: what the bot makes of an agent that has stopped calling tools.
 
 import type { Reply } from '../../agent/model.ts';
-import { notices } from '../../agent/notices.ts';
+import { notices } from '../../agent/prompts/notices.ts';
 import { type AgentReturn, parseReturn } from '../../plan/return.ts';
 import type { CheckResult, Outcome } from '../../store/work.ts';
 import { checksOf, describeCheck, holds, runChecks } from '../checks/checks.ts';

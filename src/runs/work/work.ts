@@ -1,13 +1,13 @@
 // The agent loop. Each step reads where the journal stands, so a job that starts again simply goes on.
 
-import { openConversation } from '../../agent/conversation.ts';
 import type { AgentDefinition } from '../../agent/definitions.ts';
+import { openConversation } from '../../agent/prompts/conversation.ts';
 import { claimDispatch, type Dispatch, type DispatchState, saveDispatch } from '../../store/dispatches.ts';
 import { Superseded } from '../../store/epochs.ts';
 import { joinLine } from '../../store/line.ts';
 import { getRun, type Run, wake } from '../../store/runs.ts';
 import type { Outcome } from '../../store/work.ts';
-import { loopTurn } from '../../workspace/loop-turn.ts';
+import { yieldToEventLoop } from '../../workspace/fs/event-loop.ts';
 import type { Repository } from '../../workspace/repository.ts';
 import type { Engine } from '../engine.ts';
 import { askAbout } from '../job.ts';
@@ -88,7 +88,7 @@ async function loop(worker: Worker, definition: AgentDefinition, guide: string |
   let outcome: Outcome | undefined;
   let swept = worker.meter.snapshot;
   while (!outcome) {
-    await loopTurn();
+    await yieldToEventLoop();
     signal.throwIfAborted();
     if (swept !== worker.meter.snapshot) await collectGarbage(engine, run.id, repo);
     swept = worker.meter.snapshot;

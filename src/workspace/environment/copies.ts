@@ -4,9 +4,9 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { removeAll, removeFolder } from '../folders.ts';
-import { loopTurn } from '../loop-turn.ts';
-import { toRaw } from '../no-follow.ts';
+import { yieldToEventLoop } from '../fs/event-loop.ts';
+import { removeAll, removeFolder } from '../fs/folders.ts';
+import { toRaw } from '../fs/no-follow.ts';
 
 /** `changed` holds setup's versions of tracked files. */
 export const PARTS = ['tree', 'home', 'tmp', 'changed'] as const;
@@ -24,7 +24,7 @@ async function list(folder: string): Promise<string> {
 async function parse(listing: string): Promise<Map<string, string>> {
   const stamps = new Map<string, string>();
   for (const [, stamp = '', path = ''] of listing.matchAll(/([^\0]*)\0([^\0]*)\0/g)) {
-    if (stamps.set(path, stamp).size % ENTRIES_A_TURN === 0) await loopTurn();
+    if (stamps.set(path, stamp).size % ENTRIES_A_TURN === 0) await yieldToEventLoop();
   }
   return stamps;
 }

@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import PQueue from 'p-queue';
 import { z } from 'zod';
-import { readNote, removeFolder, withAccess, writeNote } from '../folders.ts';
+import { readStateFile, removeFolder, withAccess, writeStateFile } from '../fs/folders.ts';
+import { type SetupChanges, setupChangesSchema } from '../snapshots/setup-changes.ts';
 import { refresh } from './copies.ts';
 import { copyDownloads } from './downloads.ts';
-import { type SetupChanges, setupChangesSchema } from './setup-changes.ts';
 
 /** A setup without a lock file may install other versions by then. */
 const MAX_AGE_MS = 7 * 86_400_000;
@@ -71,7 +71,7 @@ export class Environments {
       // A file that its owner may not read could never be copied.
       await promisify(execFile)('find', [original, ...MAKE_READABLE]);
       const description = { ...about, bytes: Number.parseInt(stdout, 10) * 1024, createdAt: Date.now() };
-      writeNote(join(this.#dir, id, DESCRIPTION), JSON.stringify(description));
+      writeStateFile(join(this.#dir, id, DESCRIPTION), JSON.stringify(description));
       this.#all.add({ ...description, id, usedAt: Date.now(), readers: 0, spares: [] });
     } catch (error) {
       await removeFolder(join(this.#dir, id));
@@ -89,13 +89,13 @@ export class Environments {
       if (spare) renameSync(spare, folder);
       else await refresh(folder, this.#originalOf(environment), signal);
     });
-    writeNote(join(folder, LEASE), environment.id);
+    writeStateFile(join(folder, LEASE), environment.id);
     return environment.changes;
   }
 
   /** Takes a lent copy back, if it is of use. No command may be running in it. */
   reclaim(folder: string): void {
-    const id = readNote(join(folder, LEASE));
+    const id = readStateFile(join(folder, LEASE));
     const environment = [...this.#all].find((other) => other.id === id);
     if (!environment || !this.#hasRoomForSpare(environment)) return;
     const used = join(this.#dir, environment.id, `used-${randomUUID()}`);
@@ -130,7 +130,7 @@ export class Environments {
 
   #load(id: string): void {
     const folder = join(this.#dir, id);
-    const description = descriptionSchema.safeParse(JSON.parse(readNote(join(folder, DESCRIPTION)) || '{}')).data;
+    const description = descriptionSchema.safeParse(JSON.parse(readStateFile(join(folder, DESCRIPTION)) || '{}')).data;
     if (!description) {
       this.#remove(folder);
       return;

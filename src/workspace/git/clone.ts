@@ -1,22 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { exclusive } from '../exclusive.ts';
-import { borrowGitFolder, digest, makeGitFolder, readNote, writeNote } from '../folders.ts';
-import { type Machine, Repository } from '../repository.ts';
-import { type PackStore, Packs } from '../snapshots/packs.ts';
+import { exclusive } from '../fs/exclusive.ts';
+import { digest, makeGitFolder, readStateFile, writeStateFile } from '../fs/folders.ts';
 import { writeEmptyCommit } from './commits.ts';
 import { sizesOf } from './diff.ts';
 import { GitError } from './errors.ts';
 import { gitIn, objectId, textOf } from './git.ts';
 import { LfsStore } from './lfs.ts';
 import { Reader } from './reader.ts';
-import { addressOf, REMOTE_NAME, type Remote, reaching, sibling } from './remote.ts';
-import type { Records } from './start.ts';
+import { addressOf, REMOTE_NAME, type Remote, relatedRemote, remoteOptions } from './remote.ts';
 
-export type { PackStore, Remote };
-export type Fetched = { defaultBranch: string; heads: Map<string, string> };
+export type { Remote };
+export type FetchResult = { defaultBranch: string; heads: Map<string, string> };
 
 const HEADS = 'refs/remotes/origin/';
 const TAGS = 'refs/tags/';
@@ -26,7 +23,7 @@ const LOCKS = ['packed-refs.lock', 'packed-refs.new', 'gc.pid.lock', 'objects/in
 const GC = { 'gc.auto': '6700', 'gc.autoDetach': 'false', 'gc.pruneExpire': 'never', 'gc.cruftPacks': 'true' };
 
 /** The branches that people made: the bot's own do not stop a repository from being empty. */
-export function peopleBranches(heads: Map<string, string>): string[] {
+export function nonBotBranches(heads: Map<string, string>): string[] {
   return [...heads.keys()].filter((name) => !name.startsWith('team/'));
 }
 
@@ -36,7 +33,7 @@ export class Clone extends Reader {
   readonly remote: Remote;
   readonly lfs: LfsStore;
   #refs: Map<string, string> | undefined;
-  #queued: Promise<Fetched> | undefined;
+  #queued: Promise<FetchResult> | undefined;
 
   constructor(dir: string, remote: Remote, redact?: Reader['redact']) {
     super(gitIn({ gitDir: resolve(dir) }), redact);
@@ -46,7 +43,7 @@ export class Clone extends Reader {
   }
 
   /** Callers share a fetch only until it begins, so no answer is older than its call. */
-  fetch(): Promise<Fetched> {
+  fetch(): Promise<FetchResult> {
     this.#queued ??= exclusive(this.dir, () => {
       this.#queued = undefined;
       return this.#fetchNow();
@@ -62,22 +59,7 @@ export class Clone extends Reader {
       throw new GitError('unsupported', `This machine has ${version}. Install git 2.38 or later.`);
     }
     const refspec = `${await writeEmptyCommit(this.git)}:refs/heads/team/access-check-${randomUUID()}`;
-    await this.git(['push', '--dry-run', '--no-signed', REMOTE_NAME, refspec], await reaching(this.remote));
-  }
-
-  /** A run's private repository in `dir`, brought up to date with `packs`. Removing `dir` removes all of it. */
-  async forRun(dir: string, options: Records & Machine & { packs: PackStore }): Promise<Repository> {
-    if (!this.#identity()) await this.fetch();
-    mkdirSync(dir, { recursive: true });
-    const root = realpathSync(dir);
-    const gitDir = join(root, 'git');
-    borrowGitFolder(gitDir, { objectsDir: this.objectsDir, lfsDir: this.lfs.dir });
-    // The store holds everything that matters here, so nothing waits for the disk.
-    const git = gitIn({ gitDir, config: { 'core.fsync': 'none' } });
-    const packs = new Packs(git, this, options.packs, join(root, `packs-${this.#identity()}`));
-    await packs.catchUp();
-    const { sandbox, environments } = options;
-    return new Repository({ sandbox, environments, root, gitDir, git, clone: this, packs, rules: options });
+    await this.git(['push', '--dry-run', '--no-signed', REMOTE_NAME, refspec], await remoteOptions(this.remote));
   }
 
   /** Without credentials. */
@@ -87,7 +69,7 @@ export class Clone extends Reader {
 
   /** The remote's branches and tags as last fetched, by their full names here. */
   async refs(): Promise<Map<string, string>> {
-    return (this.#identity() && this.#refs) || this.#readRefs();
+    return (this.identity() && this.#refs) || this.#readRefs();
   }
 
   get objectsDir(): string {
@@ -96,13 +78,13 @@ export class Clone extends Reader {
 
   /** The clone of a submodule's remote. */
   submodule(url: string): Clone {
-    return new Clone(join(this.dir, 'submodules', digest(url)), sibling(this.remote, url));
+    return new Clone(join(this.dir, 'submodules', digest(url)), relatedRemote(this.remote, url));
   }
 
   /** Makes sure that these commits are here, using the network only if they are not. */
-  async obtain(commits: string[]): Promise<void> {
+  async ensureCommits(commits: string[]): Promise<void> {
     const absent = async () => {
-      const here = this.#identity() ? await sizesOf(this.git, commits.map(objectId)) : new Map();
+      const here = this.identity() ? await sizesOf(this.git, commits.map(objectId)) : new Map();
       return commits.filter((commit) => !here.has(commit));
     };
     if ((await absent()).length === 0) return;
@@ -110,7 +92,7 @@ export class Clone extends Reader {
     const unlisted = await absent();
     if (unlisted.length === 0) return;
     // Most hosts still serve a commit that no branch reaches.
-    const options = await reaching(this.remote);
+    const options = await remoteOptions(this.remote);
     const gone = new GitError(
       'no_branch',
       `${addressOf(this.remote)} no longer has commit ${unlisted[0]}, which this work needs. Push that commit to any branch there, then retry.`,
@@ -122,13 +104,13 @@ export class Clone extends Reader {
   }
 
   /** Set by the first whole fetch, and new if the folder is ever lost: a run then unpacks its packs again. */
-  #identity(): string | undefined {
-    return readNote(join(this.dir, 'identity'));
+  identity(): string | undefined {
+    return readStateFile(join(this.dir, 'identity'));
   }
 
-  async #fetchNow(): Promise<Fetched> {
+  async #fetchNow(): Promise<FetchResult> {
     makeGitFolder(this.dir);
-    const options = await reaching(this.remote);
+    const options = await remoteOptions(this.remote);
     const listing = textOf(
       await this.git(['ls-remote', '--symref', REMOTE_NAME, 'HEAD', 'refs/heads/*', `${TAGS}*`], options),
     );
@@ -149,11 +131,11 @@ export class Clone extends Reader {
     const heads = new Map(
       [...refs].flatMap(([name, id]) => (name.startsWith(HEADS) ? [[name.slice(HEADS.length), id]] : [])),
     );
-    if (!this.#identity()) writeNote(join(this.dir, 'identity'), randomUUID());
+    if (!this.identity()) writeStateFile(join(this.dir, 'identity'), randomUUID());
 
     // A bare repository's HEAD often names a branch that was never pushed.
     const named = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1];
-    const branches = peopleBranches(heads);
+    const branches = nonBotBranches(heads);
     const likely = branches.length === 1 ? branches[0] : ['main', 'master'].find((name) => heads.has(name));
     return { defaultBranch: named ?? likely ?? 'main', heads };
   }

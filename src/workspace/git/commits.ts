@@ -3,8 +3,8 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { GitError } from './errors.ts';
-import { type Git, gist, objectId, textOf } from './git.ts';
-import { absent, FILE_MODE, isFileMode, listTree, readObjects, readTreeId, treePath } from './reader.ts';
+import { type Git, objectId, summarizeStderr, textOf } from './git.ts';
+import { FILE_MODE, isFileMode, listTree, missingCommitError, readObjects, readTreeId, treePath } from './reader.ts';
 import type { Remote } from './remote.ts';
 
 export type Edit = { path: string; change: (current: Uint8Array | undefined) => Uint8Array };
@@ -40,7 +40,7 @@ export async function writeEmptyCommit(git: Git): Promise<string> {
 /** The message of a private commit; nothing for one that is, or may be, published. */
 export async function privateMessage(git: Git, commit: string): Promise<string | undefined> {
   const [object] = await readObjects(git, [objectId(commit)]);
-  if (object?.type !== 'commit') throw absent(commit);
+  if (object?.type !== 'commit') throw missingCommitError(commit);
   const text = object.content.toString();
   const end = text.indexOf('\n\n');
   return text.slice(0, end).includes(`\ncommitter ${PRIVATE_IDENTITY} `) ? text.slice(end + 2) : undefined;
@@ -81,7 +81,7 @@ export async function publicCommit(
     explain: ({ stderr }) =>
       new GitError(
         'failed',
-        `The commit could not be signed. Check that the bot's user can use the signing key with no passphrase prompt, then retry.\n${gist(stderr)}`,
+        `The commit could not be signed. Check that the bot's user can use the signing key with no passphrase prompt, then retry.\n${summarizeStderr(stderr)}`,
       ),
   });
   return textOf(signed);

@@ -2,8 +2,9 @@ import { type Edit, EMPTY_COMMIT, editCommit, publicCommit, treeOf, writeCommit,
 import { codeDiffers, differences } from './diff.ts';
 import { type Git, objectId } from './git.ts';
 import { gainedMarkers, replayCode } from './merge.ts';
+import { isInPaths } from './path-list.ts';
 import type { Remote } from './remote.ts';
-import { forkPoint, isAmong, mergeBaseIn, type Records, type Start, withdrawnIn } from './start.ts';
+import { forkPoint, mergeBaseIn, type RecordRules, type Start, withdrawnIn } from './start.ts';
 import { LEFT_OUT_TRAILER } from './withdrawn.ts';
 
 type Code = { head: string; message: string; trailers: [string, string][]; key: string };
@@ -17,19 +18,19 @@ export type Push = {
   /** Folders that do not belong on this branch. A push of code leaves them as the base has them. */
   foreign?: string[];
 };
-export type Composed =
+export type ComposeResult =
   | { kind: 'ready'; commit: string; broughtCode: boolean; hasCode: boolean }
   | { kind: 'current'; commit: string }
   | { kind: 'conflict'; start: Start; head: string; conflicts: string[] };
 
-type Context = { git: Git; remote: Remote; rules: Records };
+type Context = { git: Git; remote: Remote; rules: RecordRules };
 /** The remote as just fetched. */
 type Tips = { tip: string | undefined; base: string; baseBranch: string };
 
 const KEY_TRAILER = 'Team-Key';
 
 /** Builds what a push sends: fresh commits whose ancestors are all on the remote already. */
-export async function composePush(context: Context, push: Push, tips: Tips): Promise<Composed> {
+export async function composePush(context: Context, push: Push, tips: Tips): Promise<ComposeResult> {
   const { git, remote, rules } = context;
   const { start, code } = push;
   const landed = code !== undefined && (await hasLanded(git, code.key, start, tips));
@@ -66,7 +67,7 @@ export async function composePush(context: Context, push: Push, tips: Tips): Pro
 async function resetFolders(git: Git, commit: string, base: string, folders: string[]): Promise<string> {
   if (folders.length === 0) return commit;
   const writes = (await differences(git, base, commit))
-    .filter(({ path }) => isAmong(path, folders))
+    .filter(({ path }) => isInPaths(path, folders))
     .map(({ path, status, oldMode, oldId }) => (status === 'A' ? { path } : { path, mode: oldMode, id: oldId }));
   return writes.length === 0 ? commit : writeCommit(git, { parents: [commit], writes, message: 'Code' });
 }
@@ -88,7 +89,7 @@ async function composeRecords(
   push: Push,
   tip: string,
   base: string,
-): Promise<Composed> {
+): Promise<ComposeResult> {
   const edited = await editCommit(git, tip, push.records);
   if (edited === tip) return { kind: 'current', commit: tip };
   const parents = tip === EMPTY_COMMIT ? [] : [tip];
@@ -105,7 +106,7 @@ async function needsNewBase({ git, rules }: Context, start: Start, tips: Tips): 
   if (tips.tip) return false;
   if (start.commit !== start.base) return true;
   // The branch may have been made, merged and deleted since the start.
-  return (await differences(git, start.base, tips.base)).some(({ path }) => isAmong(path, rules.records));
+  return (await differences(git, start.base, tips.base)).some(({ path }) => isInPaths(path, rules.records));
 }
 
 async function hasLanded(git: Git, key: string, start: Start, { tip, base }: Tips): Promise<boolean> {

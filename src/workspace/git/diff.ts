@@ -10,7 +10,7 @@ export type Change = {
   removed: number;
   binary: boolean;
 };
-export type Destroyed = { path: string; how: 'deleted' | 'wiped' };
+export type DestroyedFile = { path: string; how: 'deleted' | 'wiped' };
 type Difference = {
   status: string;
   from: string;
@@ -81,7 +81,12 @@ export async function renderPatch(git: Git, from: string, to: string, records: s
 }
 
 /** A file is wiped when it is emptied, loses over half of its size, or has nine tenths of its content replaced, unless it was only reformatted. */
-export async function findDestroyed(git: Git, start: string, commit: string, records: string[]): Promise<Destroyed[]> {
+export async function findDestroyed(
+  git: Git,
+  start: string,
+  commit: string,
+  records: string[],
+): Promise<DestroyedFile[]> {
   const all = await differences(git, start, commit, { flags: ['-B/90%'], except: records });
   const modified = all.filter(({ status, oldMode }) => /^[MT]/.test(status) && oldMode !== GITLINK_MODE);
   const sizes = await sizesOf(

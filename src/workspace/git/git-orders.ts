@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import type { GitOutput } from './git.ts';
 import type { Order } from './git-starter.ts';
+import type { GitOutput } from './output.ts';
 
 const PROGRAM = new URL('dist/workspace/git/git-starter.js', import.meta.resolve('#package'));
 

@@ -1,6 +1,6 @@
 // A small process that starts git for the bot. A start holds up its caller for milliseconds, and an edit needs four.
 import { GitPluginError, simpleGit } from 'simple-git';
-import type { GitOutput } from './git.ts';
+import type { GitOutput } from './output.ts';
 
 export type Order = {
   args: string[];

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { GitError } from './errors.ts';
 import { orderGit } from './git-orders.ts';
 import { askServer, SERVER_ARGS } from './object-server.ts';
+import type { GitOutput } from './output.ts';
 
 export type GitOptions = {
   input?: string | Uint8Array;
@@ -16,7 +17,6 @@ export type GitOptions = {
   explain?: (failure: GitOutput) => GitError;
 };
 
-export type GitOutput = { code: number; stalled: boolean; stdout: Buffer; stderr: string };
 type Run = (args: string[], options?: GitOptions) => Promise<GitOutput>;
 /** `objects` takes the commands of `cat-file --batch-command`, and mostly needs no new process. */
 export type Git = Run & { dir: string; objects(commands: string[]): Promise<Buffer> };
@@ -116,12 +116,14 @@ export function explainLocal(args: string[], failure: GitOutput): GitError {
   if (DISK_FULL.test(failure.stderr)) {
     return new GitError('failed', "The disk that holds the bot's data folder is full. Free some space, then retry.");
   }
-  const cause = failure.stalled ? 'it stopped responding' : gist(failure.stderr) || `exit code ${failure.code}`;
+  const cause = failure.stalled
+    ? 'it stopped responding'
+    : summarizeStderr(failure.stderr) || `exit code ${failure.code}`;
   return new GitError('failed', `git ${args[0]} failed: ${cause}\nRetry; if it fails again, tell the bot's operator.`);
 }
 
 /** What git said, without its progress meters and hints. */
-export function gist(stderr: string): string {
+export function summarizeStderr(stderr: string): string {
   const noise =
     /^(remote:)?\s*$|^hint:|^(remote: )?(Enumerating|Counting|Delta compression|Total \d)|\d+% \(\d+\/\d+\)/;
   const lines = stderr.split(/[\r\n]+/).filter((line) => !noise.test(line));

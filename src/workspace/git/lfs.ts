@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { writeNote } from '../folders.ts';
+import { writeStateFile } from '../fs/folders.ts';
 import { GitError } from './errors.ts';
 import { type Git, objectId, textOf } from './git.ts';
-import { REMOTE_NAME, type Remote, reaching } from './remote.ts';
+import { REMOTE_NAME, type Remote, remoteOptions } from './remote.ts';
 
 /** For commands on a work tree: pointers and files are swapped with no network. */
 export const LFS_FILTER = {
@@ -54,7 +54,7 @@ export class LfsStore {
   }
 
   put(oid: string, content: Uint8Array): void {
-    writeNote(this.#file(oid), content);
+    writeStateFile(this.#file(oid), content);
   }
 
   #file(oid: string): string {
@@ -67,7 +67,7 @@ export class LfsStore {
   }
 
   async #transfer(git: Git, args: string[]): Promise<void> {
-    const options = await reaching(this.#remote);
+    const options = await remoteOptions(this.#remote);
     // The storage is named in case the operator's settings name another.
     const config = { ...options.config, 'lfs.storage': 'lfs' };
     await git(['lfs', ...args], { ...options, config, env: { GIT_LFS_FORCE_PROGRESS: '1' } });

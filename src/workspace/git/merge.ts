@@ -2,8 +2,8 @@ import { privateCommit, type Write, writeCommit } from './commits.ts';
 import { differences } from './diff.ts';
 import { GitError } from './errors.ts';
 import { fieldsOf, type Git, objectId } from './git.ts';
+import { isInPaths } from './path-list.ts';
 import { FILE_MODE, GITLINK_MODE, isFileMode, Reader, readObjects, type TreeEntry } from './reader.ts';
-import { isAmong } from './start.ts';
 
 export type Conflict = { path: string; current?: TreeEntry; incoming?: TreeEntry };
 type Merge = { tree: string; conflicts: Conflict[]; sides: [current: string, incoming: string] };
@@ -98,7 +98,7 @@ export async function replayCode(
 ): Promise<{ commit: string; conflicts: string[] }> {
   const all = await differences(git, from, to);
   const writes = all
-    .filter(({ path }) => isAmong(path, records))
+    .filter(({ path }) => isInPaths(path, records))
     .map(({ path, status, oldMode, oldId }) => (status === 'A' ? { path } : { path, mode: oldMode, id: oldId }));
   if (writes.length === all.length) return { commit: onto, conflicts: [] };
   const codeOnly = writes.length === 0 ? to : await writeCommit(git, { parents: [to], writes, message: 'Code' });

@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { LRUCache } from 'lru-cache';
-import type { GitOutput } from './git.ts';
+import type { GitOutput } from './output.ts';
 
 export const SERVER_ARGS = ['cat-file', '--batch-command', '--follow-symlinks', '-z'];
 const STALL_MS = 600_000;

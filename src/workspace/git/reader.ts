@@ -50,11 +50,11 @@ export async function describeObjects(
 /** The id of a commit's tree, or of a tree itself. */
 export async function readTreeId(git: Git, commit: string): Promise<string> {
   const [tree] = await describeObjects(git, [`${objectId(commit)}^{tree}`]);
-  if (!tree) throw absent(commit);
+  if (!tree) throw missingCommitError(commit);
   return tree.id;
 }
 
-export const absent = (commit: string) =>
+export const missingCommitError = (commit: string) =>
   new GitError('failed', `Commit ${commit} is not in the bot's copy of the repository. Retry.`);
 
 export async function listTree(git: Git, commit: string, flags: string[], paths: string[] = []): Promise<TreeEntry[]> {
@@ -102,7 +102,7 @@ export class Reader {
     if (inside.length === 0) return new Map();
     const names = inside.map((path) => `${commit}:${treePath(path)}`);
     const [found, ...objects] = await readObjects(this.git, [objectId(commit), ...names]);
-    if (!found) throw absent(commit);
+    if (!found) throw missingCommitError(commit);
     const files = new Map<string, Uint8Array>();
     for (const [index, path] of inside.entries()) {
       const object = objects[index];

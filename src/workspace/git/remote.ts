@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { GitError, type GitErrorCode } from './errors.ts';
-import { DISK_FULL, explainLocal, type GitOptions, type GitOutput, gist } from './git.ts';
+import { DISK_FULL, explainLocal, type GitOptions, summarizeStderr } from './git.ts';
+import type { GitOutput } from './output.ts';
 
 export type Remote = {
   url: string;
@@ -74,14 +75,16 @@ export function addressOf(remote: Remote): string {
 }
 
 /** Another repository, which gets the credentials only if it is on the same host. */
-export function sibling(remote: Remote, url: string): Remote {
+export function relatedRemote(remote: Remote, url: string): Remote {
   const other = { ...remote, url, token: undefined, renew: undefined };
   const { origin, credentials } = split(remote);
   return origin === split(other).origin ? { ...other, token: credentials, renew: remote.renew } : other;
 }
 
 /** Options for a command that talks to `REMOTE_NAME`. */
-export async function reaching(remote: Remote): Promise<GitOptions & { explain: (failure: GitOutput) => GitError }> {
+export async function remoteOptions(
+  remote: Remote,
+): Promise<GitOptions & { explain: (failure: GitOutput) => GitError }> {
   const { address, origin, credentials } = split({ ...remote, token: remote.token ?? (await remote.renew?.()) });
   const basic = credentials && Buffer.from(credentials).toString('base64');
   const secrets = [basic, credentials?.split(':').findLast(Boolean)];
@@ -111,7 +114,7 @@ export async function reaching(remote: Remote): Promise<GitOptions & { explain: 
       const cause = CAUSES.find(([pattern]) => pattern.test(stderr));
       if (!cause || DISK_FULL.test(stderr)) return explainLocal([`with ${address}`], { ...failure, stderr });
       const [, code, what, next] = cause;
-      return new GitError(code, `${address} ${what}. ${next}, then retry.\n${gist(stderr)}`);
+      return new GitError(code, `${address} ${what}. ${next}, then retry.\n${summarizeStderr(stderr)}`);
     },
   };
 }

@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { removeFolder } from '../folders.ts';
+import { removeFolder } from '../fs/folders.ts';
 import { branchRef } from './remote.ts';
 
 /** `own` is the run's branch. `base` is shown at `baseCommit`, wherever the remote has moved since. */

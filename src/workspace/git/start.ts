@@ -2,8 +2,9 @@ import { EMPTY_COMMIT, privateCommit, type Write, writeCommit } from './commits.
 import { differences } from './diff.ts';
 import { fieldsOf, type Git, objectId, textOf } from './git.ts';
 import { type Conflict, markConflicts, mergeCommits } from './merge.ts';
+import { isInPaths } from './path-list.ts';
 import { readObjects } from './reader.ts';
-import { type BranchPast, findWithdrawn } from './withdrawn.ts';
+import { type BranchHistory, findWithdrawn } from './withdrawn.ts';
 
 export type Start = {
   commit: string;
@@ -18,20 +19,16 @@ export type Start = {
   leftOut?: { commits: string[]; paths: string[] };
 };
 
-export type Records = {
+export type RecordRules = {
   /** Files, or folders ending in `/`. */
   records: string[];
   /** `dropped` are versions of the file whose additions must not come back. */
   mergeRecord: (path: string, theirs: Uint8Array, ours: Uint8Array, dropped: Uint8Array[]) => Uint8Array;
   /** Called only for a branch that has commits of its own. */
-  branchPast?: () => Promise<BranchPast>;
+  branchPast?: () => Promise<BranchHistory>;
 };
 
 const MAX_SQUASH_TRIALS = 100;
-
-export function isAmong(path: string, places: string[]): boolean {
-  return places.some((place) => (place.endsWith('/') ? `${path}/`.startsWith(place) : path === place));
-}
 
 export async function forkPoint(git: Git, tip: string, base: string): Promise<string | undefined> {
   if (tip === base) return tip;
@@ -39,7 +36,12 @@ export async function forkPoint(git: Git, tip: string, base: string): Promise<st
 }
 
 /** `base` is the base as it is now. */
-export async function withdrawnIn(git: Git, tip: string | undefined, base: string, rules: Records): Promise<string[]> {
+export async function withdrawnIn(
+  git: Git,
+  tip: string | undefined,
+  base: string,
+  rules: RecordRules,
+): Promise<string[]> {
   if (!tip || tip === base || base === EMPTY_COMMIT || !rules.branchPast) return [];
   return findWithdrawn(git, { tip, base }, rules.branchPast);
 }
@@ -51,7 +53,7 @@ export async function mergeBaseIn(
   git: Git,
   tip: string | undefined,
   base: string,
-  rules: Records,
+  rules: RecordRules,
   knownWithdrawn?: string[],
 ): Promise<Merged> {
   const only = (commit: string) => ({ commit, parents: commit === EMPTY_COMMIT ? [] : [commit], base, conflicts: [] });
@@ -77,12 +79,12 @@ async function mergeSides(
   git: Git,
   { tip, base, taken }: { tip: string; base: string; taken: string[] },
   withdrawn: string[],
-  rules: Records,
+  rules: RecordRules,
 ): Promise<Merged> {
   const merged = [...taken, ...withdrawn];
   const incoming = merged.length > 0 ? await privateCommit(git, base, [base, ...merged], 'Squash merge') : base;
   const merge = await mergeCommits(git, tip, incoming);
-  const isRecord = ({ path }: Conflict) => isAmong(path, rules.records);
+  const isRecord = ({ path }: Conflict) => isInPaths(path, rules.records);
   const code = merge.conflicts.filter((conflict) => !isRecord(conflict));
   const records = merge.conflicts.filter(isRecord).map((conflict) => settleRecord(git, conflict, withdrawn, rules));
   const writes = [...(await Promise.all(records)), ...(await markConflicts(git, merge, code))];
@@ -90,7 +92,7 @@ async function mergeSides(
   return { commit, parents: [tip, base], base, conflicts: code.map(({ path }) => path) };
 }
 
-async function settleRecord(git: Git, conflict: Conflict, withdrawn: string[], rules: Records): Promise<Write> {
+async function settleRecord(git: Git, conflict: Conflict, withdrawn: string[], rules: RecordRules): Promise<Write> {
   const { path, current, incoming } = conflict;
   if (!current || (!incoming && withdrawn.length === 0)) return current ?? incoming ?? { path };
   const [ours, ...earlier] = await readObjects(git, [current.id, ...withdrawn.map((commit) => `${commit}:${path}`)]);

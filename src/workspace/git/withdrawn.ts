@@ -2,7 +2,7 @@
 import { type Git, objectId, textOf } from './git.ts';
 
 /** What the remote's history cannot tell about a branch. */
-export type BranchPast = {
+export type BranchHistory = {
   baseBranch: string;
   /** Commits that were once the base's tip. */
   formerBases: string[];
@@ -25,7 +25,7 @@ async function reachable(git: Git, from: string[], except: string[]): Promise<Se
 export async function findWithdrawn(
   git: Git,
   { tip, base }: { tip: string; base: string },
-  lookUp: () => Promise<BranchPast>,
+  lookUp: () => Promise<BranchHistory>,
 ): Promise<string[]> {
   const format = `--format=%H %P%x00%s%x00%(trailers:key=${LEFT_OUT_TRAILER},valueonly,separator=%x20)`;
   const log = textOf(await git(['log', format, `${objectId(base)}..${objectId(tip)}`]));

@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { digest, removeFolder } from '../folders.ts';
-import { loopTurn } from '../loop-turn.ts';
+import { yieldToEventLoop } from '../fs/event-loop.ts';
+import { digest, removeFolder } from '../fs/folders.ts';
 import { browserLaunchers } from './browser.ts';
 import { DiskGuard } from './disk-guard.ts';
 import { openGateway, PROXY_PORT } from './gateway.ts';
@@ -87,7 +87,7 @@ class Bubblewrap implements Sandbox {
     for (const name of mountPointsInTmp(this.#view)) await removeFolder(join(folders.tmp, name));
     const controlDir = mkdtempSync(join(stateDir, 'session-'));
     const gateway = await openGateway(controlDir, ports);
-    await loopTurn();
+    await yieldToEventLoop();
     const masks = currentMasks(this.#view);
     const { bwrap, bash, socat } = this.#programs;
     let session: BubblewrapSession;

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { statfsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { isWithin } from '../folders.ts';
+import { isWithin } from '../fs/folders.ts';
 import { type Folders, type Limit, type ResourceLimits, SANDBOX_PATHS } from './sandbox.ts';
 import type { Usage } from './usage.ts';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import type { Server as HttpServer, IncomingMessage } from 'node:http';
 import { connect, createServer, isIP, type Server, type Socket } from 'node:net';
-import type { Denial } from './sandbox.ts';
+import type { HostDenial } from './sandbox.ts';
 
 /** In the sandbox's own network, and above the ports that the system hands out. */
 export const PROXY_PORT = 61080;
@@ -32,12 +32,12 @@ export type Gateway = {
   /** Replaces the hosts that may be reached. */
   allow(hosts: string[]): void;
   /** One for each host, since they were last taken. */
-  readonly denials: Denial[];
-  takeDenials(): Denial[];
+  readonly denials: HostDenial[];
+  takeDenials(): HostDenial[];
   close(): void;
 };
 
-type Policy = { hosts: string[]; ports: number[]; denials: Denial[] };
+type Policy = { hosts: string[]; ports: number[]; denials: HostDenial[] };
 
 /**
  * One session's only way out: in `folder`, a Unix socket for each port that the sandbox listens on, named after it.

@@ -2,7 +2,7 @@
 import { accessSync, constants, existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { isWithin, real } from '../folders.ts';
+import { isWithin, realPathOf } from '../fs/folders.ts';
 
 const SYSTEM = ['/usr', '/etc', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store'];
 /** People install their own services here. Only the toolchains among them are shown. */
@@ -21,17 +21,17 @@ export type MachineView = { mounts: Mount[]; hidden: string[] };
 
 /** `hidden` stays hidden with all that is in it. */
 export function machineView(toolchains: string[], hidden: string[]): MachineView {
-  const secret = hidden.map(real);
+  const secret = hidden.map(realPathOf);
   // The operator's home and the bot's own folder. System accounts have homes such as / and /usr/sbin, which commands need.
-  const personal = [homedir(), process.cwd()].map(real);
+  const personal = [homedir(), process.cwd()].map(realPathOf);
   const covered = [...APPLICATIONS, ...personal].filter(
     (path) => existsSync(path) && ![...toolchains, ...SYSTEM, ...LOCAL_SYSTEM].includes(path),
   );
   const wanted = [...SYSTEM, ...LOCAL_SYSTEM, ...LIMITS, ...toolchains]
     .filter(existsSync)
-    .flatMap((path) => [real(path), path])
-    .filter((path) => SYSTEM.includes(path) || (!isWithin(real(homedir()), real(path)) && path !== '/tmp'))
-    .filter((path) => !secret.some((folder) => isWithin(real(path), folder)));
+    .flatMap((path) => [realPathOf(path), path])
+    .filter((path) => SYSTEM.includes(path) || (!isWithin(realPathOf(homedir()), realPathOf(path)) && path !== '/tmp'))
+    .filter((path) => !secret.some((folder) => isWithin(realPathOf(path), folder)));
 
   const mounts: Mount[] = [];
   for (const path of [...new Set([...covered, ...wanted])].sort()) {
@@ -39,7 +39,7 @@ export function machineView(toolchains: string[], hidden: string[]): MachineView
     if (covered.includes(path)) {
       if (shown) mounts.push({ kind: 'mask', path });
     } else if (!shown) {
-      mounts.push({ kind: path === real(path) ? 'read' : 'link', path, source: real(path) });
+      mounts.push({ kind: path === realPathOf(path) ? 'read' : 'link', path, source: realPathOf(path) });
     }
   }
   const beside = personal.filter((folder) => isShown(mounts, folder)).flatMap((folder) => privateFiles(folder, false));
@@ -53,7 +53,7 @@ export function machineView(toolchains: string[], hidden: string[]): MachineView
 export function currentMasks({ mounts, hidden }: MachineView): Map<string, number> {
   const sockets = readFileSync('/proc/net/unix', 'utf8').match(/(?<= )\/(?!proc\/).*/g) ?? [];
   const masks = new Map<string, number>();
-  for (const path of [...new Set([...hidden, ...sockets])].filter(existsSync).map(real).sort()) {
+  for (const path of [...new Set([...hidden, ...sockets])].filter(existsSync).map(realPathOf).sort()) {
     const inMask = [...masks.keys()].some((mask) => isWithin(path, mask));
     const stats = !inMask && isShown(mounts, path) && statSync(path, { throwIfNoEntry: false });
     if (stats) masks.set(path, stats.ino);

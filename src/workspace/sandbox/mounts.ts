@@ -1,6 +1,6 @@
 // A session's file system, as arguments for bubblewrap.
 import { statSync } from 'node:fs';
-import { isWithin } from '../folders.ts';
+import { isWithin } from '../fs/folders.ts';
 import type { MachineView, Mount } from './machine-view.ts';
 import { type Folders, SANDBOX_PATHS } from './sandbox.ts';
 

@@ -29,11 +29,11 @@ export type SessionOptions = {
 };
 
 /** A host that was asked for and not allowed. `at` is the first attempt. */
-export type Denial = { host: string; byBrowser: boolean; at: number; attempts: number };
+export type HostDenial = { host: string; byBrowser: boolean; at: number; attempts: number };
 
-export type Progress = {
+export type CommandProgress = {
   output(): string;
-  denials: Denial[];
+  denials: HostDenial[];
   /** How long the session has used next to no CPU. */
   idleMs: number;
   commandLines(): string[];
@@ -45,7 +45,7 @@ export type CommandOptions = {
   /** `example.com`, `*.example.com` or `example.com:443`, for the whole session. None of them opens this machine. */
   hosts: string[];
   /** Asked a few times a second. */
-  shouldStop?(progress: Progress): boolean;
+  shouldStop?(progress: CommandProgress): boolean;
 };
 
 export type CommandResult = {
@@ -56,7 +56,7 @@ export type CommandResult = {
   /** The session had ended before the command began. */
   notRun?: boolean;
   /** Since the session's previous command, so those of background processes too. */
-  denials: Denial[];
+  denials: HostDenial[];
   ms: number;
 };
 

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { real } from '../folders.ts';
+import { realPathOf } from '../fs/folders.ts';
 
 /** Version managers, by the variable that tells each where it lives once HOME is another folder. */
 const ROOTS: Record<string, string | undefined> = {
@@ -112,7 +112,7 @@ export function findToolchains(): Toolchains {
 
 export function findProgram(name: string, searchPath = ''): string | undefined {
   const folder = searchPath.split(':').find((folder) => isAbsolute(folder) && existsSync(join(folder, name)));
-  return folder && join(real(folder), name);
+  return folder && join(realPathOf(folder), name);
 }
 
 /** `files` are where a link points and where it ends. `folder` counts as if it were on the PATH. */
@@ -120,8 +120,8 @@ function linkedFrom(programs: string): { files: string[]; folder?: string }[] {
   return Object.entries(LINKED).flatMap(([name, mark]) => {
     const link = join(programs, name);
     if (!existsSync(link) || !lstatSync(link).isSymbolicLink() || !statSync(link).isFile()) return [];
-    const target = real(link);
-    const files = [resolve(real(programs), readlinkSync(link)), target];
+    const target = realPathOf(link);
+    const files = [resolve(realPathOf(programs), readlinkSync(link)), target];
     const folder = dirname(target);
     if (!mark) return [{ files }];
     return basename(folder) === 'bin' && existsSync(join(folder, '..', mark)) ? [{ files, folder }] : [];
@@ -140,8 +140,8 @@ function prefixParts(programs: string): string[] {
   const prefix = dirname(programs);
   if (basename(programs) !== 'bin' || prefix === '/') return [];
   // ~/.local/share is where every desktop program keeps its data, keyrings too.
-  const homes = [homedir(), join(homedir(), '.local')].map(real);
-  const isPersonal = basename(prefix) === '.local' || homes.includes(real(prefix));
+  const homes = [homedir(), join(homedir(), '.local')].map(realPathOf);
+  const isPersonal = basename(prefix) === '.local' || homes.includes(realPathOf(prefix));
   if (!isPersonal && WHOLE_PREFIX_MARKS.some((mark) => existsSync(join(prefix, mark))) && !isShared(prefix)) {
     return [prefix];
   }

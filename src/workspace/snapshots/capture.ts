@@ -1,18 +1,18 @@
 // From the files on disk to a tree, while background processes may still be changing them.
 import { mkdirSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
 import { posix } from 'node:path';
-import { withAccess } from '../folders.ts';
+import { yieldToEventLoop } from '../fs/event-loop.ts';
+import { withAccess } from '../fs/folders.ts';
+import { readEntry, statEntry } from '../fs/no-follow.ts';
 import { foldersOf, hashObject } from '../git/commits.ts';
 import { GitError } from '../git/errors.ts';
 import { fieldsOf } from '../git/git.ts';
+import { isInPaths } from '../git/path-list.ts';
 import { readObjects } from '../git/reader.ts';
-import { isAmong } from '../git/start.ts';
-import { loopTurn } from '../loop-turn.ts';
-import { readEntry, statEntry } from '../no-follow.ts';
 import { type Checkout, type Dirty, fileIn, OTHER_LFS_SERVER } from './checkout.ts';
 import { ignoredChanges, type Staged } from './ignored.ts';
 
-export type Undone = { path: string; why: string };
+export type RevertedFile = { path: string; why: string };
 /** `content` is absent for what is too large, unreadable, or neither a file nor a link. */
 type Found = Dirty & { stats?: Stats; content?: Buffer };
 
@@ -36,8 +36,11 @@ const FILES_A_TURN = 200;
 const UNSTORABLE = 'Git cannot store it: its name, type, permissions or encoding is not allowed.';
 
 /** Undoes on disk what may not be kept, and stages the rest. `tree` is absent when nothing is left. */
-export async function capture(checkout: Checkout, options: Options): Promise<{ tree?: string; undone: Undone[] }> {
-  const undone: Undone[] = [];
+export async function capture(
+  checkout: Checkout,
+  options: Options,
+): Promise<{ tree?: string; undone: RevertedFile[] }> {
+  const undone: RevertedFile[] = [];
   // A file that steers git can change how any other path looks.
   let written = options.written?.some((path) => /(^|\/)\.git/.test(path)) ? undefined : options.written;
   // Undoing can uncover more: the files of a nested repository, or of a folder that a symlink had replaced.
@@ -68,14 +71,14 @@ export async function inspect(checkout: Checkout, dirty: Dirty[]): Promise<Found
   const found: Found[] = dirty.filter(({ state }) => state !== 'new' && state !== 'modified');
   const present: (Dirty & { stats: Stats })[] = [];
   for (const [index, file] of dirty.entries()) {
-    if (index % FILES_A_TURN === FILES_A_TURN - 1) await loopTurn();
+    if (index % FILES_A_TURN === FILES_A_TURN - 1) await yieldToEventLoop();
     const stats = (file.state === 'new' || file.state === 'modified') && statEntry(checkout.dir, file.raw);
     if (stats) present.push({ ...file, stats });
   }
   const converts = checkout.conversions !== '';
   let room = MAX_SNAPSHOT_BYTES;
   for (const [index, file] of present.sort((a, b) => a.stats.size - b.stats.size).entries()) {
-    if (index % FILES_A_TURN === FILES_A_TURN - 1) await loopTurn();
+    if (index % FILES_A_TURN === FILES_A_TURN - 1) await yieldToEventLoop();
     const { stats, raw, id } = file;
     const fits = stats.size <= Math.min(room, MAX_FILE_BYTES);
     const content = fits ? readEntry(checkout.dir, raw, stats) : undefined;
@@ -100,7 +103,7 @@ async function stage(checkout: Checkout, found: Found[]): Promise<Dirty[]> {
   const folders = new Set([...files, ...links].flatMap(({ raw }) => foldersOf(raw)));
   for (const folder of folders) mkdirSync(fileIn(copiesDir, folder));
   for (const [index, { raw, stats, content }] of [...files, ...links].entries()) {
-    if (index % FILES_A_TURN === FILES_A_TURN - 1) await loopTurn();
+    if (index % FILES_A_TURN === FILES_A_TURN - 1) await yieldToEventLoop();
     if (!content || folders.has(raw)) continue;
     if (stats?.isFile()) writeFileSync(fileIn(copiesDir, raw), content, { mode: 0o600 | (stats.mode & 0o100) });
     else symlinkSync(content, fileIn(copiesDir, raw));
@@ -117,7 +120,7 @@ async function refusals(checkout: Checkout, all: Found[], records: string[]): Pr
   const reasonFor = async (file: Found): Promise<string | undefined> => {
     const { path, state, stats, content } = file;
     if (state === 'repository') return 'A repository inside the repository cannot be pushed. Its .git was removed.';
-    if (isAmong(path, records) || (state === 'new' && recordFolders.has(path))) {
+    if (isInPaths(path, records) || (state === 'new' && recordFolders.has(path))) {
       return 'The plan and the records are not for agents to change.';
     }
     if (path === '.gitmodules') return 'Only a person can add or change submodules.';

@@ -1,14 +1,14 @@
 import { existsSync, lstatSync, mkdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { grantAccess, readNote, removeFolder, UNBORN_HEAD, withAccess, writeNote } from '../folders.ts';
+import { grantAccess, readStateFile, removeFolder, UNBORN_HEAD, withAccess, writeStateFile } from '../fs/folders.ts';
+import { toRaw } from '../fs/no-follow.ts';
 import type { Clone } from '../git/clone.ts';
 import { foldersOf } from '../git/commits.ts';
 import { GitError } from '../git/errors.ts';
 import { fieldsOf, type Git, gitIn, objectId, textOf } from '../git/git.ts';
 import { LFS_FILTER } from '../git/lfs.ts';
+import { isInPaths } from '../git/path-list.ts';
 import { describeObjects } from '../git/reader.ts';
-import { isAmong } from '../git/start.ts';
-import { toRaw } from '../no-follow.ts';
 
 /** A path that differs from the checkout's head. */
 export type Dirty = {
@@ -56,11 +56,11 @@ export class Checkout {
   }
 
   get head(): string | undefined {
-    return /^[0-9a-f]{40}/.exec(readNote(this.#note('HEAD')) ?? '')?.[0];
+    return /^[0-9a-f]{40}/.exec(readStateFile(this.#note('HEAD')) ?? '')?.[0];
   }
 
   set head(commit: string) {
-    writeNote(this.#note('HEAD'), `${commit}\n`);
+    writeStateFile(this.#note('HEAD'), `${commit}\n`);
   }
 
   get indexFile(): string {
@@ -69,7 +69,7 @@ export class Checkout {
 
   /** The lines of the tree's .gitattributes files that make a file differ from its blob. */
   get conversions(): string {
-    return readNote(this.#note('conversions')) ?? '';
+    return readStateFile(this.#note('conversions')) ?? '';
   }
 
   get usesLfs(): boolean {
@@ -83,13 +83,13 @@ export class Checkout {
 
   /** Paths that `status` passes over and `reset` leaves in place: files, and folders ending in `/`. */
   get hidden(): string[] {
-    return JSON.parse(readNote(this.#note('hidden')) ?? '[]');
+    return JSON.parse(readStateFile(this.#note('hidden')) ?? '[]');
   }
 
   /** `patterns` are lines of a .gitignore. */
   hide(paths: string[], patterns: string[] = []): void {
-    writeNote(this.excludesFile, `${[...patterns, ...paths.map(ignorePattern)].join('\n')}\n`);
-    writeNote(this.#note('hidden'), JSON.stringify(paths));
+    writeStateFile(this.excludesFile, `${[...patterns, ...paths.map(ignorePattern)].join('\n')}\n`);
+    writeStateFile(this.#note('hidden'), JSON.stringify(paths));
   }
 
   /** Ignored ones too. A folder with no tracked file is one entry, ending in `/`. */
@@ -137,7 +137,7 @@ export class Checkout {
     const found = fieldsOf(output, 'latin1').map((raw) => parseStatus(`? ${raw}`));
     if (found.length > 0) this.#notIgnored.clear();
     else this.#notIgnored = new Set(present);
-    return found.filter(({ path }) => !isAmong(path, this.hidden));
+    return found.filter(({ path }) => !isInPaths(path, this.hidden));
   }
 
   /** Puts the changes in the index, and returns those that git would not take. `copies` is a folder to read them from. */
@@ -180,8 +180,8 @@ export class Checkout {
     mkdirSync(this.dir, { recursive: true });
     rmSync(this.#note('index.lock'), { force: true });
     if (fresh) {
-      writeNote(this.#note('commondir'), `${this.#site.commonDir}\n`);
-      writeNote(this.#note('HEAD'), UNBORN_HEAD);
+      writeStateFile(this.#note('commondir'), `${this.#site.commonDir}\n`);
+      writeStateFile(this.#note('HEAD'), UNBORN_HEAD);
     }
     if (this.head === commit && (await this.status()).length === 0) return false;
     if (this.head !== commit) await this.#prepareFor(commit);
@@ -203,7 +203,7 @@ export class Checkout {
       const second = Math.floor(last.mtimeMs / 1000);
       utimesSync(this.indexFile, second, second);
     }
-    writeNote(mark, '');
+    writeStateFile(mark, '');
   }
 
   #gitIn(workTree: string, more: Record<string, string> = {}): Git {
@@ -242,7 +242,7 @@ export class Checkout {
       if (server.code === 0) conversions += `\n${OTHER_LFS_SERVER}`;
       else await this.#site.clone.lfs.download(this.bare, commit);
     }
-    writeNote(this.#note('conversions'), conversions);
+    writeStateFile(this.#note('conversions'), conversions);
   }
 
   /** One bad file fails the whole command, so halving finds it. */

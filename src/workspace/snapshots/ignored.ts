@@ -1,8 +1,8 @@
 // Which ignored files a snapshot holds: the same ones as a commit of the agent's own would.
 import ignore from 'ignore';
+import { statEntry, toRaw } from '../fs/no-follow.ts';
 import { fieldsOf, objectId } from '../git/git.ts';
 import { treePath } from '../git/reader.ts';
-import { statEntry, toRaw } from '../no-follow.ts';
 import type { Checkout, Dirty } from './checkout.ts';
 
 /** What the agent's index has gained and lost since its starting commit: `git add -f` and `git rm --cached`. */

@@ -1,7 +1,7 @@
 // What the bot knows of a workspace on disk. Without notes, or with ones that it cannot read, the workspace is made anew.
 import { z } from 'zod';
-import { setupChangesSchema } from '../environment/setup-changes.ts';
-import { readNote } from '../folders.ts';
+import { readStateFile } from '../fs/folders.ts';
+import { setupChangesSchema } from './setup-changes.ts';
 
 const paths = z.array(z.string());
 
@@ -23,4 +23,4 @@ const notesSchema = z.object({
 export type Notes = z.infer<typeof notesSchema>;
 
 export const readNotes = (file: string): Notes | undefined =>
-  notesSchema.safeParse(JSON.parse(readNote(file) || '{}')).data;
+  notesSchema.safeParse(JSON.parse(readStateFile(file) || '{}')).data;

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { z } from 'zod';
-import { exclusive } from '../exclusive.ts';
-import { digest, readNote } from '../folders.ts';
+import { exclusive } from '../fs/exclusive.ts';
+import { digest, readStateFile } from '../fs/folders.ts';
 import type { Clone } from '../git/clone.ts';
 import { EMPTY_COMMIT, privateCommit } from '../git/commits.ts';
 import type { Git } from '../git/git.ts';
@@ -153,7 +153,7 @@ export class Packs {
       const here = current === generation ? noted('pack') : new Set();
       const missing = packs.filter(({ id }) => !here.has(String(id)));
       if (missing.length > 0) {
-        await this.#clone.obtain(missing.flatMap(({ header }) => header.bases));
+        await this.#clone.ensureCommits(missing.flatMap(({ header }) => header.bases));
         await this.#git(['unpack-objects', '-q'], { input: joinPacks(missing.map(({ pack }) => pack)) });
         for (const [oid, content] of missing.flatMap(({ lfs }) => lfs)) this.#clone.lfs.put(oid, content);
       }
@@ -176,7 +176,7 @@ export class Packs {
 
   /** The LFS objects that agents wrote and these commits use. */
   async #lfsOf(commits: string[], [base = EMPTY_COMMIT]: string[]): Promise<Map<string, Uint8Array>> {
-    const written = new Set(readNote(this.#ledger)?.match(/(?<= lfs )\w+(?=;$)/gm));
+    const written = new Set(readStateFile(this.#ledger)?.match(/(?<= lfs )\w+(?=;$)/gm));
     const used = new Map<string, Uint8Array>();
     for (const commit of written.size > 0 ? commits : []) {
       // Git LFS would list the files of every commit on the way.
@@ -195,7 +195,7 @@ export class Packs {
 
   /** What is noted of the newest generation. Every pack up to `cursor` is on this disk. */
   #read(atLeast = 1) {
-    const lines = [...(readNote(this.#ledger) ?? '').matchAll(/^(\d+) (\w+) (\w+);$/gm)];
+    const lines = [...(readStateFile(this.#ledger) ?? '').matchAll(/^(\d+) (\w+) (\w+);$/gm)];
     const generation = lines.reduce((newest, [, of]) => Math.max(newest, Number(of)), atLeast);
     const noted = (kind: Noted) =>
       new Set(lines.flatMap(([, of, what, value = '']) => (Number(of) === generation && what === kind ? value : [])));

@@ -1,13 +1,13 @@
 import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { digest, removeFolder } from '../folders.ts';
+import { digest, removeFolder } from '../fs/folders.ts';
+import { statEntry, toRaw } from '../fs/no-follow.ts';
 import type { Clone } from '../git/clone.ts';
 import { EMPTY_COMMIT, foldersOf, privateCommit, writeEmptyCommit } from '../git/commits.ts';
 import { fieldsOf, type Git } from '../git/git.ts';
 import { GITLINK_MODE, listTree } from '../git/reader.ts';
 import { addressOf } from '../git/remote.ts';
-import { statEntry, toRaw } from '../no-follow.ts';
-import { inspect, type Undone } from './capture.ts';
+import { inspect, type RevertedFile } from './capture.ts';
 import { Checkout, type Writers } from './checkout.ts';
 
 /** One that the operator has not allowed has no URL, and its folder stays empty. */
@@ -39,7 +39,7 @@ export class Submodules {
         const url = this.#clone.remote.submodules.find((allowed) => plain(allowed) === wanted);
         if (!url) return [{ path, pinned: link.id }];
         const clone = this.#clone.submodule(url);
-        await clone.obtain([link.id]);
+        await clone.ensureCommits([link.id]);
         return [{ path, pinned: link.id, url }, ...(await this.find(clone.git, link.id, { path, url }))];
       }),
     );
@@ -63,8 +63,8 @@ export class Submodules {
     }
   }
 
-  async undoChanges(submodules: Submodule[]): Promise<Undone[]> {
-    const undone: Undone[] = [];
+  async undoChanges(submodules: Submodule[]): Promise<RevertedFile[]> {
+    const undone: RevertedFile[] = [];
     for (const submodule of submodules) {
       const checkout = this.#checkout(submodule);
       const inPlace = statEntry(this.#dir, toRaw(submodule.path))?.isDirectory();

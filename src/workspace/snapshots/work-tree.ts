@@ -1,5 +1,16 @@
 // A workspace's files as the bot sees them: through its own git folder, less what setup made.
 import { join } from 'node:path';
+import { writeStateFile } from '../fs/folders.ts';
+import { statEntry, toRaw } from '../fs/no-follow.ts';
+import { privateCommit, privateMessage } from '../git/commits.ts';
+import { GitError } from '../git/errors.ts';
+import { isInPaths } from '../git/path-list.ts';
+import { describeObjects, readTreeId, treePath } from '../git/reader.ts';
+import { capture, type RevertedFile } from './capture.ts';
+import { Checkout, type Writers } from './checkout.ts';
+import { byProductRules, forcedFiles, type Staged } from './ignored.ts';
+import { type Notes, readNotes } from './notes.ts';
+import type { RunGit } from './run-git.ts';
 import {
   findSetupChanges,
   hiddenPaths,
@@ -8,34 +19,23 @@ import {
   type SetupChanges,
   saveModified,
   withoutAdopted,
-} from '../environment/setup-changes.ts';
-import { writeNote } from '../folders.ts';
-import { privateCommit, privateMessage } from '../git/commits.ts';
-import { GitError } from '../git/errors.ts';
-import { describeObjects, readTreeId, treePath } from '../git/reader.ts';
-import { isAmong } from '../git/start.ts';
-import { statEntry, toRaw } from '../no-follow.ts';
-import type { RunFolder } from '../repository.ts';
-import { capture, type Undone } from './capture.ts';
-import { Checkout, type Writers } from './checkout.ts';
-import { byProductRules, forcedFiles, type Staged } from './ignored.ts';
-import { type Notes, readNotes } from './notes.ts';
+} from './setup-changes.ts';
 import { Submodules } from './submodules.ts';
 
 /** `ignored` are those of the written and claimed files that git ignores, so that the commit lacks them. */
-export type Snapshot = { commit: string; undone: Undone[]; ignored: string[] };
+export type Snapshot = { commit: string; undone: RevertedFile[]; ignored: string[] };
 
 const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
 
 export class WorkTree {
   readonly checkout: Checkout;
   readonly notesFile: string;
-  readonly #run: RunFolder;
+  readonly #run: RunGit;
   readonly #submodules: Submodules;
   readonly #changedDir: string;
   #rulesChanged = false;
 
-  constructor(run: RunFolder, { files, stateDir }: { files: string; stateDir: string }, writers: Writers) {
+  constructor(run: RunGit, { files, stateDir }: { files: string; stateDir: string }, writers: Writers) {
     const { clone, gitDir } = run;
     const dir = join(files, 'tree');
     this.#run = run;
@@ -105,7 +105,7 @@ export class WorkTree {
       commit = await privateCommit(git, tree, [notes.commit], `Snapshot of ${origin}`);
       const lfs = this.checkout.usesLfs ? await clone.lfs.changed(git, notes.commit, commit) : undefined;
       await packs.save([commit], { parents: [notes.commit], lfs });
-      writeNote(this.notesFile, JSON.stringify({ ...notes, commit, tree }));
+      writeStateFile(this.notesFile, JSON.stringify({ ...notes, commit, tree }));
       this.checkout.head = commit;
     }
     this.#rulesChanged = false;
@@ -156,7 +156,7 @@ export class WorkTree {
   async #absentFrom(commit: string, paths: string[]): Promise<string[]> {
     const isFile = (path: string) => statEntry(this.checkout.dir, toRaw(path))?.isFile();
     const inSubmodules = this.notes().submodules.map(({ path }) => `${path}/`);
-    const files = [...new Set(paths)].filter((path) => isFile(path) && !isAmong(path, inSubmodules));
+    const files = [...new Set(paths)].filter((path) => isFile(path) && !isInPaths(path, inSubmodules));
     const answers = await Promise.all(files.map((path) => describeObjects(this.#run.git, [`${commit}:${path}`])));
     return files.filter((_, index) => answers[index]?.length === 0);
   }
@@ -173,11 +173,11 @@ export class WorkTree {
   async #saveRestored(notes: Omit<Notes, 'staged'>): Promise<void> {
     this.checkout.hide(hiddenPaths(notes.setupChanges), [...notes.byProductRules, ...notes.agentRules]);
     const added = notes.commit === notes.origin ? [] : await forcedFiles(this.checkout, notes.origin);
-    writeNote(this.notesFile, JSON.stringify({ ...notes, staged: { added, removed: [] } } satisfies Notes));
+    writeStateFile(this.notesFile, JSON.stringify({ ...notes, staged: { added, removed: [] } } satisfies Notes));
   }
 
   #save(notes: Notes): void {
     this.checkout.hide(hiddenPaths(notes.setupChanges), [...notes.byProductRules, ...notes.agentRules]);
-    writeNote(this.notesFile, JSON.stringify(notes));
+    writeStateFile(this.notesFile, JSON.stringify(notes));
   }
 }

@@ -3,11 +3,11 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { z } from 'zod';
+import { inFolderOf, readEntry, statEntry, toRaw } from '../fs/no-follow.ts';
 import { hashObject } from '../git/commits.ts';
+import { isInPaths } from '../git/path-list.ts';
 import { listTree } from '../git/reader.ts';
-import { isAmong } from '../git/start.ts';
-import { inFolderOf, readEntry, statEntry, toRaw } from '../no-follow.ts';
-import type { Checkout } from '../snapshots/checkout.ts';
+import type { Checkout } from './checkout.ts';
 
 /** A folder with more new files than this holds dependencies, and is ignored as a whole. */
 const MAX_FILES_A_FOLDER = 500;
@@ -64,7 +64,7 @@ export async function findSetupChanges(checkout: Checkout): Promise<Omit<SetupCh
   return {
     folders,
     created: fresh
-      .filter((path) => !isAmong(path, folders))
+      .filter((path) => !isInPaths(path, folders))
       .map((path) => ({ path, stamp: stampOf(dir, path), hash: hashOf(dir, path) })),
     modified: tracked.map((path) => ({ path, stamp: stampOf(dir, path), blob: blobs.get(path) ?? '' })),
   };

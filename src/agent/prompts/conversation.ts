@@ -1,12 +1,12 @@
-import { agentCheckpoints, type PhaseSpec, specToYaml } from '../plan/spec.ts';
-import type { Branches } from '../workspace/git/scratch.ts';
-import type { AgentDefinition } from './definitions.ts';
-import { cutMiddle, fenced } from './excerpt.ts';
-import type { Preamble, ToolSchema } from './messages.ts';
-import type { Permissions } from './permissions.ts';
+import { agentCheckpoints, type PhaseSpec, specToYaml } from '../../plan/spec.ts';
+import type { Branches } from '../../workspace/git/scratch.ts';
+import type { AgentDefinition } from '../definitions.ts';
+import { cutMiddle, fenced } from '../excerpt.ts';
+import type { Preamble, ToolSchema } from '../messages.ts';
+import type { Permissions } from '../permissions.ts';
+import { showRule } from '../rules.ts';
+import { toolSchemas } from '../tools/registry.ts';
 import { returnFormat } from './return-format.ts';
-import { showRule } from './rules.ts';
-import { toolSchemas } from './tools.ts';
 
 type Note = { title: string; text: string };
 
@@ -57,11 +57,11 @@ export function openConversation(input: {
     `## Instruction\n\n${instruction(spec, permissions, mcpTools.length > 0, input.branches)}`,
     `## Return format\n\n${returnFormat(definition.name, spec.phase_id)}`,
   ];
-  return { preamble: onModel(preamble, model), text: sections.join('\n\n') + noteSections(notes, MAX_NOTE_CHARS) };
+  return { preamble: withModel(preamble, model), text: sections.join('\n\n') + noteSections(notes, MAX_NOTE_CHARS) };
 }
 
 /** The preamble for a new conversation on this model. */
-export function onModel({ thinking: _, ...preamble }: Preamble, model: string): Preamble {
+export function withModel({ thinking: _, ...preamble }: Preamble, model: string): Preamble {
   return { ...preamble, model, ...(BEFORE_ADAPTIVE_THINKING.test(model) ? {} : { thinking: { type: 'adaptive' } }) };
 }
 

@@ -16,7 +16,7 @@ type Change = { path: string; status: string; from?: string };
 const wordsOf = (command: string) => command.split(/[\s'"=;&|<>()]+/);
 
 /** The commands, and the scripts of package.json that they lead to. */
-export function withScripts(checks: string[], packageJson = ''): string[] {
+export function expandScripts(checks: string[], packageJson = ''): string[] {
   const scripts = new Map(Object.entries(readManifest(packageJson)?.scripts ?? {}));
   const commands = new Set(checks);
   for (const command of commands) {

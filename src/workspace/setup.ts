@@ -1,10 +1,10 @@
 // Runs a repository's setup commands in a workspace.
 import { mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { removeFolder, writeNote } from '../folders.ts';
-import type { CommandResult, Folders } from '../sandbox/sandbox.ts';
-import type { RunOptions, Shell } from '../shell.ts';
-import { redact, scrub } from './secrets.ts';
+import { redact, scrub } from './environment/secrets.ts';
+import { removeFolder, writeStateFile } from './fs/folders.ts';
+import type { CommandResult, Folders } from './sandbox/sandbox.ts';
+import type { RunOptions, Shell } from './shell.ts';
 
 /** `secrets` are only for a new workspace on a starting commit: an install runs the tree's own scripts and settings. */
 export type Setup = { commands: string[]; secrets?: Record<string, string> };
@@ -22,7 +22,7 @@ export async function runSetup(
 ): Promise<SetupFailure | undefined> {
   const values = Object.values(secrets);
   const mark = join(stateDir, 'setup-started');
-  writeNote(mark, '');
+  writeStateFile(mark, '');
   const startedMs = statSync(mark).mtimeMs;
   const deadline = performance.now() + options.timeoutMs;
   const env = { ...options.env, ...secrets };

@@ -26,16 +26,16 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
 }
 
-export function real(path: string): string {
+export function realPathOf(path: string): string {
   return existsSync(path) ? realpathSync.native(path) : resolve(path);
 }
 
-export function readNote(file: string): string | undefined {
+export function readStateFile(file: string): string | undefined {
   return existsSync(file) ? readFileSync(file, 'utf8') : undefined;
 }
 
 /** Whole or not at all, whenever the process dies. */
-export function writeNote(file: string, content: string | Uint8Array): void {
+export function writeStateFile(file: string, content: string | Uint8Array): void {
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(`${file}.new`, content);
   renameSync(`${file}.new`, file);
@@ -45,19 +45,19 @@ export function writeNote(file: string, content: string | Uint8Array): void {
 export function makeGitFolder(dir: string): void {
   if (existsSync(join(dir, 'HEAD'))) return;
   for (const folder of ['objects', 'refs', 'lfs']) mkdirSync(join(dir, folder), { recursive: true });
-  writeNote(join(dir, 'config'), '[core]\n\tbare = true\n');
-  writeNote(join(dir, 'HEAD'), UNBORN_HEAD);
+  writeStateFile(join(dir, 'config'), '[core]\n\tbare = true\n');
+  writeStateFile(join(dir, 'HEAD'), UNBORN_HEAD);
 }
 
 /** A bare repository that reads the lender's objects and shares its LFS storage. */
 export function borrowGitFolder(dir: string, lender: { objectsDir: string; lfsDir: string }): void {
   makeGitFolder(dir);
   const alternates = join(dir, 'objects/info/alternates');
-  if (readNote(alternates) === `${lender.objectsDir}\n`) return;
+  if (readStateFile(alternates) === `${lender.objectsDir}\n`) return;
   // Given as `lfs.storage`, git-lfs would take the folder for a local remote's storage too.
   rmSync(join(dir, 'lfs'), { recursive: true, force: true });
   symlinkSync(lender.lfsDir, join(dir, 'lfs'));
-  writeNote(alternates, `${lender.objectsDir}\n`);
+  writeStateFile(alternates, `${lender.objectsDir}\n`);
 }
 
 /** Tries once more if the work fails, with any permissions that an agent or a package manager took away given back. */

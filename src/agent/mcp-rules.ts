@@ -1,5 +1,5 @@
 // Which MCP tools an agent gets. Rules are `mcp__server`, `mcp__server__tool`, or either with a `*`.
-import { matchesWildcard } from '../rules.ts';
+import { matchesWildcard } from './rules.ts';
 
 /** A tool needs a match in every list of `grants`, and none in `denials`. */
 export type McpRules = { grants: string[][]; denials: string[]; safeOnly: boolean };
@@ -42,7 +42,7 @@ function coversServer(rule: string, server: ListedServer): boolean {
 }
 
 /** Whether a rule could match any tool of the server. */
-export function reachesServer(rule: string, server: ListedServer): boolean {
+export function matchesServer(rule: string, server: ListedServer): boolean {
   const [own, ...rest] = tidy(rule).split('__').slice(1);
   return coversServer(tidy(rule), server) || (rest.length > 0 && matchesWildcard(own ?? '', tidy(server.name)));
 }
@@ -51,7 +51,7 @@ export function reachesServer(rule: string, server: ListedServer): boolean {
 export function mayUseServer({ grants, denials, safeOnly }: McpRules, server: ListedServer): boolean {
   return (
     !(safeOnly && server.safe.length === 0) &&
-    grants.every((list) => list.some((rule) => reachesServer(rule, server))) &&
+    grants.every((list) => list.some((rule) => matchesServer(rule, server))) &&
     !denials.some((rule) => coversServer(rule, server))
   );
 }

@@ -1,5 +1,5 @@
-import type { Budget } from '../plan/spec.ts';
-import { failureExcerpt, fenced } from './excerpt.ts';
+import type { Budget } from '../../plan/spec.ts';
+import { failureExcerpt, fenced } from '../excerpt.ts';
 
 const CHECK_OUTPUT_CHARS = 12_000;
 const MAX_LISTED = 30;

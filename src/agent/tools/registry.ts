@@ -1,22 +1,12 @@
-import { oneLine, shorten } from '../plan/format.ts';
-import { PathError } from '../workspace/paths.ts';
-import type { ToolSchema } from './messages.ts';
-import type { ToolCall } from './model.ts';
-import { bash } from './tools/bash.ts';
-import { edit, write } from './tools/edit.ts';
-import { read } from './tools/read.ts';
-import { glob, grep } from './tools/search.ts';
-import type { ToolContext } from './tools/tool.ts';
-
-export type ToolResult = {
-  id: string;
-  content: string;
-  isError: boolean;
-  /** What may have changed. */
-  touched: string[] | 'any';
-  /** Those that the command needed. */
-  deniedHosts: string[];
-};
+import { oneLine, shorten } from '../../plan/format.ts';
+import { PathError } from '../../workspace/paths.ts';
+import type { ToolSchema } from '../messages.ts';
+import type { ToolCall } from '../model.ts';
+import { bash } from './bash.ts';
+import { edit, write } from './edit.ts';
+import { read } from './read.ts';
+import { glob, grep } from './search.ts';
+import type { ToolContext, ToolResult } from './tool.ts';
 
 const MAX_DESCRIPTION_CHARS = 100;
 const MAX_ERROR_CHARS = 2000;

@@ -1,0 +1,1 @@
+export type GitOutput = { code: number; stalled: boolean; stdout: Buffer; stderr: string };

@@ -3,7 +3,9 @@ import { posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAst } from 'vitest/node';
 
-const SRC = new URL('../src/', import.meta.url);
+const ROOT = new URL('../', import.meta.url);
+/** Files are named from src, and the playground's from the root. */
+const pathOf = (file) => (file.startsWith('playground/') ? file : `src/${file}`);
 
 /** The other folders that each folder may import. Files at the top of src wire them together. */
 const MAY_IMPORT = {
@@ -24,7 +26,8 @@ const WITHOUT_IO = /^(node:(crypto|path)|@exodus\/bytes\/.*|gray-matter|markdown
 const OWNERS = [
   [/^@slack\//, 'slack/'],
   [/^(kysely|pg|pg-boss|better-sqlite3)(\/|$)/, 'store/'],
-  [/^@octokit\//, 'forge/github.ts'],
+  [/^@octokit\//, 'forge/github/'],
+  [/^@anthropic-ai\/sdk/, 'agent/anthropic/'],
   [/^@modelcontextprotocol\//, 'agent/mcp/'],
   [/^@anthropic-ai\/sandbox-runtime/, 'workspace/'],
   [/^simple-git$/, 'workspace/git/git-starter.ts'],
@@ -43,10 +46,11 @@ function importsIn(node) {
 function isAllowed(file, { specifier, dynamic }) {
   const from = folderOf(file);
   if (!specifier.startsWith('.')) {
+    if (from === 'playground' && specifier === '@anthropic-ai/sdk') return true;
     if (PURE.includes(from)) return WITHOUT_IO.test(specifier);
     return OWNERS.every(([name, owner]) => !name.test(specifier) || file.startsWith(owner));
   }
-  const target = posix.join(posix.dirname(file), specifier);
+  const target = posix.join(posix.dirname(pathOf(file)), specifier).replace(/^src\//, '');
   const to = folderOf(target);
   // The stand-in for the model judges the bot, so it shares no code with it.
   if (file.startsWith('playground/model/')) return target.startsWith('playground/model/');
@@ -63,7 +67,8 @@ function forbiddenImports(file, source) {
     .map(({ specifier }) => `${file} imports ${specifier}`);
 }
 
-const files = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
+const list = (folder) => readdirSync(new URL(folder, ROOT), { recursive: true }).filter((file) => /\.tsx?$/.test(file));
+const files = [...list('src'), ...list('playground').map((file) => `playground/${file}`)];
 
 test('every folder in src has a rule', () => {
   expect(files).toContain('pipeline/transition.ts');
@@ -71,7 +76,9 @@ test('every folder in src has a rule', () => {
 });
 
 test('every import in src follows the rules', () => {
-  expect(files.flatMap((file) => forbiddenImports(file, readFileSync(new URL(file, SRC), 'utf8')))).toEqual([]);
+  expect(files.flatMap((file) => forbiddenImports(file, readFileSync(new URL(pathOf(file), ROOT), 'utf8')))).toEqual(
+    [],
+  );
 });
 
 test.each([
@@ -85,9 +92,9 @@ test.each([
   ['health.ts', "import { sql } from 'kysely';"],
   ['workspace/a.ts', "import { simpleGit } from 'simple-git';"],
   ['runs/a.ts', "const load = () => import('../config.ts');"],
-  ['cli.ts', "import { demo } from './playground/demo.ts';"],
-  ['app.ts', "await import('./playground/demo.ts');"],
-  ['playground/slack/a.ts', "import { start } from '../../app.ts';"],
+  ['cli.ts', "import { demo } from '../playground/demo.ts';"],
+  ['app.ts', "await import('../playground/demo.ts');"],
+  ['playground/slack/a.ts', "import { start } from '../../src/app.ts';"],
   ['playground/model/a.ts', "import { a } from '../a.ts';"],
 ])('the rules catch %s with %s', (file, source) => {
   expect(forbiddenImports(file, source)).toHaveLength(1);

@@ -1,20 +1,22 @@
 import { posix } from 'node:path';
 import { checkCommands, checkLine, normaliseCriterion } from './checks.ts';
+import { isEmptyField } from './empty-field.ts';
+import { shorten } from './format.ts';
 import { plainText } from './markdown.ts';
 import { mentionedFiles } from './mentioned-files.ts';
 import { indexPhases } from './phase-index.ts';
 import { readBudget, readCheckpoints, readMemoryKeys, readTools } from './phase-settings.ts';
 import type { Phase } from './plan.ts';
 import { type Budget, DEFAULT_BUDGET, DEFAULT_CHECKPOINTS, DEFAULT_TOOLS, makeSpec, type PhaseSpec } from './spec.ts';
-import { isForPeople, riskCheckpoints } from './step-kinds.ts';
-import { saysNothing, shorten, unique } from './text.ts';
+import { isNonAgentStep, riskCheckpoints } from './step-kinds.ts';
+import { unique } from './unique.ts';
 
 const MAX_INPUT_FILES = 20;
 const MAX_INFERRED = 15;
 
 export function pickAgent(phase: Phase, flag?: string): string {
   const named = flag?.trim() || plainText(phase.labelled.agent?.[0] ?? '').replace(/^@| ?\(.*|\.$/g, '');
-  if (!saysNothing(named)) return named.toLowerCase();
+  if (!isEmptyField(named)) return named.toLowerCase();
   const isDesign = /\b(?:design|ui|tokens)\b/i.test(phase.title);
   const harvests = /\b(?:harvest|extract|reverse[ -]engineer)(?:s|ing|ion)?\b/i;
   const look =
@@ -63,9 +65,9 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
 
   const goal = goalOf(phase.title);
   const stated = phase.labelled.criteria ?? [];
-  const hasOpenWork = phase.steps.some(({ text, ticked }) => !ticked && !isForPeople(text));
+  const hasOpenWork = phase.steps.some(({ text, ticked }) => !ticked && !isNonAgentStep(text));
   const steps = phase.steps.filter(({ ticked }) => !(ticked && hasOpenWork)).map(({ text }) => text);
-  const statedWork = stated.filter((line) => !isForPeople(line));
+  const statedWork = stated.filter((line) => !isNonAgentStep(line));
   const work = statedWork.length > 0 ? statedWork : inferCriteria(steps, input);
   const criteria = work.length > 0 ? work.flatMap(normaliseCriterion) : [goal];
   const checkpoints = readCheckpoints(phase);
@@ -106,14 +108,14 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
     doneWhenInferred: statedWork.length === 0,
     vague: work.length === 0,
     ownChecks: checkCommands(criteria),
-    notForAgent: unique([...steps, ...stated].filter(isForPeople)),
+    notForAgent: unique([...steps, ...stated].filter(isNonAgentStep)),
     warnings,
   };
 }
 
 /** The steps that are an agent's job. Where the parts of a phase hold too many to read, their titles stand for them. */
 function inferCriteria(steps: string[], { phase, phases, isDone }: SpecInput): string[] {
-  const work = steps.filter((step) => !isForPeople(step));
+  const work = steps.filter((step) => !isNonAgentStep(step));
   const parts = phases.filter((part) => part.parentLine === phase.line && !isDone(part));
   if (work.length <= MAX_INFERRED || parts.length < 2) return work;
   return [

@@ -3,29 +3,35 @@ import { dirname, join } from 'node:path';
 import { AgentGit } from './agent-git.ts';
 import { PARTS, refresh, takeInventory } from './environment/copies.ts';
 import { configureHome } from './environment/downloads.ts';
-import { runSetup, type Setup, type SetupFailure } from './environment/setup.ts';
-import type { SetupChanges } from './environment/setup-changes.ts';
-import { exclusive } from './exclusive.ts';
-import { digest, discardFolder, withAccess, writeNote } from './folders.ts';
+import type { Environments } from './environment/environments.ts';
+import { exclusive } from './fs/exclusive.ts';
+import { digest, discardFolder, withAccess, writeStateFile } from './fs/folders.ts';
 import { GitError } from './git/errors.ts';
 import { treePath } from './git/reader.ts';
 import { SCRATCH_MOUNTS } from './git/scratch.ts';
-import { type Located, locate, type Reach, readFile, writeFile } from './paths.ts';
-import type { RunFolder } from './repository.ts';
+import { type Located, locate, type PathAccess, readFile, writeFile } from './paths.ts';
 import {
   type CommandResult,
   type Folders,
   isDiskLimit,
   type ResourceLimits,
   SANDBOX_PATHS,
+  type Sandbox,
 } from './sandbox/sandbox.ts';
+import { runSetup, type Setup, type SetupFailure } from './setup.ts';
 import { type Interruption, type RunOptions, Shell } from './shell.ts';
+import type { RunGit } from './snapshots/run-git.ts';
+import type { SetupChanges } from './snapshots/setup-changes.ts';
 import { type Snapshot, WorkTree } from './snapshots/work-tree.ts';
+
+/** What the workspaces of all runs share. */
+export type WorkspaceServices = { sandbox: Sandbox; environments: Environments };
+export type RunFolder = WorkspaceServices & RunGit;
 
 export type { CommandResult, RunOptions };
 
 /** For a `check`, git shows everything that setup changed, as it would in CI. */
-export type Purpose = 'agent' | 'check';
+export type WorkspacePurpose = 'agent' | 'check';
 
 /** In a workspace's folder: all that commands can write to, which is also what an environment is a copy of. */
 export const FILES_FOLDER = 'files';
@@ -35,18 +41,18 @@ export class Workspace {
   /** On this machine. Commands see them under `SANDBOX_PATHS`. */
   readonly folders: Folders;
   readonly #run: RunFolder;
-  readonly #purpose: Purpose;
+  readonly #purpose: WorkspacePurpose;
   readonly #root: string;
   readonly #files: string;
   readonly #stateDir: string;
-  readonly #reach: Reach;
+  readonly #reach: PathAccess;
   readonly #shell: Shell;
   readonly #tree: WorkTree;
   readonly #git: AgentGit;
   #lostAt: string | undefined;
   #unsynced = false;
 
-  constructor(run: RunFolder, name: string, purpose: Purpose = 'agent') {
+  constructor(run: RunFolder, name: string, purpose: WorkspacePurpose = 'agent') {
     const id = `ws_${digest(`${run.root}\0${name}`)}`;
     this.#run = run;
     this.#purpose = purpose;
@@ -110,7 +116,8 @@ export class Workspace {
       await this.#shell.close();
       if (this.#tree.savedNotes() && existsSync(this.folders.tree)) {
         try {
-          return await this.#tree.restore(commit);
+          if (await this.#tree.restore(commit)) this.#git.noteRestore();
+          return;
         } catch (error) {
           // Only trouble with the remote is not cured by starting again.
           if (error instanceof GitError && error.code !== 'failed') throw error;
@@ -134,22 +141,24 @@ export class Workspace {
     });
   }
 
-  async run(command: string, options: RunOptions): Promise<CommandResult> {
+  /** `stashed`: it has left more in git's stash, which no snapshot holds. */
+  async run(command: string, options: RunOptions): Promise<CommandResult & { stashed: boolean }> {
     this.#unsynced = true;
-    await this.#prepareGit(options);
+    await this.#prepareGit(options, this.#purpose === 'agent' && /\bgit\b/.test(command));
+    const stashSize = this.#git.stashSize();
     const result = await this.#shell.run(command, options);
     if (this.#purpose === 'agent' && !this.isLost) {
       const staged = await this.#git.staged(options);
       if (!this.isLost) this.#tree.follow(staged, this.#git.excludes());
     }
-    return result;
+    return { ...result, stashed: !this.isLost && this.#git.stashSize() > stashSize };
   }
 
   /** Afterwards the workspace counts as having had the setup with this key, unless it failed. */
   async setUp(setup: Setup & { key: string }, options: RunOptions): Promise<SetupFailure | undefined> {
     this.#unsynced = true;
     await this.#prepareGit(options);
-    const site = { shell: this.#shell, folders: this.folders, stateDir: this.#stateDir };
+    const site = { shell: this.#shell, folders: this.folders, stateDir: this.#stateDir, isLost: () => this.isLost };
     const failure = await runSetup(site, setup, options);
     // Nobody has to be told of the end of processes that setup left.
     this.#shell.takeInterruption();
@@ -189,7 +198,7 @@ export class Workspace {
   provideRecords(files: Map<string, Uint8Array | string>): void {
     const folder = this.#reach.folders.records;
     for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true });
-    for (const [path, content] of files) if (treePath(path)) writeNote(join(folder, path), content);
+    for (const [path, content] of files) if (treePath(path)) writeStateFile(join(folder, path), content);
   }
 
   /** Ends every process in it. The next command opens a new session. */
@@ -244,7 +253,7 @@ export class Workspace {
     };
   }
 
-  #prepareGit(options: RunOptions): Promise<void> {
+  #prepareGit(options: RunOptions, undoable = false): Promise<void> {
     const { clone, git } = this.#run;
     const { checkout } = this.#tree;
     const { origin: head, commit, setupChanges, staged } = this.#tree.notes();
@@ -255,7 +264,7 @@ export class Workspace {
       ...{ refs: await clone.refs(), url: clone.address, author: clone.remote.author },
       lfs: checkout.usesLfs ? await clone.lfs.filesOf(git, head) : undefined,
     });
-    return this.#git.prepare({ head, hasWork: commit !== head, unchanged }, describe, options);
+    return this.#git.prepare({ head, snapshot: commit, unchanged, undoable }, describe, options);
   }
 
   /** At once, also between commands: until then the database may have no room. */

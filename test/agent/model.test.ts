@@ -1,12 +1,14 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { withShorterNotes } from '../../src/agent/conversation.ts';
+import { startModel } from '../../playground/model/stand-in.ts';
+import { call, say, steps } from '../../playground/model/steps.ts';
+import { DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/agent/anthropic/models.ts';
+import { anthropicProvider } from '../../src/agent/anthropic/provider.ts';
 import { builtInAgents } from '../../src/agent/definitions.ts';
-import { costUsd, createModel, DEFAULT_MODELS, DEFAULT_PRICES } from '../../src/agent/model.ts';
-import { notices } from '../../src/agent/notices.ts';
-import { startModel } from '../../src/playground/model/stand-in.ts';
-import { call, say, steps } from '../../src/playground/model/steps.ts';
+import { costUsd } from '../../src/agent/model.ts';
+import { withShorterNotes } from '../../src/agent/prompts/conversation.ts';
+import { notices } from '../../src/agent/prompts/notices.ts';
 import { probeModels } from '../../src/probes.ts';
 import { opening } from './opening.ts';
 
@@ -19,7 +21,7 @@ async function connect(script, options = {}, standInOptions = {}) {
     await standIn.close();
     expect(standIn.violations).toEqual([]);
   });
-  const model = createModel({
+  const { complete: model } = anthropicProvider({
     apiKey: standIn.env.ANTHROPIC_API_KEY,
     baseUrl: standIn.env.ANTHROPIC_BASE_URL,
     ...options,
@@ -200,7 +202,7 @@ test('no credential from the environment is sent, with a turn or with the probe 
   const model = { apiKey: 'own-key', baseUrl: `http://127.0.0.1:${server.address().port}` };
   const { ask } = await connect(() => say(''), model);
   await ask();
-  await Promise.all(probeModels({ model, engine: { models: { sonnet: DEFAULT_MODELS.sonnet } } }));
+  await Promise.all(probeModels({ engine: { models: { sonnet: DEFAULT_MODELS.sonnet } } }, anthropicProvider(model)));
   expect(seen.map(({ authorization }) => authorization)).toEqual(['Bearer own-key', 'Bearer own-key']);
   expect(JSON.stringify(seen)).not.toContain('other-');
 });

@@ -1,17 +1,17 @@
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { describe, expect, test } from 'vitest';
+import { decodeText } from '../../src/plan/decode.ts';
 import {
   addToProgress,
   mergeProgress,
   type ProgressRecord,
+  type ProgressResult,
   phaseResults,
-  type Result,
 } from '../../src/plan/progress.ts';
-import { decodeText } from '../../src/plan/text.ts';
 import { seeded, soup } from './markdown-soup.ts';
 
-const entry = (key: string, more: Partial<Result> = {}): ProgressRecord => ({
+const entry = (key: string, more: Partial<ProgressResult> = {}): ProgressRecord => ({
   key,
   result: {
     phaseId: '2',

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pino from 'pino';
 import { expect, onTestFinished, vi } from 'vitest';
-import { startSlack as startStandIn } from '../../src/playground/slack/stand-in.ts';
+import { startSlack as startStandIn } from '../../playground/slack/stand-in.ts';
 import { raise } from '../../src/runs/checkpoints/checkpoints.ts';
 import { createEngine } from '../../src/runs/engine.ts';
 import { startSlack } from '../../src/slack/bot.ts';
@@ -73,7 +73,7 @@ export async function openOffice({
     async start(changes = {}) {
       await office.stop();
       office.store = await openSqlite(join(root, 'store.db'), log);
-      const engine = createEngine({ store: office.store, settings: engineSettings, log });
+      const engine = createEngine({ store: office.store, settings: engineSettings, forges: {}, log });
       office.bot = await startSlack(engine, settingsFor(slack, { ...settings, ...changes }));
       await refill(office.store);
     },

@@ -1,11 +1,16 @@
 // One tool that the model API refuses would fail every request of the conversation.
-import type Anthropic from '@anthropic-ai/sdk';
+
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { z } from 'zod';
-import { mapText, shorten } from '../../plan/text.ts';
+import { shorten } from '../../plan/format.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
 import { wellFormed } from '../excerpt.ts';
-import { toolName } from './rules.ts';
-import type { McpSettings, McpTool } from './server.ts';
+import { toolName } from '../mcp-rules.ts';
+import type { ToolSchema } from '../messages.ts';
+import type { McpSettings } from './settings.ts';
+
+/** `own` and `inputSchema` are as the server gives them, and `schema` is what the model gets. */
+export type McpTool = { own: string; inputSchema: Record<string, unknown>; schema: ToolSchema };
 
 const MAX_NAME_CHARS = 128;
 const MAX_DESCRIPTION_CHARS = 4000;
@@ -42,13 +47,13 @@ export function usableTools(server: McpSettings, listed: z.output<typeof listedT
     if (name.length > MAX_NAME_CHARS || tool.execution.taskSupport === 'required') continue;
     if (tools.has(name) && !name.endsWith(`__${tool.name}`)) continue;
     const { inputSchema } = tool;
-    tools.set(name, { own: tool.name, inputSchema, schema: mapText({ name, ...accepted(tool) }, wellFormed) });
+    tools.set(name, { own: tool.name, inputSchema, schema: mapStrings({ name, ...accepted(tool) }, wellFormed) });
   }
   return [...tools.values()];
 }
 
 /** What the API would refuse of a schema reaches the model as text. The server checks the input either way. */
-function accepted({ description, inputSchema }: z.output<typeof listedTool>): Omit<Anthropic.Tool, 'name'> {
+function accepted({ description, inputSchema }: z.output<typeof listedTool>): Omit<ToolSchema, 'name'> {
   const { $schema: _, ...whole } = inputSchema;
   const { oneOf, anyOf, allOf, ...rest } = whole;
   const text = JSON.stringify(whole);

@@ -1,11 +1,20 @@
 import { relative, resolve } from 'node:path';
-import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { SANDBOX_PATHS } from '../../workspace/sandbox/sandbox.ts';
 import type { RunOptions, Workspace } from '../../workspace/workspace.ts';
+import type { ToolSchema } from '../messages.ts';
 import { type Permissions, pathFilter } from '../permissions.ts';
 import type { ToolName } from '../rules.ts';
-import type { ToolResult } from '../tools.ts';
+
+export type ToolResult = {
+  id: string;
+  content: string;
+  isError: boolean;
+  /** What may have changed. */
+  touched: string[] | 'any';
+  /** Those that the command needed. */
+  deniedHosts: string[];
+};
 
 /** `run.timeoutMs` is what is left of the agent's budget. */
 export type ToolContext = {
@@ -17,7 +26,7 @@ export type ToolContext = {
 type Outcome = Pick<ToolResult, 'content'> & Partial<Omit<ToolResult, 'id'>>;
 
 type Tool = {
-  schema: Anthropic.Tool;
+  schema: ToolSchema;
   readOnly: boolean;
   subject(input: unknown): string | undefined;
   /** Throws, with a message for the agent, only when nothing has changed. */

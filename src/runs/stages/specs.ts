@@ -1,8 +1,9 @@
 // The spec of every agent in a run.
 import { checkCommands, checkLine } from '../../plan/checks.ts';
+import { oneLine, shorten } from '../../plan/format.ts';
 import type { Task } from '../../plan/return.ts';
 import { READ_ONLY_TOOLS } from '../../plan/spec.ts';
-import { oneLine, shorten, unique } from '../../plan/text.ts';
+import { unique } from '../../plan/unique.ts';
 import type { Defect, Pipeline } from '../../store/runs.ts';
 import type { Note, Proposal } from '../../store/work.ts';
 import { defaultTools, withSafeTools } from '../dispatch/mcp-tools.ts';
@@ -65,6 +66,15 @@ export const graphChangeNotes = ({ graphChanges = [] }: Pipeline): Note[] =>
     title: `${by.name} sent an earlier task graph back, and asked for this`,
     text,
   }));
+
+/** What people asked for when they sent the work back. Older criteria may say the opposite, and must not bring that back. */
+export function workChangeNotes({ tasks }: Pipeline): Note[] {
+  const requests = tasks.flatMap(({ request }) => (request ? `${request.by}: ${request.text}` : []));
+  if (requests.length === 0) return [];
+  const rule =
+    'Each outranks the criteria and the requests before it. If you change the work, never undo a request to satisfy them. If you judge it, judge an older criterion as the requests have amended it, and say so in its evidence. If a check fails only because a request was met, the verdict is fail, so that a person decides.';
+  return [{ title: 'Changes that people asked for, oldest first', text: [...requests, rule].join('\n\n') }];
+}
 
 /** Each version of the graph gets an analyst of its own, who reads that version. */
 export function analystSpec(pass: Pass, flow: Pipeline): Proposal {

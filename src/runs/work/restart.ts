@@ -1,8 +1,8 @@
 // The ways in which an agent's conversation is replaced by a new one. Its working tree and budget carry over.
-import { onModel, withShorterNotes } from '../../agent/conversation.ts';
-import { notices } from '../../agent/notices.ts';
-import { describeCall } from '../../agent/tools.ts';
-import { mapText } from '../../plan/text.ts';
+import { withModel, withShorterNotes } from '../../agent/prompts/conversation.ts';
+import { notices } from '../../agent/prompts/notices.ts';
+import { describeCall } from '../../agent/tools/registry.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
 import type { Outcome } from '../../store/work.ts';
 import { alternativeTo } from './models.ts';
 import { stopped } from './outcome.ts';
@@ -18,7 +18,7 @@ async function reopen(worker: Worker, restart: Restart): Promise<undefined> {
   const { model = opening.preamble.model, brief = opening.brief ?? opening.text, summary, pending = [] } = restart;
   const text = summary ? notices.afterCompaction(brief, summary) : brief;
   // Steering, answers and files are given again whole, as a summary may drop them.
-  const open: Entry = { kind: 'open', preamble: onModel(opening.preamble, model), text, brief };
+  const open: Entry = { kind: 'open', preamble: withModel(opening.preamble, model), text, brief };
   await worker.record([open, ...pending], { warned: false, heard: 0 });
   return undefined;
 }
@@ -32,7 +32,7 @@ export async function compact(worker: Worker): Promise<Outcome | undefined> {
   }
   const brief = withShorterNotes(
     opening.brief ?? opening.text,
-    mapText(dispatch.assignment.notes, engine.settings.redact),
+    mapStrings(dispatch.assignment.notes, engine.settings.redact),
   );
   if (brief) return reopen(worker, { brief, summary: recap(transcript) });
   const advice = 'Shorten the guide, or have the operator name a model with a larger context.';

@@ -1,25 +1,28 @@
 // Runs a repository's setup commands in a workspace.
 import { mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { removeFolder, writeNote } from '../folders.ts';
-import type { CommandResult, Folders } from '../sandbox/sandbox.ts';
-import type { RunOptions, Shell } from '../shell.ts';
-import { redact, scrub } from './secrets.ts';
+import { redact, scrub } from './environment/secrets.ts';
+import { removeFolder, writeStateFile } from './fs/folders.ts';
+import type { CommandResult, Folders } from './sandbox/sandbox.ts';
+import type { RunOptions, Shell } from './shell.ts';
 
 /** `secrets` are only for a new workspace on a starting commit: an install runs the tree's own scripts and settings. */
 export type Setup = { commands: string[]; secrets?: Record<string, string> };
 
 export type SetupFailure = { index: number; command: string; result: CommandResult };
 
+/** `isLost`: the workspace has been removed for its size, secrets and all. */
+type Site = { shell: Shell; folders: Folders; stateDir: string; isLost(): boolean };
+
 /** In order, in one session and within one timeout. Its processes end with it, and its secrets are overwritten. */
 export async function runSetup(
-  { shell, folders, stateDir }: { shell: Shell; folders: Folders; stateDir: string },
+  { shell, folders, stateDir, isLost }: Site,
   { commands, secrets = {} }: Setup,
   options: RunOptions,
 ): Promise<SetupFailure | undefined> {
   const values = Object.values(secrets);
   const mark = join(stateDir, 'setup-started');
-  writeNote(mark, '');
+  writeStateFile(mark, '');
   const startedMs = statSync(mark).mtimeMs;
   const deadline = performance.now() + options.timeoutMs;
   const env = { ...options.env, ...secrets };
@@ -35,7 +38,7 @@ export async function runSetup(
     return undefined;
   } finally {
     await shell.close();
-    if (values.length > 0) {
+    if (values.length > 0 && !isLost()) {
       await removeFolder(folders.tmp);
       mkdirSync(folders.tmp, { recursive: true });
       await scrub([folders.tree, folders.home], values, startedMs);

@@ -1,5 +1,5 @@
-import type { Budget } from '../plan/spec.ts';
-import { failureExcerpt, fenced } from './excerpt.ts';
+import type { Budget } from '../../plan/spec.ts';
+import { failureExcerpt, fenced } from '../excerpt.ts';
 
 const CHECK_OUTPUT_CHARS = 12_000;
 const MAX_LISTED = 30;
@@ -89,6 +89,9 @@ export const notices = {
   rejected: (name: string) =>
     `The checkpoint ${name} was rejected. Do not take that step, by any means. Finish what does not depend on it, and say in your return what is left undone.`,
 
+  rejectionUndone: (author: string, name: string, subjects: string[]) =>
+    `${author} withdrew the rejection at the checkpoint ${name}${subjects.length > 0 ? `, which was about:\n${list(subjects)}` : '.'}\nThat approves nothing. If your assignment needs that step, try it again or print its checkpoint again as before, and a person will be asked anew.`,
+
   commitComesLater: () =>
     'There is no need to stop for before_commit: the bot asks for it after your return, and commits for you. Finish the work and send your return.',
 
@@ -97,6 +100,9 @@ export const notices = {
 
   destructiveRejected: (paths: string[]) =>
     `A person rejected deleting or wiping these files, so that step was undone:\n${list(paths)}\nCheck what else that step changed. Go on without removing them, by any means, or say in your return why the goal needs it.`,
+
+  networkGranted: (hosts: string[]) =>
+    `A person has decided on network access to:\n${list(hosts)}\nYour command was not run again, as it moves or removes files and its changes so far are kept. Run the part that needed the network again.`,
 
   networkRejected: (hosts: string[]) =>
     `A person rejected network access to:\n${list(hosts)}\nDo not try a mirror or another route. Work with what is here, or say in your return what you could not do.`,

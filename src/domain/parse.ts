@@ -13,3 +13,6 @@ export function parseStored<T>(schema: z.ZodType<T>, value: unknown, what: strin
   const where = z.core.toDotPath(issue?.path ?? []);
   throw new StoredDataError(`The database's ${what} is damaged${where && ` at ${where}`}: ${issue?.message}`);
 }
+
+export const parseJson = <T>(schema: z.ZodType<T>, json: string, what: string): T =>
+  parseStored(schema, JSON.parse(json), what);

@@ -6,13 +6,15 @@ export async function hasRuns(db: Db): Promise<boolean> {
 
 function countable(db: Db) {
   const rows = db.fn.countAll().as('count');
-  const liveRuns = db.selectFrom('runs').select(rows).where('status', '=', 'live');
+  const liveRuns = db.selectFrom('runs').select(rows).where('runs.status', '=', 'live');
   return {
     liveRuns,
-    workingDispatches: liveRuns.innerJoin('dispatches', 'dispatches.run_id', 'runs.id').where('step', '=', 'working'),
-    queuedDispatches: db.selectFrom('line').select(rows),
+    workingDispatches: liveRuns
+      .innerJoin('dispatches', 'dispatches.run_id', 'runs.id')
+      .where('dispatches.status', '=', 'working'),
+    queuedDispatches: db.selectFrom('agent_queue').select(rows),
     openCheckpoints: db.selectFrom('checkpoints').select(rows).where('status', '=', 'open'),
-    untakenItems: db.selectFrom('inbox').select(rows).where('payload', 'is not', null),
+    unprocessedItems: db.selectFrom('inbox').select(rows).where('payload', 'is not', null),
     unsentPosts: db.selectFrom('posts').select(rows).whereRef('wanted', '>', 'sent'),
   };
 }

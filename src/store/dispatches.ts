@@ -1,78 +1,27 @@
 import { type Selectable, sql } from 'kysely';
-import type { Budget } from '../plan/spec.ts';
-import type { Ask } from './checkpoints.ts';
+import { type Dispatch, dispatchSchema } from '../domain/dispatch.ts';
+import { type JournalEntry, journalEntrySchema } from '../domain/journal.ts';
+import { parseJson, parseStored } from '../domain/parse.ts';
+import { dequeueAgent, enqueueAgent } from './agent-queue.ts';
 import { now } from './clock.ts';
-import { joinLine, leaveLine } from './line.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
-import type { Note, Outcome, Proposal } from './work.ts';
-
-export type Assignment = Proposal & {
-  /** The code that the agent's work is measured against, and its first tree, with records and conflict markers. */
-  base: string;
-  from: string;
-  /** Run when the agent claims `complete`. */
-  checks: string[];
-  conflicts: string[];
-  notes: Note[];
-  /** For the reviewer that stands in for a person: the key of the checkpoint that it decides. */
-  reviews?: string;
-};
-
-export type DispatchState =
-  { at: 'working' } | { at: 'held'; ask: Ask; since?: number } | { at: 'returned'; outcome: Outcome };
-
-/** Written with every journal entry. */
-export type Meter = {
-  entries: number;
-  /** The journal entry that opened the current conversation. */
-  opened: number;
-  snapshot: string;
-  /** What is allowed in all, with every grant. */
-  budget: Budget;
-  toolCalls: number;
-  wallMs: number;
-  tokens: number;
-  returns: number;
-  /** Since the last return. */
-  since: number;
-  repairs: number;
-  checkRounds: number;
-  warned: boolean;
-  /** The number of the last remark that the current conversation holds. */
-  heard?: number;
-  /** Files that the agent wrote or named, and that git ignores. */
-  ignored?: string[];
-  /** A call that has run, and whose effect waits for a person. The id is empty for a background process. */
-  pending?: { id: string; content: string; isError: boolean; deniedHosts: string[]; commit: string };
-  /** Absent until the dispatch has a slot. */
-  activity?: { text: string; since: number };
-};
-
-export type Dispatch = {
-  id: string;
-  runId: string;
-  epoch: number;
-  usd: number;
-  assignment: Assignment;
-  state: DispatchState;
-  meter: Meter;
-};
 
 function toDispatch(row: Selectable<Tables['dispatches']>): Dispatch {
-  return {
+  const dispatch = {
     id: row.id,
     runId: row.run_id,
     epoch: row.epoch,
     usd: row.usd,
     assignment: JSON.parse(row.assignment),
     state: JSON.parse(row.state),
-    meter: JSON.parse(row.meter),
+    progress: JSON.parse(row.progress),
   };
+  return parseStored(dispatchSchema, dispatch, `dispatch ${row.id}`);
 }
 
-function changing({ state, meter, usd }: Dispatch) {
-  return { step: state.at, state: JSON.stringify(state), meter: JSON.stringify(meter), usd };
+function mutableColumns({ state, progress, usd }: Dispatch) {
+  return { status: state.status, state: JSON.stringify(state), progress: JSON.stringify(progress), usd };
 }
 
 export async function insertDispatch(tx: Tx, dispatch: Dispatch): Promise<void> {
@@ -85,10 +34,10 @@ export async function insertDispatch(tx: Tx, dispatch: Dispatch): Promise<void> 
       epoch,
       assignment: JSON.stringify(assignment),
       created_at: now(),
-      ...changing(dispatch),
+      ...mutableColumns(dispatch),
     })
     .execute();
-  await joinLine(tx, dispatch);
+  await enqueueAgent(tx, dispatch);
   tx.log(runId, 'An agent was dispatched', { dispatch: id, agent: assignment.agent });
 }
 
@@ -106,20 +55,25 @@ export async function dispatchesOf(db: Db, runId: string): Promise<Dispatch[]> {
 /** Raises the epoch of a dispatch that has work to do, which shuts out whoever held it before. */
 export async function claimDispatch(db: Db, id: string): Promise<Dispatch | undefined> {
   const query = db.updateTable('dispatches').set({ epoch: sql`epoch + 1` });
-  const row = await query.where('id', '=', id).where('step', '=', 'working').returningAll().executeTakeFirst();
+  const row = await query.where('id', '=', id).where('status', '=', 'working').returningAll().executeTakeFirst();
   if (!row) return undefined;
-  await leaveLine(db, id);
+  await dequeueAgent(db, id);
   return toDispatch(row);
 }
 
 /** False, with nothing written, when the epoch has moved on. */
 export async function saveDispatch(tx: Tx, dispatch: Dispatch): Promise<boolean> {
-  const query = tx.db.updateTable('dispatches').set(changing(dispatch));
+  const query = tx.db.updateTable('dispatches').set(mutableColumns(dispatch));
   const result = await query.where('id', '=', dispatch.id).where('epoch', '=', dispatch.epoch).executeTakeFirst();
   return result.numUpdatedRows > 0n;
 }
 
-export async function appendJournal(tx: Tx, dispatchId: string, firstSeq: number, entries: unknown[]): Promise<void> {
+export async function appendJournal(
+  tx: Tx,
+  dispatchId: string,
+  firstSeq: number,
+  entries: JournalEntry[],
+): Promise<void> {
   if (entries.length === 0) return;
   const rows = entries.map((entry, i) => ({
     dispatch_id: dispatchId,
@@ -129,7 +83,8 @@ export async function appendJournal(tx: Tx, dispatchId: string, firstSeq: number
   await tx.db.insertInto('journal').values(rows).execute();
 }
 
-export async function readJournal<Entry>(db: Db, dispatchId: string, fromSeq: number): Promise<Entry[]> {
+export async function readJournal(db: Db, dispatchId: string, fromSeq: number): Promise<JournalEntry[]> {
   const query = db.selectFrom('journal').select('entry').where('dispatch_id', '=', dispatchId);
-  return (await query.where('seq', '>=', fromSeq).orderBy('seq').execute()).map((row) => JSON.parse(row.entry));
+  const rows = await query.where('seq', '>=', fromSeq).orderBy('seq').execute();
+  return rows.map(({ entry }) => parseJson(journalEntrySchema, entry, `journal of ${dispatchId}`));
 }

@@ -1,4 +1,4 @@
-// What the database forgets, and when. Nothing that is unpushed ever expires.
+// What is deleted from the database, and when. Nothing that is unpushed ever expires.
 import { deleteWork } from './packs.ts';
 import type { Db } from './schema.ts';
 import type { Store } from './store.ts';
@@ -25,17 +25,11 @@ function expired(db: Db, before: number) {
     .where('due', '<', 1)
     .where('id', 'not in', unpushed)
     .where('id', 'not in', watched)
-    .where(({ or, eb }) =>
-      or([
-        eb('status', '!=', 'failed'),
-        // Inside a JSON string these quotes would be escaped, so no text can match.
-        eb('state', 'like', '%"pushed":{"commit":%'),
-      ]),
-    );
+    .where(({ or, eb }) => or([eb('status', '!=', 'failed'), eb('pushed', '=', 1)]));
 }
 
 /** Deletes one expired run with all its rows. False when there is none left. */
-export function forgetOneRun(store: Store): Promise<boolean> {
+export function deleteExpiredRun(store: Store): Promise<boolean> {
   return store.transaction(async ({ db, log }) => {
     const before = Date.now() - KEEP_MS;
     const next = db.deleteFrom('runs').where('id', 'in', expired(db, before).limit(1));
@@ -60,7 +54,7 @@ export function forgetOneRun(store: Store): Promise<boolean> {
 }
 
 /** A reply's key outlives every question before it, as catching up reads that question's thread again. */
-export async function forgetInboxKeys(db: Db): Promise<void> {
+export async function deleteOldInboxKeys(db: Db): Promise<void> {
   const before = Date.now() - KEEP_MS;
   const open = db.selectFrom('checkpoints').where('status', '=', 'open');
   const { since } = await open.select(db.fn.min<number | null>('created_at').as('since')).executeTakeFirstOrThrow();
@@ -69,6 +63,6 @@ export async function forgetInboxKeys(db: Db): Promise<void> {
     .deleteFrom('inbox')
     .where('payload', 'is', null)
     .where('received_at', '<', before)
-    .where(({ or, eb }) => or([eb('key', 'not like', 'reply:%'), eb('received_at', '<', unneeded)]))
+    .where(({ or, eb }) => or([eb('kind', '!=', 'reply'), eb('received_at', '<', unneeded)]))
     .execute();
 }

@@ -2,17 +2,20 @@ import { now } from './clock.ts';
 import type { Db } from './schema.ts';
 import type { Tx } from './store.ts';
 
-/** Stores something that came in, once for each key. The items of one lane are taken in order. */
-export async function receive(tx: Tx, item: { key: string; lane: string; payload: unknown }): Promise<void> {
+type InboxItem = { key: string; lane: string; payload: { kind: string } };
+
+/** Stores something that came in, once for each key. The items of one lane are processed in order. */
+export async function addInboxItem(tx: Tx, { key, lane, payload }: InboxItem): Promise<void> {
   await tx.db
     .insertInto('inbox')
-    .values({ key: item.key, lane: item.lane, payload: JSON.stringify(item.payload), received_at: now() })
+    .values({ key, lane, kind: payload.kind, payload: JSON.stringify(payload), received_at: now() })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  tx.enqueue('take', item.lane);
+  tx.enqueue('take', lane);
 }
 
-export async function nextInLane<T>(db: Db, lane: string): Promise<{ key: string; payload: T } | undefined> {
+/** The payload's schema belongs to whoever stored it. */
+export async function nextInboxItem(db: Db, lane: string): Promise<{ key: string; payload: unknown } | undefined> {
   const row = await db
     .selectFrom('inbox')
     .select(['key', 'payload'])
@@ -24,8 +27,8 @@ export async function nextInLane<T>(db: Db, lane: string): Promise<{ key: string
   return row?.payload ? { key: row.key, payload: JSON.parse(row.payload) } : undefined;
 }
 
-/** Call it in the transaction that acts on the item. False means that it was taken before. The key stays. */
-export async function markTaken(tx: Tx, key: string): Promise<boolean> {
+/** Call it in the transaction that acts on the item. False means that it was processed before. The key stays. */
+export async function markProcessed(tx: Tx, key: string): Promise<boolean> {
   const { numUpdatedRows } = await tx.db
     .updateTable('inbox')
     .set({ payload: null })

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
+import { StoreError } from './errors.ts';
 import type { Db, Tables } from './schema.ts';
-import { refill, type Store, StoreError } from './store.ts';
+import { requeueOutstanding, type Store } from './store.ts';
 
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -23,7 +24,7 @@ export async function moveData(from: Store, to: Store): Promise<number> {
     for (const table of tables) rows += await copyTable(from.db, db, table);
     return rows;
   });
-  await refill(to);
+  await requeueOutstanding(to);
   return count;
 }
 

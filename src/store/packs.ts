@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import type { DispatchState } from '../domain/dispatch.ts';
 import type { Db } from './schema.ts';
 import type { Store, Tx } from './store.ts';
 
@@ -63,19 +64,19 @@ export async function runsWithPacksOver(db: Db, bytes: number): Promise<string[]
  * Everything that looks like a commit id in the state of a run and its dispatches, so that no field can be forgotten.
  * One query reads it all, as an id may be moving from one row to another.
  */
-export async function commitsOnRecord(db: Db, runId: string): Promise<{ commits: Set<string>; working: boolean }> {
+export async function referencedCommits(db: Db, runId: string): Promise<{ commits: Set<string>; working: boolean }> {
   const ofDispatches = db
     .selectFrom('dispatches')
-    .select([sql<string>`assignment || state || meter`.as('json'), 'step'])
+    .select([sql<string>`assignment || state || progress`.as('json'), 'status'])
     .where('run_id', '=', runId);
   const ofRun = db
     .selectFrom('runs')
-    .select(['state as json', sql<string>`''`.as('step')])
+    .select([sql<string>`state || code || flow`.as('json'), sql<DispatchState['status']>`''`.as('status')])
     .where('id', '=', runId);
   const rows = await ofDispatches.unionAll(ofRun).execute();
   return {
     commits: new Set(rows.flatMap(({ json }) => json.match(/\b[\da-f]{40}\b/g) ?? [])),
-    working: rows.some(({ step }) => step === 'working'),
+    working: rows.some(({ status }) => status === 'working'),
   };
 }
 
@@ -97,7 +98,7 @@ export async function savePack(tx: Tx, runId: string, pack: Uint8Array): Promise
 export async function deleteWork(db: Db, runId: string): Promise<void> {
   const dispatches = db.selectFrom('dispatches').select('id').where('run_id', '=', runId);
   await db.deleteFrom('journal').where('dispatch_id', 'in', dispatches).execute();
-  for (const table of ['packs', 'remarks', 'attachments'] as const) {
+  for (const table of ['packs', 'steering', 'attachments'] as const) {
     await db.deleteFrom(table).where('run_id', '=', runId).execute();
   }
 }

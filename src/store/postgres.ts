@@ -9,21 +9,22 @@ import {
 } from 'kysely';
 import pg from 'pg';
 import type { Logger } from 'pino';
-import { migrations } from './migrations.ts';
+import { DatabaseUnavailable, StoreError } from './errors.ts';
+import { refuseNewerSchema } from './migrations.ts';
 import type { Db, Tables } from './schema.ts';
 import { sharedQueue } from './shared-queue.ts';
-import { createStore, DatabaseAway, type Store, StoreError } from './store.ts';
+import { createStore, type Store } from './store.ts';
 
 /** A lost connection, a deadlock, a transaction left idle, a standby after a failover, no room, a shutdown. */
-const PASSING = /^(08|40|25P03|25006|53|57)/;
+const RETRYABLE = /^(08|40|25P03|25006|53|57)/;
 
 /** An error that is not the server's answer comes from the connection. */
 function classify(cause: Error): never {
-  if (cause instanceof pg.DatabaseError && !PASSING.test(cause.code ?? '')) throw cause;
-  throw new DatabaseAway(cause.message || (cause as NodeJS.ErrnoException).code, { cause });
+  if (cause instanceof pg.DatabaseError && !RETRYABLE.test(cause.code ?? '')) throw cause;
+  throw new DatabaseUnavailable(cause.message || (cause as NodeJS.ErrnoException).code, { cause });
 }
 
-/** The pool, with its passing failures told apart from faults. */
+/** The pool, with retryable failures thrown as DatabaseUnavailable. */
 function classifying(pool: pg.Pool): PostgresPool {
   return {
     options: pool.options,
@@ -46,7 +47,7 @@ function connectPostgres(url: string): Db {
     // A frozen process must not keep its row locks from the one that takes over.
     idle_in_transaction_session_timeout: 10_000,
   });
-  // A broken connection fails its own query and is replaced. Unheard, it would end the process.
+  // A broken connection fails its own query and is replaced. Unhandled, it would end the process.
   pool.on('error', () => {});
   pool.on('connect', (client) => client.on('error', () => {}));
   return new Kysely<Tables>({
@@ -77,7 +78,7 @@ async function lock(db: Db, name: string): Promise<void> {
 
 export async function openPostgres(url: string, log: Logger): Promise<Store> {
   const db = connectPostgres(url);
-  const queue = sharedQueue(url, log);
+  const queue = sharedQueue(url, db, log);
   try {
     // The store goes first, so that a database of a newer version is refused before the queue has written to it.
     const store = await createStore(db, queue, { lock }, log);
@@ -94,16 +95,12 @@ export async function openPostgres(url: string, log: Logger): Promise<Store> {
 export async function checkPostgres(url: string): Promise<void> {
   const db = connectPostgres(url);
   try {
-    const { rows } = await sql<{ may_create: boolean; migrated: boolean }>`
-      select has_database_privilege(current_database(), 'create') and has_schema_privilege(current_schema(), 'create') as may_create,
-        to_regclass('kysely_migration') is not null as migrated`.execute(db);
+    const { rows } = await sql<{ may_create: boolean }>`
+      select has_database_privilege(current_database(), 'create') and has_schema_privilege(current_schema(), 'create') as may_create`.execute(
+      db,
+    );
     if (!rows[0]?.may_create) throw Object.assign(new Error('its user may not create tables'), { code: '42501' });
-    const applied = rows[0].migrated
-      ? (await sql<{ name: string }>`select name from kysely_migration`.execute(db)).rows
-      : [];
-    if (applied.some(({ name }) => !(name in migrations))) {
-      throw new StoreError('The database in DATABASE_URL was written by a newer team-dispatch. Upgrade this one.');
-    }
+    await refuseNewerSchema(db);
   } catch (error) {
     throw explainPostgres(error);
   } finally {

@@ -1,35 +1,14 @@
 import { type Selectable, sql } from 'kysely';
+import type { Checkpoint } from '../domain/checkpoint.ts';
+import { parseJson } from '../domain/parse.ts';
+import { type Post, type PostContent, postContentSchema, postKey } from '../domain/post.ts';
 import { now } from './clock.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
-import type { About, Outcome } from './work.ts';
-
-/** The `card` is a run's channel message; all others go into its thread. Every text here is plain and untrusted. */
-export type Content =
-  | { kind: 'card' }
-  | { kind: 'checkpoint'; id: string }
-  | (About & { kind: 'dispatch'; outcome?: Outcome })
-  | { kind: 'finding'; id: string }
-  | { kind: 'notice'; text: string; notify: boolean }
-  | { kind: 'file'; name: string; title: string; text: string };
-
-export type Post = {
-  runId: string;
-  key: string;
-  channel: string;
-  content: Content;
-  version: number;
-  urgent: boolean;
-  /** Set when a send has begun. With no `ts`, the message may be in the channel already. */
-  attemptedAt?: number;
-  ts?: string;
-};
 
 type RunRef = { id: string; channel: string };
 
-export const CARD_KEY = 'card';
-
-/** Every turn of every agent is progress, and one look at the channel serves all those of this long. */
+/** Every turn of every agent is progress, and one delivery serves all that comes within this time. */
 const PROGRESS_DELAY_MS = 200;
 
 function toPost(row: Selectable<Tables['posts']>): Post {
@@ -37,7 +16,7 @@ function toPost(row: Selectable<Tables['posts']>): Post {
     runId: row.run_id,
     key: row.key,
     channel: row.channel,
-    content: JSON.parse(row.content),
+    content: parseJson(postContentSchema, row.content, `post ${row.key} of ${row.run_id}`),
     version: row.wanted,
     urgent: row.urgent > row.sent,
     attemptedAt: row.attempted_at ?? undefined,
@@ -45,21 +24,21 @@ function toPost(row: Selectable<Tables['posts']>): Post {
   };
 }
 
-function insert(tx: Tx, run: RunRef, key: string, content: Content, delayMs?: number) {
+function insert(tx: Tx, run: RunRef, key: string, content: PostContent, delayMs?: number) {
   tx.enqueue('deliver', run.channel, delayMs);
   const values = { run_id: run.id, key, channel: run.channel, content: JSON.stringify(content) };
   return tx.db.insertInto('posts').values({ ...values, wanted: 1, sent: 0, urgent: 1, created_at: now() });
 }
 
 /** Posts it, unless this key has been posted. */
-export async function postOnce(tx: Tx, run: RunRef, key: string, content: Content): Promise<void> {
+export async function postOnce(tx: Tx, run: RunRef, key: string, content: PostContent): Promise<void> {
   await insert(tx, run, key, content)
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }
 
 /** Posts it, or draws the message with this key again. */
-export async function post(tx: Tx, run: RunRef, key: string, content: Content, pace: 'urgent' | 'progress') {
+export async function post(tx: Tx, run: RunRef, key: string, content: PostContent, pace: 'urgent' | 'progress') {
   const next = sql<number>`posts.wanted + 1`;
   const changes = { content: JSON.stringify(content), wanted: next, ...(pace === 'urgent' && { urgent: next }) };
   await insert(tx, run, key, content, pace === 'progress' ? PROGRESS_DELAY_MS : undefined)
@@ -67,8 +46,8 @@ export async function post(tx: Tx, run: RunRef, key: string, content: Content, p
     .execute();
 }
 
-export function touchCard(tx: Tx, run: RunRef, pace: 'urgent' | 'progress'): Promise<void> {
-  return post(tx, run, CARD_KEY, { kind: 'card' }, pace);
+export function redrawCard(tx: Tx, run: RunRef, pace: 'urgent' | 'progress'): Promise<void> {
+  return post(tx, run, postKey.card, { kind: 'card' }, pace);
 }
 
 /** Oldest first. */
@@ -81,6 +60,21 @@ export async function getPost(db: Db, runId: string, key: string): Promise<Post 
   const query = db.selectFrom('posts').selectAll().where('run_id', '=', runId).where('key', '=', key);
   const row = await query.executeTakeFirst();
   return row && toPost(row);
+}
+
+/** The checkpoint's message in its thread, once it has one. */
+export async function checkpointTs(db: Db, runId: string, id: string): Promise<string | undefined> {
+  return (await getPost(db, runId, postKey.checkpoint(id)))?.ts;
+}
+
+/** Has a checkpoint and its files sent again, as new messages. */
+export async function repostCheckpoint(tx: Tx, { runId, id, request }: Checkpoint): Promise<void> {
+  await tx.db
+    .updateTable('posts')
+    .set((row) => ({ ts: null, attempted_at: null, wanted: row('wanted', '+', 1), urgent: row('wanted', '+', 1) }))
+    .where('run_id', '=', runId)
+    .where('key', 'in', [postKey.checkpoint(id), postKey.overflow(id), postKey.diff(request.key)])
+    .execute();
 }
 
 export async function postAt(db: Db, channel: string, ts: string): Promise<Post | undefined> {
@@ -96,7 +90,7 @@ export async function beginAttempt(db: Db, { runId, key, attemptedAt }: Post): P
   return (await same.executeTakeFirst()).numUpdatedRows > 0n;
 }
 
-/** False when another message stands for the post already. */
+/** False when the post has another message already. */
 export async function adoptMessage(db: Db, { runId, key }: Post, values: { ts: string; sent?: number }) {
   const query = db.updateTable('posts').set(values).where('run_id', '=', runId).where('key', '=', key);
   const free = query.where((row) => row('ts', 'is', null).or('ts', '=', values.ts));
@@ -112,10 +106,10 @@ export async function markPost(
 }
 
 /** The channel's runs of the last hour whose card is not up yet. */
-export async function countCardsToCome(db: Db, channel: string): Promise<number> {
+export async function countUnpostedCards(db: Db, channel: string): Promise<number> {
   const { count } = await db
     .selectFrom('runs')
-    .leftJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', CARD_KEY))
+    .leftJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', postKey.card))
     .select(db.fn.countAll().as('count'))
     .where('runs.channel', '=', channel)
     .where('runs.status', '=', 'live')

@@ -1,38 +1,18 @@
 // Approved pushes, the pull requests that are watched for them, and what was found there.
 import type { Selectable } from 'kysely';
+import { parseJson, parseStored } from '../domain/parse.ts';
+import { type Finding, type FindingDetails, findingDetailsSchema, type Push, pushSchema } from '../domain/push.ts';
 import { now } from './clock.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
 
-export type Weighed = { criterion: string; met: boolean | undefined; evidence: string };
-
-/** What a pull request is told about a push. */
-type Told = {
-  phaseId: string;
-  /** For the pull request, where that is not the run's heading. */
-  title?: string;
-  goal: string;
-  summary: string;
-  criteria: Weighed[];
-  doubts: string[];
-  risks?: string[];
-  approvedBy: string;
-};
-
-/** What a card shows of it. `unwatched`: still open when the watch ended. */
-export type PullLink = { url: string } & (
-  | { state: 'compare'; opening?: boolean; problem?: string }
-  | { state: 'open' | 'draft' | 'merged' | 'closed' | 'unwatched'; number: number }
-);
-
-export type Push = { runId: string; commit: string; told: Told; link: PullLink; createdAt: number };
-
 /** A job's key: a repository with a branch, or with a pull request's number. Neither can hold a space. */
-export const keyIn = (repository: string, name: string | number) => `${repository} ${name}`;
+export const repositoryKey = (repository: string, name: string | number) => `${repository} ${name}`;
 
 function toPush(row: Selectable<Tables['pushes']>): Push {
   const { run_id: runId, commit_id: commit, created_at: createdAt } = row;
-  return { runId, commit, createdAt, told: JSON.parse(row.told), link: JSON.parse(row.link) };
+  const push = { runId, commit, createdAt, summary: JSON.parse(row.summary), link: JSON.parse(row.link) };
+  return parseStored(pushSchema, push, `push of ${runId}`);
 }
 
 /** With `waitsOn`, the key of its branch, it waits to get into a pull request. */
@@ -40,7 +20,7 @@ export async function addPush(tx: Tx, push: Omit<Push, 'createdAt'>, waitsOn: st
   const values = { run_id: push.runId, commit_id: push.commit, waits_on: waitsOn ?? null, created_at: now() };
   await tx.db
     .insertInto('pushes')
-    .values({ ...values, told: JSON.stringify(push.told), link: JSON.stringify(push.link) })
+    .values({ ...values, summary: JSON.stringify(push.summary), link: JSON.stringify(push.link) })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   if (waitsOn) tx.enqueue('pull', waitsOn);
@@ -58,7 +38,7 @@ export async function savePush(tx: Tx, push: Push, columns: { waits_on?: null; p
   await query.where('run_id', '=', push.runId).where('commit_id', '=', push.commit).execute();
 }
 
-/** Begins a watch, or makes it young again. */
+/** Starts polling, or resets its expiry. */
 export async function startWatch(tx: Tx, pull: string, delayMs: number): Promise<void> {
   const values = { pushed_at: now(), due_at: Date.now() + delayMs };
   await tx.db
@@ -75,7 +55,11 @@ export const getWatch = (db: Db, pull: string): Promise<Watch | undefined> =>
   db.selectFrom('watches').selectAll().where('pull', '=', pull).executeTakeFirst();
 
 /** With no delay, the watch ends. False, with nothing changed, when a push has renewed it since it was read. */
-export async function moveWatch(tx: Tx, { pull, pushed_at }: Watch, delayMs: number | undefined): Promise<boolean> {
+export async function rescheduleWatch(
+  tx: Tx,
+  { pull, pushed_at }: Watch,
+  delayMs: number | undefined,
+): Promise<boolean> {
   const same = tx.db.updateTable('watches').where('pull', '=', pull).where('pushed_at', '=', pushed_at);
   if ((await same.set({ due_at: Date.now() + (delayMs ?? 0) }).executeTakeFirst()).numUpdatedRows === 0n) return false;
   if (delayMs === undefined) await tx.db.deleteFrom('watches').where('pull', '=', pull).execute();
@@ -83,28 +67,21 @@ export async function moveWatch(tx: Tx, { pull, pushed_at }: Watch, delayMs: num
   return true;
 }
 
-/** Failed CI, or a review that asks for changes. `names` and `details` are the host's words, and untrusted. */
-export type Found = {
-  kind: 'ci' | 'review';
-  number: number;
-  url: string;
-  keys: string[];
-  names: string[];
-  outsider: boolean;
-  details: string[];
-};
-
-export type Finding = Found & { id: string; runId: string; standing: boolean; fixRun?: string };
-
-function toFinding({ id, run_id, standing_on, fix_run, found }: Selectable<Tables['findings']>): Finding {
-  return { ...JSON.parse(found), id, runId: run_id, standing: standing_on !== null, fixRun: fix_run ?? undefined };
+function toFinding({ id, run_id, open_on, fix_run, found }: Selectable<Tables['findings']>): Finding {
+  const details = parseJson(findingDetailsSchema, found, `finding ${id}`);
+  return { ...details, id, runId: run_id, open: open_on !== null, fixRun: fix_run ?? undefined };
 }
 
-export async function addFinding(tx: Tx, pull: string, at: { id: string; runId: string }, found: Found): Promise<void> {
+export async function addFinding(
+  tx: Tx,
+  pull: string,
+  at: { id: string; runId: string },
+  found: FindingDetails,
+): Promise<void> {
   await tx.db
     .insertInto('findings')
-    .values({ id: at.id, run_id: at.runId, standing_on: pull, found: JSON.stringify(found) })
-    .onConflict((conflict) => conflict.column('id').doUpdateSet({ standing_on: pull }))
+    .values({ id: at.id, run_id: at.runId, open_on: pull, found: JSON.stringify(found) })
+    .onConflict((conflict) => conflict.column('id').doUpdateSet({ open_on: pull }))
     .execute();
 }
 
@@ -113,12 +90,12 @@ export async function getFinding(db: Db, id: string): Promise<Finding | undefine
   return row && toFinding(row);
 }
 
-export async function standingFindings(db: Db, pull: string): Promise<Finding[]> {
-  return (await db.selectFrom('findings').selectAll().where('standing_on', '=', pull).execute()).map(toFinding);
+export async function openFindings(db: Db, pull: string): Promise<Finding[]> {
+  return (await db.selectFrom('findings').selectAll().where('open_on', '=', pull).execute()).map(toFinding);
 }
 
-export async function settleFinding(tx: Tx, id: string): Promise<void> {
-  await tx.db.updateTable('findings').set({ standing_on: null }).where('id', '=', id).execute();
+export async function resolveFinding(tx: Tx, id: string): Promise<void> {
+  await tx.db.updateTable('findings').set({ open_on: null }).where('id', '=', id).execute();
 }
 
 /** False when another fix has begun since the finding was read. */

@@ -19,7 +19,7 @@ export const RETRY_MS = 5000;
 /** Must be safe to repeat. One that throws is run again after `RETRY_MS`. */
 export type Handler = (key: string, signal: AbortSignal) => Promise<void>;
 
-/** Runs one job at a time for each kind and key. A job sent while its twin runs is run afterwards. */
+/** Runs one job at a time for each kind and key. A job sent while one with its key runs is run afterwards. */
 export type Queue = {
   /** Called inside the transaction that made the jobs necessary; the result is called once that has committed. */
   send(jobs: Job[], db: Db): Promise<() => void>;

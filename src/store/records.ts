@@ -1,13 +1,8 @@
-import type { ProgressRecord } from '../plan/progress.ts';
+import { parseJson } from '../domain/parse.ts';
+import { type RunRecord, runRecordSchema } from '../domain/record.ts';
 import { now } from './clock.ts';
 import type { Db } from './schema.ts';
 import type { Tx } from './store.ts';
-
-/**
- * Something that the bot writes into the repository: a whole file, or an addition to the run's progress.md. An
- * `inherited` file is an earlier run's, and never replaces the one on the remote.
- */
-export type RunRecord = { key: string; path: string; text: string; inherited?: true } | ProgressRecord;
 
 /** Stores each key once, and has the new ones pushed. */
 export async function addRecords(tx: Tx, runId: string, records: RunRecord[]): Promise<void> {
@@ -29,7 +24,10 @@ export async function addRecords(tx: Tx, runId: string, records: RunRecord[]): P
 export async function recordsOf(db: Db, runId: string): Promise<{ record: RunRecord; pushed: boolean }[]> {
   const query = db.selectFrom('records').select(['body', 'pushed']).where('run_id', '=', runId);
   const rows = await query.orderBy('created_at').execute();
-  return rows.map((row) => ({ record: JSON.parse(row.body), pushed: row.pushed > 0 }));
+  return rows.map((row) => ({
+    record: parseJson(runRecordSchema, row.body, `record of ${runId}`),
+    pushed: row.pushed > 0,
+  }));
 }
 
 export async function markPushed(db: Db, runId: string, records: RunRecord[]): Promise<void> {

@@ -1,29 +1,31 @@
 // Moving stored rows from one name of a repository to another.
 import { sql } from 'kysely';
-import { touchCard } from './posts.ts';
+import { redrawCard } from './posts.ts';
 import { alwaysAllowedHosts } from './preferences.ts';
-import { keyIn } from './pulls.ts';
-import { type Origin, wake } from './runs.ts';
+import { repositoryKey } from './pulls.ts';
+import { getRun, originColumns, wakeRun } from './runs.ts';
 import type { Db, Tables } from './schema.ts';
 import type { Tx } from './store.ts';
 
-export type Move = { id: string; from: string; to: string; address: string };
+export type RepositoryChange = { id: string; from: string; to: string; address: string };
 
-export async function runRepositories(db: Db): Promise<({ id: string } & Pick<Origin, 'repository' | 'address'>)[]> {
-  return (await db.selectFrom('runs').select(['id', 'origin']).execute()).map(({ id, origin }) => {
-    const { repository, address }: Origin = JSON.parse(origin);
-    return { id, repository, address };
-  });
+export async function runRepositories(db: Db): Promise<{ id: string; repository: string; address?: string }[]> {
+  const rows = await db.selectFrom('runs').select(['id', 'repository', 'address']).execute();
+  return rows.map((row) => ({ ...row, address: row.address ?? undefined }));
 }
 
-export async function moveRuns(tx: Tx, moves: Move[]): Promise<void> {
+export async function changeRepositories(tx: Tx, changes: RepositoryChange[]): Promise<void> {
   const watches: Tables['watches'][] = [];
-  for (const move of moves) {
-    const { id, to: repository, address } = move;
-    const row = await tx.db.selectFrom('runs').select('origin').where('id', '=', id).executeTakeFirstOrThrow();
-    const origin = JSON.stringify({ ...JSON.parse(row.origin), repository, address });
-    await tx.db.updateTable('runs').set({ origin }).where('id', '=', id).execute();
-    if (move.from !== move.to) watches.push(...(await moveKeys(tx, move)));
+  for (const change of changes) {
+    const { id, to: repository, address } = change;
+    const run = await getRun(tx.db, id);
+    if (!run) continue;
+    await tx.db
+      .updateTable('runs')
+      .set(originColumns({ ...run.origin, repository, address }))
+      .where('id', '=', id)
+      .execute();
+    if (change.from !== change.to) watches.push(...(await moveKeys(tx, change)));
   }
   // Only now, since two repositories may have swapped names.
   for (const watch of watches) {
@@ -37,13 +39,13 @@ export async function moveRuns(tx: Tx, moves: Move[]): Promise<void> {
 }
 
 /** Gives the run's watches under their new keys, and removes them under the old. */
-async function moveKeys(tx: Tx, { id, from, to }: Move): Promise<Tables['watches'][]> {
+async function moveKeys(tx: Tx, { id, from, to }: RepositoryChange): Promise<Tables['watches'][]> {
   const { db } = tx;
-  const moved = (key: string) => keyIn(to, key.slice(from.length + 1));
+  const moved = (key: string) => repositoryKey(to, key.slice(from.length + 1));
   // A job on another machine must not write the old name back.
   await db.updateTable('runs').set({ epoch: sql`epoch + 1` }).where('id', '=', id).execute();
-  const run = await wake(tx, id);
-  if (run?.status === 'live') await touchCard(tx, run, 'progress');
+  const run = await wakeRun(tx, id);
+  if (run?.state.status === 'live') await redrawCard(tx, run, 'progress');
   tx.enqueue('publish', id);
 
   const watches: Tables['watches'][] = [];
@@ -55,8 +57,8 @@ async function moveKeys(tx: Tx, { id, from, to }: Move): Promise<Tables['watches
     const pull = moved(push.pull);
     const watch = await db.deleteFrom('watches').where('pull', '=', push.pull).returningAll().executeTakeFirst();
     if (watch) watches.push({ ...watch, pull });
-    const findings = db.updateTable('findings').set({ standing_on: pull });
-    await findings.where('run_id', '=', id).where('standing_on', '=', push.pull).execute();
+    const findings = db.updateTable('findings').set({ open_on: pull });
+    await findings.where('run_id', '=', id).where('open_on', '=', push.pull).execute();
   }
   return watches;
 }

@@ -1,46 +1,61 @@
 import type { Kysely } from 'kysely';
+import type { Checkpoint, CheckpointKind } from '../domain/checkpoint.ts';
+import type { DispatchState } from '../domain/dispatch.ts';
+import type { RunStatus } from '../domain/run.ts';
 
-/** Times are milliseconds since 1970. Columns marked JSON hold the types of the file that queries them. */
+/** Times are milliseconds since 1970. Each JSON column has a schema in src/domain. */
 type Json = string;
 
 export type Tables = {
-  inbox: { key: string; lane: string; payload: Json | null; received_at: number };
+  inbox: { key: string; lane: string; kind: string; payload: Json | null; received_at: number };
   runs: {
     id: string;
     channel: string;
-    requester_id: string;
-    status: string;
     epoch: number;
     origin: Json;
     state: Json;
-    /** The wake-ups that no pass has served yet, so that a start skips the runs that only wait. */
+    code: Json;
+    flow: Json;
+    /** These seven repeat what the JSON says, for queries. */
+    requester_id: string;
+    repository: string;
+    address: string | null;
+    branch: string;
+    follow_up_of: string | null;
+    status: RunStatus;
+    pushed: number;
+    /** The wake-ups that no job has served yet, so that a start skips the runs that only wait. */
     due: number;
     pack_count: number;
-    cancel_wanted: Json | null;
+    pending_cancel: Json | null;
     created_at: number;
     updated_at: number;
+    resumed_at: number;
   };
   dispatches: {
     id: string;
     run_id: string;
-    step: string;
+    status: DispatchState['status'];
     epoch: number;
     usd: number;
     assignment: Json;
     state: Json;
-    meter: Json;
+    progress: Json;
     created_at: number;
   };
   /** The dispatches that wait for an agent slot. */
-  line: { dispatch_id: string; run_id: string; channel: string; turn: number; joined_at: number };
+  agent_queue: { dispatch_id: string; run_id: string; channel: string; turn: number; joined_at: number };
   journal: { dispatch_id: string; seq: number; entry: Json };
   checkpoints: {
     id: string;
     run_id: string;
     key: string | null;
-    status: string;
+    status: Checkpoint['status'];
+    kind: CheckpointKind;
+    /** 0 where the run does not wait for it. */
+    blocking: number;
     hash: string;
-    ask: Json;
+    request: Json;
     decision: Json | null;
     created_at: number;
   };
@@ -67,13 +82,13 @@ export type Tables = {
     commit_id: string;
     waits_on: string | null;
     pull: string | null;
-    told: Json;
+    summary: Json;
     link: Json;
     created_at: number;
   };
   watches: { pull: string; pushed_at: number; due_at: number };
-  findings: { id: string; run_id: string; standing_on: string | null; fix_run: string | null; found: Json };
-  remarks: { run_id: string; seq: number; body: Json };
+  findings: { id: string; run_id: string; open_on: string | null; fix_run: string | null; found: Json };
+  steering: { run_id: string; seq: number; body: Json };
   attachments: { run_id: string; id: string; block: Json };
   spending: { day: string; usd: number };
   channel_repositories: { channel: string; repository: string };

@@ -1,7 +1,9 @@
 import { setMaxListeners } from 'node:events';
+import { sql } from 'kysely';
 import { type Job as Claim, fromKysely, type JobInsert, PgBoss } from 'pg-boss';
 import type { Logger } from 'pino';
 import { describeJob, type Handler, JOB_KINDS, type Job, type JobKind, type Queue, RETRY_MS } from './queue.ts';
+import type { Db } from './schema.ts';
 
 const POLL_SECONDS = 1;
 const MAX_INTEGER = 2 ** 31 - 1;
@@ -16,17 +18,6 @@ const QUEUE_OPTIONS = {
   retryDelay: 0,
 };
 
-// Repeats are merged when a job starts, not when they are sent: a queued twin that stood in for a new job could run
-// before the sender had committed. Of the delayed ones the earliest stays.
-const MERGE_TWINS = `
-  with twins as (
-    select id, start_after from pgboss.job where name = $1 and singleton_key = $2 and state < 'active'
-  )
-  delete from pgboss.job
-  where name = $1 and state < 'active' and id in (select id from twins)
-    and id is distinct from (select id from twins where start_after > now() order by start_after limit 1)
-    and exists (select from pgboss.job where name = $1 and id = $3 and retry_count = $4 and state = 'active')`;
-
 function toInsert({ kind, key, delayMs = 0, turn = 0 }: Job): JobInsert {
   return {
     data: { key },
@@ -38,7 +29,7 @@ function toInsert({ kind, key, delayMs = 0, turn = 0 }: Job): JobInsert {
 }
 
 /** The queue of every process on one PostgreSQL database. Nothing is read or written before `start`. */
-export function sharedQueue(url: string, log: Logger): Queue & { start(): Promise<void> } {
+export function sharedQueue(url: string, db: Db, log: Logger): Queue & { start(): Promise<void> } {
   const boss = new PgBoss({
     connectionString: url,
     application_name: 'team-dispatch queue',
@@ -63,8 +54,8 @@ export function sharedQueue(url: string, log: Logger): Queue & { start(): Promis
     if (worker) boss.notifyWorker(worker);
   }
 
-  // A worker takes one job and hires its successor. A standing pool would send a query for each idle slot at each job.
-  async function hire(kind: JobKind, concurrency: number, handler: Handler): Promise<void> {
+  // A worker takes one job and starts its successor. A standing pool would send a query for each idle slot at each job.
+  async function startWorker(kind: JobKind, concurrency: number, handler: Handler): Promise<void> {
     if (stopping.signal.aborted) return;
     const options = {
       groupConcurrency: Math.min(concurrency, MAX_INTEGER),
@@ -74,17 +65,36 @@ export function sharedQueue(url: string, log: Logger): Queue & { start(): Promis
     };
     const id: string = await boss.work<{ key: string }>(kind, options, async (claims) => {
       await boss.offWork(kind, { id, wait: false });
-      await hire(kind, concurrency, handler);
+      await startWorker(kind, concurrency, handler);
       for (const claim of claims) await run(kind, claim, handler);
       wake(kind);
     });
     waiting.set(kind, id);
   }
 
+  /**
+   * Duplicates are merged when a job starts, not when they are sent: a queued one that stood in for a new job could run
+   * before the sender had committed. Of the delayed ones the earliest stays.
+   */
+  async function deleteDuplicates(kind: JobKind, claim: Claim<{ key: string }>) {
+    const queued = await boss.findJobs(kind, { key: claim.data.key, queued: true });
+    if (queued.length === 0) return;
+    // Delays are counted on the database's clock.
+    const { now } = await db.selectNoFrom(sql<Date>`now()`.as('now')).executeTakeFirstOrThrow();
+    const [kept] = queued.filter((job) => job.startAfter > now).sort((a, b) => +a.startAfter - +b.startAfter);
+    const ids = queued.filter((job) => job !== kept).map((job) => job.id);
+    if (ids.length === 0) return;
+    await db.transaction().execute(async (trx) => {
+      const options = { db: fromKysely(trx) };
+      // This locks the claim if it is still ours. While it is, no duplicate can have started.
+      if ((await boss.touch(kind, claim, options)).affected > 0) await boss.deleteJob(kind, ids, options);
+    });
+  }
+
   /** When this throws, pg-boss hands the job out again at once. */
   async function run(kind: JobKind, claim: Claim<{ key: string }>, handler: Handler) {
     const { key } = claim.data;
-    await boss.getDb().executeSql(MERGE_TWINS, [kind, key, claim.id, claim.retryCount]);
+    await deleteDuplicates(kind, claim);
     const controller = new AbortController();
     const abort = () => controller.abort();
     const sources = [stopping.signal, claim.signal];
@@ -111,10 +121,10 @@ export function sharedQueue(url: string, log: Logger): Queue & { start(): Promis
       await boss.start();
       for (const kind of JOB_KINDS) await boss.createQueue(kind, QUEUE_OPTIONS);
     },
-    async send(jobs, db) {
+    async send(jobs, trx) {
       const distinct = [...new Map(jobs.map((job) => [JSON.stringify(job), job])).values()];
       for (const kind of new Set(distinct.map((job) => job.kind))) {
-        await boss.insert(kind, distinct.filter((job) => job.kind === kind).map(toInsert), { db: fromKysely(db) });
+        await boss.insert(kind, distinct.filter((job) => job.kind === kind).map(toInsert), { db: fromKysely(trx) });
       }
       return () => {
         // Nobody is notified of a delayed job, and a poll is too coarse for a short delay.
@@ -123,7 +133,7 @@ export function sharedQueue(url: string, log: Logger): Queue & { start(): Promis
         }
       };
     },
-    work: hire,
+    work: startWorker,
     async stop() {
       stopping.abort();
       await boss.stop();

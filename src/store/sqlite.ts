@@ -1,11 +1,12 @@
 import { open, realpath } from 'node:fs/promises';
 import Database from 'better-sqlite3';
-import { Kysely, type KyselyPlugin, SqliteDialect } from 'kysely';
+import { Kysely, type KyselyPlugin, SqliteAdapter, SqliteDialect } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
+import { DatabaseInUse, StoreError } from './errors.ts';
 import { localQueue } from './local-queue.ts';
 import type { Tables } from './schema.ts';
-import { createStore, DatabaseInUse, type Store, StoreError } from './store.ts';
+import { createStore, type Store } from './store.ts';
 
 /** About what the log holds when SQLite copies it into the file. */
 const LOG_BYTES = 4 * 1024 * 1024;
@@ -13,6 +14,17 @@ const INCREMENTAL = 2;
 /** In pages of 4 KB: how much free space the file may keep, and how much is given back at a time. */
 const SPARE_PAGES = 256;
 const PAGES_A_STEP = 2048;
+
+/** SQLite can change tables in a transaction. Unless Kysely is told so, a crash would leave half a migration. */
+class TransactionalAdapter extends SqliteAdapter {
+  override get supportsTransactionalDdl() {
+    return true;
+  }
+}
+
+class TransactionalDialect extends SqliteDialect {
+  override createAdapter = () => new TransactionalAdapter();
+}
 
 /** Opens the file and keeps every other process out of it. */
 export function holdExclusively(file: string): Database.Database {
@@ -114,7 +126,7 @@ export async function openSqlite(file: string, log: Logger): Promise<Store> {
     held.close();
     void wal.close();
   };
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: { prepare, close } }) });
+  const db = new Kysely<Tables>({ dialect: new TransactionalDialect({ database: { prepare, close } }) });
   // With one connection, transactions take turns anyway.
   const store = await createStore(db, localQueue(log), { lock: async () => {}, sync }, log).catch((error) => {
     close();

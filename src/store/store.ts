@@ -1,7 +1,6 @@
 import { sql } from 'kysely';
-import { Migrator } from 'kysely/migration';
 import type { Logger } from 'pino';
-import { migrations } from './migrations.ts';
+import { migrate } from './migrations.ts';
 import { JOB_KINDS, type Job, type JobKind, type Queue } from './queue.ts';
 import type { Db } from './schema.ts';
 
@@ -25,15 +24,6 @@ export type Store = {
   transaction<T>(body: (tx: Tx) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 };
-
-/** The database cannot be used; the message says why and what to do. */
-export class StoreError extends Error {}
-
-/** Another process holds the SQLite file. */
-export class DatabaseInUse extends StoreError {}
-
-/** The database was out of reach for a moment. That is nobody's to mend: the job ends, and the queue runs it again. */
-export class DatabaseAway extends Error {}
 
 /** `sync` is for a database whose commits return before they are on disk. */
 type Dialect = { lock(db: Db, name: string): Promise<void>; sync?(): Promise<void> };
@@ -68,17 +58,8 @@ export async function createStore(db: Db, queue: Queue, { lock, sync }: Dialect,
   };
 }
 
-async function migrate(db: Db) {
-  const migrator = new Migrator({ db, provider: { getMigrations: async () => migrations } });
-  const { error } = await migrator.migrateToLatest();
-  if (error instanceof Error && error.message.includes('is missing')) {
-    throw new StoreError('The database was written by a newer team-dispatch and was left untouched. Upgrade this one.');
-  }
-  if (error) throw error;
-}
-
 /** Queues a job for every row that has work outstanding. */
-export async function refill(store: Store): Promise<void> {
+export async function requeueOutstanding(store: Store): Promise<void> {
   await store.transaction(async ({ db, enqueueInTurn }) => {
     const outstanding = {
       take: db.selectFrom('inbox').select('lane as key').where('payload', 'is not', null).distinct(),
@@ -86,11 +67,11 @@ export async function refill(store: Store): Promise<void> {
       work: db
         .selectFrom('dispatches')
         .innerJoin('runs', 'runs.id', 'dispatches.run_id')
-        .leftJoin('line', 'line.dispatch_id', 'dispatches.id')
-        .select(['dispatches.id as key', db.fn.coalesce(sql<number | null>`line.turn`, sql.lit(0)).as('turn')])
+        .leftJoin('agent_queue', 'agent_queue.dispatch_id', 'dispatches.id')
+        .select(['dispatches.id as key', db.fn.coalesce(sql<number | null>`agent_queue.turn`, sql.lit(0)).as('turn')])
         .orderBy('turn')
-        .orderBy('line.joined_at')
-        .where('step', '=', 'working')
+        .orderBy('agent_queue.joined_at')
+        .where('dispatches.status', '=', 'working')
         .where('runs.status', 'in', ['live', 'failed']),
       publish: db.selectFrom('records').select('run_id as key').where('pushed', '=', 0).distinct(),
       pull: db

@@ -1,7 +1,7 @@
 // The threads that are read again after a gap, as a reply in them may have been missed.
 import { sql } from 'kysely';
+import { postKey } from '../domain/post.ts';
 import { KEEP_MS } from './expiry.ts';
-import { CARD_KEY } from './posts.ts';
 import type { Db } from './schema.ts';
 
 /**
@@ -13,14 +13,14 @@ export function threadsWithQuestions(db: Db) {
     db
       .selectFrom('checkpoints')
       .innerJoin('posts', (join) =>
-        join.onRef('posts.run_id', '=', 'checkpoints.run_id').on('posts.key', '=', CARD_KEY),
+        join.onRef('posts.run_id', '=', 'checkpoints.run_id').on('posts.key', '=', postKey.card),
       )
       .innerJoin('runs', 'runs.id', 'checkpoints.run_id')
       .where(({ or, eb }) => or([eb('runs.status', '=', 'live'), eb('runs.updated_at', '>', Date.now() - KEEP_MS)]))
       .select(['runs.id as run', 'posts.channel', 'posts.ts', db.fn.min<number>('checkpoints.created_at').as('since')])
       .where('checkpoints.status', '=', 'open')
-      // Inside a JSON string these quotes would be escaped, so no text can match. An index has the same literal.
-      .where('checkpoints.ask', 'like', sql.lit('%"kind":"question"%'))
+      // A literal, so that the partial index is used.
+      .where('checkpoints.kind', '=', sql.lit('question' as const))
       .where('posts.ts', 'is not', null)
       .$narrowType<{ ts: string }>()
       .groupBy(['runs.id', 'posts.channel', 'posts.ts'])
@@ -34,9 +34,9 @@ export function threadsWithAgents(db: Db) {
   return db
     .selectFrom('dispatches')
     .innerJoin('runs', 'runs.id', 'dispatches.run_id')
-    .innerJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', CARD_KEY))
+    .innerJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', postKey.card))
     .select(['runs.id as run', 'posts.channel', 'posts.ts', db.fn.min<number>('dispatches.created_at').as('since')])
-    .where('dispatches.step', 'in', ['working', 'held'])
+    .where('dispatches.status', 'in', ['working', 'waiting'])
     .where('runs.status', '=', 'live')
     .where('posts.ts', 'is not', null)
     .$narrowType<{ ts: string }>()
@@ -45,10 +45,10 @@ export function threadsWithAgents(db: Db) {
 }
 
 /** The threads of runs that wait at any card or have lately stopped, from when they did. The most recent come first. */
-export function threadsAtRest(db: Db) {
+export function idleThreads(db: Db) {
   return db
     .selectFrom('runs')
-    .innerJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', CARD_KEY))
+    .innerJoin('posts', (join) => join.onRef('posts.run_id', '=', 'runs.id').on('posts.key', '=', postKey.card))
     .leftJoin('checkpoints', (join) =>
       join.onRef('checkpoints.run_id', '=', 'runs.id').on('checkpoints.status', '=', 'open'),
     )

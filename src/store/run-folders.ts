@@ -1,8 +1,8 @@
 // What decides whether a run keeps its folder.
 import type { Db } from './schema.ts';
 
-/** Those of these runs that exist, and when each last moved. `begun`: an agent has been dispatched. */
-export async function lastMoves(db: Db, ids: string[]) {
+/** Those of these runs that exist, and when each last changed. `begun`: an agent has been dispatched. */
+export async function lastUpdates(db: Db, ids: string[]) {
   const rows = await db
     .selectFrom('runs')
     .select(({ selectFrom }) => [

@@ -1,0 +1,45 @@
+import { parseJson } from '../domain/parse.ts';
+import {
+  type Attachment,
+  type FileBlock,
+  fileBlockSchema,
+  type SteeringMessage,
+  steeringMessageSchema,
+} from '../domain/steering.ts';
+import type { Db } from './schema.ts';
+import type { Tx } from './store.ts';
+
+/** Oldest first. */
+export async function steeringOf(db: Db, runId: string, afterSeq = 0): Promise<SteeringMessage[]> {
+  const query = db.selectFrom('steering').select('body').where('run_id', '=', runId).where('seq', '>', afterSeq);
+  const rows = await query.orderBy('seq').execute();
+  return rows.map(({ body }) => parseJson(steeringMessageSchema, body, `steering of ${runId}`));
+}
+
+/** Returns its number. The caller has locked the run's row. */
+export async function addSteeringMessage(
+  tx: Tx,
+  runId: string,
+  message: Omit<SteeringMessage, 'seq'>,
+  attachments: Attachment[] = [],
+): Promise<number> {
+  const last = tx.db.selectFrom('steering').select(tx.db.fn.max<number | null>('seq').as('seq'));
+  const seq = ((await last.where('run_id', '=', runId).executeTakeFirstOrThrow()).seq ?? 0) + 1;
+  await tx.db
+    .insertInto('steering')
+    .values({ run_id: runId, seq, body: JSON.stringify({ ...message, seq }) })
+    .execute();
+  for (const { file, block } of attachments) {
+    await tx.db
+      .insertInto('attachments')
+      .values({ run_id: runId, id: file.id, block: JSON.stringify(block) })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+  return seq;
+}
+
+export async function fileBlock(db: Db, runId: string, id: string): Promise<FileBlock> {
+  const query = db.selectFrom('attachments').select('block').where('run_id', '=', runId).where('id', '=', id);
+  return parseJson(fileBlockSchema, (await query.executeTakeFirstOrThrow()).block, `file ${id}`);
+}

@@ -1,4 +1,4 @@
-// What the engine has to tell people, as data. `slack/wording.ts` has the sentence for each event.
+// What the engine has to tell people, as data. `slack/wording/` has the sentence for each event.
 import { z } from 'zod';
 
 const text = z.string();
@@ -12,11 +12,8 @@ const event = <const Kind extends string, Fields extends z.ZodRawShape>(kind: Ki
 /** Words that are not the engine's: from git, a host, the model API or a file's parser, or stored by version 0.1. */
 const prose = event('text', { text });
 
-/** A stored plain string is read as prose. */
-function events<const Options extends readonly z.ZodObject[]>(...options: Options) {
-  const union = z.discriminatedUnion('kind', [prose, ...options]);
-  return z.preprocess((value) => (typeof value === 'string' ? { kind: 'text', text: value } : value), union);
-}
+const events = <const Options extends readonly z.ZodObject[]>(...options: Options) =>
+  z.discriminatedUnion('kind', [prose, ...options]);
 
 /** Why a command was refused, or why a job cannot continue. */
 export const problemSchema = events(
@@ -154,7 +151,8 @@ export const pullProblemSchema = events(event('pull-not-opened', { detail: text,
 export const noticeSchema = events(
   event('run-cancelled', { reason: stopReasonSchema, discarded: flag }),
   event('cancel-waits-for-push', {}),
-  event('question-answered', {}),
+  event('answer', { agent: text, text }),
+  event('reminder', {}),
   event('run-resumed', { by: text }),
   event('run-complete', { branch: text.optional() }),
   event('run-failed', { reason: stopReasonSchema, reportPath: text, branch: text }),

@@ -16,7 +16,7 @@ features:
   slash_commands:
     - command: /team
       description: Hand work to agents
-      usage_hint: dispatch 2 | run add invoice totals | status | help
+      usage_hint: dispatch 2 | run add invoice totals | ask where is tax added? | status | help
       should_escape: true
 oauth_config:
   scopes:

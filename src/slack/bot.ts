@@ -1,18 +1,18 @@
 import { setMaxListeners } from 'node:events';
 import { App } from '@slack/bolt';
-import type { Engine } from '../runs/engine.ts';
-import { DatabaseAway } from '../store/store.ts';
-import { createAccess } from './access.ts';
-import { boltLogger, createClient, fetchUntil } from './api.ts';
-import { messageLink } from './context.ts';
+import type { Engine } from '../engine/workflow.ts';
+import { DatabaseUnavailable } from '../store/errors.ts';
+import { createAccess } from './client/access.ts';
+import { boltLogger, createClient, fetchUntil } from './client/api.ts';
+import { messageLink } from './client/context.ts';
+import type { SlackSettings } from './client/settings.ts';
+import { identify } from './client/tokens.ts';
+import { createTransport } from './client/transport.ts';
 import { createCatchUp } from './incoming/catch-up.ts';
 import { listen } from './incoming/listeners.ts';
-import { createTaker, TAKE_CONCURRENCY } from './incoming/take.ts';
+import { createInboxProcessor, INBOX_CONCURRENCY } from './incoming/process-inbox.ts';
 import { createDeliverer, DELIVER_CONCURRENCY } from './outgoing/deliver.ts';
 import { startReminders } from './outgoing/reminders.ts';
-import type { SlackSettings } from './settings.ts';
-import { identify } from './tokens.ts';
-import { createTransport } from './transport.ts';
 
 type Bot = { connected(): boolean; linkTo(channel: string, ts: string): string; stop(): Promise<void> };
 
@@ -42,12 +42,12 @@ export async function startSlack(engine: Engine, settings: SlackSettings): Promi
   // What could not be stored gets no ack, so Slack tells the person that it failed. Only replies are acked first.
   app.error(async (err) => {
     log.error({ err }, 'Something from Slack could not be stored');
-    if (err.original instanceof DatabaseAway) catchUp.begin();
+    if (err.original instanceof DatabaseUnavailable) catchUp.begin();
   });
   listen(app, context);
 
   const deliverer = createDeliverer(context);
-  await store.queue.work('take', TAKE_CONCURRENCY, createTaker(context, deliverer.reopen));
+  await store.queue.work('take', INBOX_CONCURRENCY, createInboxProcessor(context, deliverer.reopen));
   await store.queue.work('deliver', DELIVER_CONCURRENCY, deliverer.handler);
 
   await transport.start(catchUp.begin);

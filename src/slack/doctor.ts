@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { createClient, refusalCode } from './api.ts';
-import type { SlackSettings } from './settings.ts';
-import { checkAppToken, identify, SlackStartError } from './tokens.ts';
+import { createClient, refusalCode } from './client/api.ts';
+import type { SlackSettings } from './client/settings.ts';
+import { checkAppToken, identify, SlackStartError } from './client/tokens.ts';
 
-type Finding = { name: string; problem?: string };
+type Diagnosis = { name: string; problem?: string };
 
 const manifestSchema = z.object({ oauth_config: z.object({ scopes: z.object({ bot: z.array(z.string()) }) }) });
 
@@ -14,7 +14,7 @@ function problemIn(error: unknown): string {
   throw error;
 }
 
-async function checkScopes(granted: string[] | undefined): Promise<Finding> {
+async function checkScopes(granted: string[] | undefined): Promise<Diagnosis> {
   const name = 'Slack scopes';
   if (!granted) return { name, problem: 'Slack did not list them. Let any gateway pass the x-oauth-scopes header.' };
   const manifest = manifestSchema.parse(
@@ -28,7 +28,7 @@ async function checkScopes(granted: string[] | undefined): Promise<Finding> {
   };
 }
 
-async function checkBot(settings: SlackSettings): Promise<Finding[]> {
+async function checkBot(settings: SlackSettings): Promise<Diagnosis[]> {
   const name = 'Slack bot token';
   const client = createClient(settings.botToken, settings);
   const self = await identify(client).catch(problemIn);
@@ -44,7 +44,7 @@ async function checkBot(settings: SlackSettings): Promise<Finding[]> {
   return [{ name }, ...(await Promise.all([checkScopes(self.scopes), ...groups]))];
 }
 
-export async function checkSlack(settings: SlackSettings): Promise<Finding[]> {
+export async function checkSlack(settings: SlackSettings): Promise<Diagnosis[]> {
   const { transport } = settings;
   const findings = await checkBot(settings);
   if (transport.kind === 'http') return findings;

@@ -42,7 +42,7 @@ test("the spec's tool rules hold, whatever the agent calls", async () => {
   expect(team.remote.git('diff', '--name-only', 'main', 'team/plan')).toBe('progress.md\nsrc/total.js\n');
 });
 
-test('at its tool budget an agent is warned, then stopped as partial, and goes on when granted more', async () => {
+test('at its tool budget an agent is warned, then stopped as partial, and continues when granted more', async () => {
   const look = read('findings.md');
   const script = steps(addTotal, look, look, look, look, finish());
   const team = await dispatched('2', { files: withLines('- **Budget:** 3 tool calls'), script });
@@ -85,7 +85,7 @@ test('a refusal is recorded as blocked', async () => {
   expect(await team.pushed('team/plan', 'progress.md', '**Status:** blocked')).toContain('The model refused');
 });
 
-test('an exhausted balance is named on a card, and Retry goes on', async () => {
+test('an exhausted balance is named on a card, and Retry continues', async () => {
   const fault = { kind: 'http', status: 400, type: 'invalid_request_error', message: 'Your credit balance is too low' };
   const team = await dispatched('2', { script: steps(addTotal, { fault }) });
   expect(team.slack.textOf(await team.offered('Retry'))).toMatch(/balance|credit/);
@@ -130,7 +130,7 @@ test('a card that was posted before a restart works after it', async () => {
   expect(team.cards()).toHaveLength(1);
 });
 
-test('after a kill an agent goes on from its last stored turn, even with its workspace gone', async () => {
+test('after a kill an agent continues from its last stored turn, even with its workspace gone', async () => {
   const never = (turn) => once(turn.signal, 'abort').then(() => ({}));
   const work = [bash('echo once >> count.txt'), addTotal];
   const team = await dispatched('2', { script: steps(...work, never) });

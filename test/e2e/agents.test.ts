@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
-import { addsTotal, bash, crew, SHOP, task, write } from '../support/shop.ts';
+import { addsTotal, bash, runScript, SHOP, task, write } from '../support/shop.ts';
 import { asks, requestsOf, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
@@ -8,7 +8,7 @@ const toolsOf = (request) => request.body.tools.map(({ name }) => name).toSorted
 
 test('a change to auth brings in both reviewers, and a defect of either is fixed', async () => {
   const team = await running('Add a login', {
-    script: crew([task('login')], {
+    script: runScript([task('login')], {
       'verify-1-security': finish({
         verdict: 'fix',
         defects: [{ title: 'No limit on attempts', files: ['login.txt'] }],
@@ -33,7 +33,7 @@ test('a change to auth brings in both reviewers, and a defect of either is fixed
 
 test('so does a change of over twenty files', async () => {
   const many = steps(bash('touch a.txt {1..20}.txt'), finish());
-  const team = await running('Write many', { script: crew([task('a')], { 'task-a': many }) });
+  const team = await running('Write many', { script: runScript([task('a')], { 'task-a': many }) });
   await team.checkpoint('before_commit');
   expect(started(team).slice(3).toSorted()).toEqual(['verify-1', 'verify-1-code', 'verify-1-security']);
 });
@@ -71,7 +71,7 @@ test('a memory is quoted word for word, kept only on approval, and recalled into
   await team.pushed('team/plan', 'progress.md', 'blocked');
   const kept = () => team.remote.list('team/plan').filter((path) => path.startsWith('.agents/'));
   expect(kept()).toEqual([]);
-  await team.sees('No code was pushed');
+  await team.asksForChanges();
   await team.reply('Call it cents.');
   await team.approve('before_commit');
   await team.press('Dispatch next phase');

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { finish, say, steps } from '../../playground/model/steps.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
-import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { runScript, TOTAL, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf } from '../support/stories.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 
@@ -13,7 +13,7 @@ test("an answer to the planner's question reaches the analyst at work, later age
   const tasks = [task('a')];
   const analyst = latch();
   const team = await startTeam({
-    script: crew(tasks, {
+    script: runScript(tasks, {
       plan: finish({ tasks, questions: ['Round up or down?'] }),
       prd: analyst.answer((turn) =>
         finish({ acceptance: [/Always down/.test(turn.last) ? 'Rounds down' : 'Rounds up'] }),
@@ -39,7 +39,7 @@ test("an answer to the planner's question reaches the analyst at work, later age
 
 test("a worker's answer is told to it once, and to the verifier", async () => {
   const worker = steps(finish({ status: 'blocked', questions: ['Which word?'] }), write('a.txt', 'Hi\n'), finish());
-  const team = await startTeam({ script: crew([task('a')], { 'task-a': worker }) });
+  const team = await startTeam({ script: runScript([task('a')], { 'task-a': worker }) });
   await team.slack.command('run Greet');
   await team.approve('before_subagent_dispatch');
   await team.approve('before_subagent_dispatch');
@@ -53,7 +53,7 @@ test('an answer that no agent can hear any more is added to the open push card, 
   const team = await dispatched('2', { script: steps(addTotal, finish({ questions: ['In cents?'] })) });
   await Promise.all([team.asked('Q1'), team.checkpoint('before_commit')]);
   await team.reply('In euros');
-  await team.sees(/Push 1 changed file[\s\S]*In cents\?.*In euros.*after the agents had finished/);
+  await team.sees(/before_commit[\s\S]*In cents\?.*In euros.*after the agents had finished/);
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/total.js');
 });
@@ -61,7 +61,7 @@ test('an answer that no agent can hear any more is added to the open push card, 
 test("the workers' risks are on the push card and in the pull request, as text", async () => {
   const risky = (id, risk) => steps(write(`${id}.txt`, 'x\n'), finish({ risks: [risk] }));
   const roles = { 'task-a': risky('a', 'Old invoices change'), 'task-b': risky('b', 'Tell @everyone <!here>') };
-  const team = await startTeam({ script: crew([task('a'), task('b')], roles), repository: {}, start: false });
+  const team = await startTeam({ script: runScript([task('a'), task('b')], roles), repository: {}, start: false });
   const github = await openGitHub(team.remote.dir);
   hostOn(team, github, {});
   await team.start();
@@ -86,7 +86,7 @@ test('a refused worker waits for Retry, which starts it afresh and costs no fix 
   const refusal = { category: 'cyber', explanation: 'It looks like malware.' };
   const worker = (turn) =>
     /sonnet/.test(turn.body.model) ? { stop: 'refusal', refusal } : steps(write('a.txt', 'x\n'), finish());
-  const team = await startTeam({ script: crew([task('a')], { 'task-a': worker }) });
+  const team = await startTeam({ script: runScript([task('a')], { 'task-a': worker }) });
   await team.slack.command('run Greet');
   await team.approve('before_subagent_dispatch');
   await team.approve('before_subagent_dispatch');

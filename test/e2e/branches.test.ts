@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { finish } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
-import { crew, SHOP, task } from '../support/shop.ts';
+import { runScript, SHOP, task } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
@@ -17,7 +17,7 @@ function watchPushes({ remote }) {
 }
 
 test('a run works in an empty repository', async () => {
-  const team = await running('Write a file', { files: {}, script: crew([task('a')]) });
+  const team = await running('Write a file', { files: {}, script: runScript([task('a')]) });
   await team.approve('before_commit');
   await team.reaches('complete');
   expect(team.remote.read(team.runBranch(), 'a.txt')).toBe('Write a.txt\n');
@@ -50,7 +50,7 @@ test('with push_to_base, approved work goes onto the base as it is by then', asy
 });
 
 test("a run's code branch gets one push, which skips no CI, and its records share no history with it", async () => {
-  const team = await startTeam({ script: crew([task('a')]) });
+  const team = await startTeam({ script: runScript([task('a')]) });
   const pushes = watchPushes(team);
   await team.slack.command('run Write a file [skip ci]');
   await team.approve('before_subagent_dispatch');
@@ -86,7 +86,7 @@ test("on a branch with code, a dispatch's blocked result and its answer wait for
 });
 
 test("with push_to_base, a run's records stay off the base", async () => {
-  const team = await running('Write a file', { script: crew([task('a')]), repository: { push_to_base: true } });
+  const team = await running('Write a file', { script: runScript([task('a')]), repository: { push_to_base: true } });
   await team.approve('before_commit');
   await team.reaches('complete');
   expect(team.remote.list('main')).toEqual([...Object.keys(SHOP), 'a.txt'].sort());

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
 import { parseTaskPlan } from '../../src/plan/run-files.ts';
-import { crew, task, write } from '../support/shop.ts';
+import { runScript, task, write } from '../support/shop.ts';
 import { requestsOf, stages } from '../support/stories.ts';
 import { startTeam } from '../support/team.ts';
 
@@ -13,7 +13,7 @@ test('the planner sizes each task, and a worker at its budget is granted more wi
   const excessive = [task('a', { budget: { max_wall_seconds: 86_400 } })];
   const last = write('a.txt', 'a\n');
   const team = await startTeam({
-    script: crew(sized, {
+    script: runScript(sized, {
       plan: steps(finish({ tasks: excessive }), finish({ tasks: sized })),
       'task-a': steps(write('one.txt', '1\n'), write('two.txt', '2\n'), last, last, finish()),
     }),

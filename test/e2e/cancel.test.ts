@@ -5,7 +5,7 @@ import { finish, steps } from '../../playground/model/steps.ts';
 import { removeAfterKill } from '../support/bot.ts';
 import { createDatabase } from '../support/postgres.ts';
 import { RECORDS } from '../support/rig.ts';
-import { addsTotal, bash, crew, judges, SHOP, task, write } from '../support/shop.ts';
+import { addsTotal, bash, judges, runScript, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
@@ -23,10 +23,13 @@ test('cancel ends streams and processes and outlasts a restart; resume redoes no
   const mark = `sleeper-${process.pid}`;
   const later = latch();
   const team = await running('Write three files', {
-    script: crew([task('done'), task('thinks', { depends_on: ['done'] }), task('sleeps', { depends_on: ['done'] })], {
-      'task-thinks': steps(write('thinks.txt', 'kept\n'), later.answer(finish())),
-      'task-sleeps': steps(bash(`(exec -a ${mark} sleep 600) & wait`), finish()),
-    }),
+    script: runScript(
+      [task('done'), task('thinks', { depends_on: ['done'] }), task('sleeps', { depends_on: ['done'] })],
+      {
+        'task-thinks': steps(write('thinks.txt', 'kept\n'), later.answer(finish())),
+        'task-sleeps': steps(bash(`(exec -a ${mark} sleep 600) & wait`), finish()),
+      },
+    ),
   });
   const stream = await asks(team, 'task-thinks', 2);
   await team.until(() => isRunning(mark));
@@ -47,7 +50,7 @@ test('cancel ends streams and processes and outlasts a restart; resume redoes no
   await team.slack.command('resume');
   await team.until(() => isRunning(mark));
   await team.slack.click(oldCard, 'Cancel');
-  await team.sees('has been resumed since that button was drawn');
+  await team.sees('has been resumed since that button was posted');
   later.open();
   await team.sees(/✅ \*thinks\*/);
   expect(requestsOf(team, 'task-thinks').map(({ index }) => index)).toEqual([0, 1, 1]);
@@ -62,7 +65,7 @@ test('cancel ends streams and processes and outlasts a restart; resume redoes no
 test('a run is cancelled and resumed in every stage, and each agent still does its work once', async () => {
   const names = ['plan', 'prd', 'task-a', 'verify-1', 'fix-1'];
   const latches = Object.fromEntries(names.map((name) => [name, latch()]));
-  const usual = crew([task('a', { done_when: ['a.txt is polite'] })], {
+  const usual = runScript([task('a', { done_when: ['a.txt is polite'] })], {
     'verify-1': judges({ verdict: 'fix', defects: [{ title: 'a.txt is curt' }] }),
     'fix-1': steps(write('a.txt', 'Kindly.\n'), finish()),
   });
@@ -82,7 +85,7 @@ test('a run is cancelled and resumed in every stage, and each agent still does i
   const stale = structuredClone(await team.checkpoint('before_commit'));
   await team.slack.command('cancel');
   await team.slack.click(stale, 'Approve');
-  await team.sees('its buttons are dead');
+  await team.sees('out of date');
   await team.sees(/⌛ \*No longer open/);
   expect(team.remote.read(team.runBranch(), 'a.txt')).toBeUndefined();
   await team.offered('Resume');
@@ -124,7 +127,7 @@ test('cancel beats the Retry of a push that failed', async () => {
   team.remote.hook('pre-receive', null);
   await team.slack.command('cancel');
   await team.slack.click(stale, 'Retry');
-  await team.sees('its buttons are dead');
+  await team.sees('out of date');
   expect(team.remote.list('team/plan')).not.toContain('src/total.js');
   await team.press('Resume');
   await team.pushed('team/plan', 'src/total.js');
@@ -142,7 +145,7 @@ test('a run is picked up from its records alone, with its base and its agent, af
   const tasks = [task('a'), task('b', { depends_on: ['a'] })];
   const team = await startTeam({
     files: { ...SHOP, '.claude/agents/scribe.md': '---\nname: scribe\n---\nYou write by hand.\n' },
-    script: crew(tasks, {
+    script: runScript(tasks, {
       'task-b': finish({ status: 'partial', summary: 'Ran out of ink.' }),
       'verify-1': stuck.answer(finish()),
     }),
@@ -158,7 +161,7 @@ test('a run is picked up from its records alone, with its base and its agent, af
   await team.pushed(RECORDS, progress, 'Ran out of ink.');
 
   await loseDatabase(team);
-  team.model.script = crew(tasks);
+  team.model.script = runScript(tasks);
   team.model.requests.length = 0;
   await team.slack.command(`resume ${id}`);
   // The approval in the branch's history does not count, however often the run is resumed.
@@ -183,7 +186,7 @@ test('a run is picked up from its records alone, with its base and its agent, af
 });
 
 test('a discarded run is not picked up from its records either', async () => {
-  const team = await startTeam({ script: crew([task('a')]) });
+  const team = await startTeam({ script: runScript([task('a')]) });
   await team.slack.command('run Write a');
   await team.approve('before_subagent_dispatch');
   await team.checkpoint('before_subagent_dispatch');

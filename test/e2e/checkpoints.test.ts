@@ -64,7 +64,7 @@ test('an approved deletion stays, and is not asked about again', async () => {
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/total.js');
   expect(team.remote.list('team/plan')).not.toContain('src/legacy.js');
-  await team.sees('The work is on');
+  await team.ends();
   expect(team.raised('before_destructive_edit')).toHaveLength(1);
 });
 
@@ -73,7 +73,7 @@ test("renames, the agent's own files and ignored output raise no card", async ()
   const team = await dispatched('2', { script: steps(...tidy, addTotal, finish()) });
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/old.js');
-  await team.sees('The work is on');
+  await team.ends();
   expect(team.raised('before_destructive_edit')).toEqual([]);
 });
 
@@ -94,7 +94,7 @@ test('an agent that prints before_commit gets the real card, and nobody is asked
   const team = await dispatched('2', { script: steps(addTotal, say('HITL_CHECKPOINT: before_commit'), finish()) });
   expect(team.slack.textOf(await team.approve('before_commit'))).toContain('exports.total');
   await team.pushed('team/plan', 'src/total.js');
-  await team.sees('The work is on');
+  await team.ends();
   expect(team.raised('before_commit')).toHaveLength(1);
 });
 
@@ -144,7 +144,7 @@ test('under --auto-approve the reviewer approves in a person’s place', async (
   await team.pushed('team/plan', 'src/total.js');
   expect(team.remote.read('team/plan', 'progress.md')).toMatch(/#### Review[^#]*approve: I approve it\./);
   expect(team.model.requests.at(-1).first).toMatch(/goal: Add invoice totals[\s\S]*passed[\s\S]*\+exports\.total/);
-  await team.sees('The work is on');
+  await team.ends();
   expect(team.raised('before_commit')).toEqual([]);
 });
 
@@ -189,8 +189,8 @@ test.each([
     { 'src/price.js': 'exports.cost = (line) => line.cents * line.count;\n' },
     bash('sed -i "s/{ price }/{ cost: price }/" src/total.js'),
   ],
-])('a branch that clashes %s goes to an agent, the checks and a new card', async (_, theirs, mend) => {
-  const script = (turn) => (turn.phaseId === '2' ? steps(addTotal, finish()) : steps(mend, finish()));
+])('a branch that conflicts %s goes to an agent, the checks and a new card', async (_, theirs, fix) => {
+  const script = (turn) => (turn.phaseId === '2' ? steps(addTotal, finish()) : steps(fix, finish()));
   const team = await dispatched('2', { script });
   await team.checkpoint('before_commit');
   team.remote.commit('team/plan', theirs);

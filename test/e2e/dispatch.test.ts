@@ -50,7 +50,7 @@ test('a dispatch goes through its checkpoints and a thread answer to code and a 
   );
   expect(team.remote.git('rev-parse', 'main')).toBe(main);
   expect(team.remote.read('team/plan', 'task_plan.md')).toBe(SHOP['task_plan.md']);
-  await team.sees('The work is on team/plan');
+  expect((await team.ends()).text).toContain('The work is on team/plan');
   expect(team.cards()).toHaveLength(1);
 });
 
@@ -94,7 +94,7 @@ test('rejected code is not pushed, reads blocked, and a reply sends it back', as
   expect(results(await team.pushed('team/plan', 'progress.md', 'Rejected'))).toEqual(['blocked']);
   expect(team.remote.read('team/plan', 'src/total.js')).toBeUndefined();
 
-  await team.sees('No code was pushed');
+  await team.asksForChanges();
   await team.reply('Say which unit it uses.');
   await team.checkpoint('before_commit');
   await team.slack.click(first, 'Approve');
@@ -108,7 +108,7 @@ test('rejected code is not pushed, reads blocked, and a reply sends it back', as
 test('rejected code that is approved after all ends complete', async () => {
   const team = await dispatched('2');
   await team.reject('before_commit');
-  await team.sees('No code was pushed');
+  await team.asksForChanges();
   await team.press('Cancel');
   await team.press('Resume');
   await team.approve('before_commit');
@@ -118,7 +118,7 @@ test('rejected code that is approved after all ends complete', async () => {
   expect(progress).toMatch(/\*\*Status:\*\* complete[\s\S]*before_commit: approve by/);
 });
 
-test('a failing check goes back to the agent, which mends it', async () => {
+test('a failing check goes back to the agent, which fixes it', async () => {
   const team = await dispatched('2', {
     script: steps(write('src/total.js', WRONG_TOTAL), finish(), write('src/total.js', TOTAL), finish()),
   });
@@ -137,7 +137,7 @@ test('a claim that fails its check three times is partial, and is pushed only on
 
   await team.press('Review and push what there is');
   await team.approve('before_commit');
-  expect(team.slack.textOf(await team.sees('The work is on'))).toContain('Phase 2 is still partial.');
+  expect(team.slack.textOf(await team.ends())).toContain('Phase 2 is still partial.');
   await team.sees('Pushed, but unfinished');
 });
 
@@ -164,7 +164,7 @@ test('a result with no code needs no before_commit, and a later answer is put on
     script: finish({ summary: 'Looked around.', questions: ['Who reads the guide?'] }),
   });
   expect(await team.pushed('team/plan', 'progress.md', '**Status:** complete')).toContain('**Subagent:** explore');
-  await team.sees('There was no code to push');
+  expect((await team.ends()).text).toContain('There was no code to push');
   await team.reply('New staff.');
   await team.pushed('team/plan', 'progress.md', 'New staff.');
   expect(team.model.requests).toHaveLength(1);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
-import { crew, judges, task, write } from '../support/shop.ts';
+import { judges, runScript, task, write } from '../support/shop.ts';
 import { asks, requestsOf, sendBack } from '../support/stories.ts';
 import { running } from '../support/team.ts';
 
@@ -14,7 +14,7 @@ test.each([
   ['only a check', ['`test -f a.txt` exits 0']],
 ])('unfinished work with %s and a pass without evidence goes to a fix round', async (_, done_when) => {
   const team = await running('Greet --auto-approve', {
-    script: crew([task('a', { done_when })], {
+    script: runScript([task('a', { done_when })], {
       prd,
       'task-a': steps(write('a.txt', '// TODO\n'), finish({ status: 'partial' })),
       'verify-1': noEvidence,
@@ -30,7 +30,7 @@ test.each([
 test('a criterion without evidence is not met, and under auto-approve a person decides', async () => {
   const evidence = [{ criterion, met: true, evidence: 'N/A' }];
   const team = await running('Greet --auto-approve', {
-    script: crew([task('a', { done_when: [criterion, '`test -f a.txt` exits 0'] })], {
+    script: runScript([task('a', { done_when: [criterion, '`test -f a.txt` exits 0'] })], {
       prd,
       'verify-1': finish({ verdict: 'pass', evidence }),
       review,
@@ -44,7 +44,7 @@ test('a criterion without evidence is not met, and under auto-approve a person d
 
 test('a run without code is not complete on a pass without evidence', async () => {
   const team = await running('Greet', {
-    script: crew([task('a', { done_when: [criterion] })], { prd, 'task-a': finish(), 'verify-1': noEvidence }),
+    script: runScript([task('a', { done_when: [criterion] })], { prd, 'task-a': finish(), 'verify-1': noEvidence }),
   });
   expect(team.slack.textOf(await team.approve('result_review'))).toContain(`no evidence for: ${criterion}`);
   await team.reaches('complete');
@@ -53,7 +53,11 @@ test('a run without code is not complete on a pass without evidence', async () =
 test('a reviewer that every model refuses can be skipped, and the push card says so', async () => {
   const refusal = { category: 'cyber', explanation: 'It looks like an attack.' };
   const team = await running('Add a login --auto-approve', {
-    script: crew([task('login')], { 'verify-1-security': { stop: 'refusal', refusal }, 'verify-1': judges(), review }),
+    script: runScript([task('login')], {
+      'verify-1-security': { stop: 'refusal', refusal },
+      'verify-1': judges(),
+      review,
+    }),
   });
   expect(team.slack.textOf(await team.asked('Q1'))).toContain('It looks like an attack.');
   await team.reply('Try again');
@@ -68,7 +72,7 @@ test('a reviewer that every model refuses can be skipped, and the push card says
 
 test('a result without code can be sent back, and the change is verified and offered for a push', async () => {
   const team = await running('Greet', {
-    script: crew([task('a', { done_when: [criterion] })], {
+    script: runScript([task('a', { done_when: [criterion] })], {
       prd,
       'task-a': finish(),
       'verify-1': noEvidence,
@@ -85,7 +89,11 @@ test('a result without code can be sent back, and the change is verified and off
 test('a verifier that is refused can be skipped, and then only a person can push the work', async () => {
   const refusal = { category: 'cyber', explanation: 'It looks like an attack.' };
   const team = await running('Greet --auto-approve', {
-    script: crew([task('a', { done_when: [criterion] })], { prd, 'verify-1': { stop: 'refusal', refusal }, review }),
+    script: runScript([task('a', { done_when: [criterion] })], {
+      prd,
+      'verify-1': { stop: 'refusal', refusal },
+      review,
+    }),
   });
   await team.press('Skip', 'Q1');
   const card = team.slack.textOf(await team.approve('before_commit'));

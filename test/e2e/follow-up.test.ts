@@ -2,7 +2,7 @@ import pino from 'pino';
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
 import { openStore } from '../../src/config/storage.ts';
-import { record } from '../../src/slack/incoming/incoming.ts';
+import { addToInbox } from '../../src/slack/incoming/inbox.ts';
 import { addsTotal, TOTAL, write } from '../support/shop.ts';
 import { dispatched } from '../support/team.ts';
 
@@ -31,7 +31,7 @@ test('a follow-up works on the earlier branch, with its notes on the card and be
         ...fields,
       };
       const item = { ...sender, kind: 'command', command: { name: 'start', request } };
-      await store.transaction((tx) => record(tx, JSON.stringify(request), item));
+      await store.transaction((tx) => addToInbox(tx, JSON.stringify(request), item));
     }
     await store.close();
     await team.start();
@@ -54,7 +54,7 @@ test('a follow-up works on the earlier branch, with its notes on the card and be
   expect(JSON.stringify(team.model.requests.at(-1).body.messages[0])).toContain('Name the unit, <!channel>');
   expect(team.remote.read('team/plan', 'src/total.js')).toBe(TOTAL);
   expect(team.remote.read('team/plan', 'progress.md')).toContain(`### Phase ${first}-followup-1 Result`);
-  await team.until(() => team.card().text.includes('Complete'));
+  await team.ends();
   expect(team.slack.textOf(team.card())).not.toContain('Next open phase');
 
   await ask({ of: team.runId() }, { of: first });

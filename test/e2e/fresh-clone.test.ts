@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
 import { service } from '../support/service.ts';
-import { bash, crew, task, write } from '../support/shop.ts';
+import { bash, runScript, task, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const json = JSON.stringify;
@@ -93,7 +93,7 @@ test('with no settings, source that breaks the build of `prepare` is not pushed 
 
 test("a worker's check that fails only on the old build is confirmed in a fresh clone, and blames nobody", async () => {
   const tasks = [task('b', { done_when: ['`grep -q exports.b dist/all.js` exits 0'], files: ['src/b.js'] })];
-  const script = crew(tasks, { 'task-b': steps(write('src/b.js', 'exports.b = 2;\n'), finish()) });
+  const script = runScript(tasks, { 'task-b': steps(write('src/b.js', 'exports.b = 2;\n'), finish()) });
   const team = await running('Add b', { files: PACKAGE, script });
   await team.approve('before_commit');
   expect((await team.reaches('complete')).fix_loop.attempt).toBe(0);
@@ -104,7 +104,7 @@ test('the first dependency of an empty repository is installed for its checks', 
   const work = `mkdir tax && echo '${json({ name: 'tax', version: '1.0.0' })}' > tax/package.json && touch tax/index.js
     echo '${json({ scripts: { test: 'node -r tax -e 0' } })}' > package.json && npm install --offline ./tax`;
   const tasks = [task('a', { done_when: ['`npm test` exits 0'], files: ['package.json'] })];
-  const team = await startTeam({ files: {}, script: crew(tasks, { 'task-a': steps(bash(work), finish()) }) });
+  const team = await startTeam({ files: {}, script: runScript(tasks, { 'task-a': steps(bash(work), finish()) }) });
   await team.slack.command('run Start the project');
   for (const _ of [1, 2]) await team.approve('before_subagent_dispatch');
   expect(team.slack.textOf(await team.approve('before_commit'))).toMatch(/npm test.* passed/);

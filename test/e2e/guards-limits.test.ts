@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
-import { bash, crew, judges, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { bash, judges, runScript, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 /** One dollar, at the default price of the sonnet tier. */
@@ -23,7 +23,7 @@ test("the day's cap holds a new run before its first request, also after a resta
   const script = steps(costly(write('src/total.js', TOTAL)), finish());
   const team = await dispatched('2', { config: { caps: { day_usd: 1 } }, script });
   await team.reject('spending_cap');
-  await team.sees('stopped the run');
+  await team.offered('Resume');
   await team.restart();
   await team.slack.command('dispatch 3');
   await team.approve('before_subagent_dispatch');
@@ -40,10 +40,10 @@ test('parallel workers pass the cap by one request each at most, and one approva
     return { ...write(`${id}.txt`, id), usage: { ...usage, output_tokens: id === 'a' ? 100_000 : 1 } };
   };
   // The others answer only once the costly reply has been counted.
-  const later = async (turn) => (await team.sees('Go on past the spending cap?')) && worker(turn);
+  const later = async (turn) => (await team.checkpoint('spending_cap')) && worker(turn);
   const team = await startTeam({
     config: { caps: { run_usd: 1 } },
-    script: crew(
+    script: runScript(
       ids.map((id) => task(id)),
       { 'task-a': worker, 'task-[bc]': later },
     ),
@@ -65,7 +65,7 @@ test("the graph card shows the planner's agents and the analyst's checks, and a 
     { verdict: 'fix', defects: [{ title: '`exit 7` exits 0' }] },
     { verdict: 'pass', defects: [] },
   ];
-  const script = crew([task('a', { agent: 'debugger', done_when: ['It reads well'] })], {
+  const script = runScript([task('a', { agent: 'debugger', done_when: ['It reads well'] })], {
     prd: finish({ acceptance: ['`test -s a.txt` exits 0'] }),
     'verify-1': judges(verdicts[0]),
     'verify-2': judges(verdicts[1]),
@@ -85,12 +85,12 @@ test("the graph card shows the planner's agents and the analyst's checks, and a 
 
 test("a task for the analyst does not start on the planning card's limits", async () => {
   const team = await startTeam({
-    script: crew([task('a', { agent: 'analyst', files: [], done_when: ['The scope is known'] })]),
+    script: runScript([task('a', { agent: 'analyst', files: [], done_when: ['The scope is known'] })]),
   });
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
   await team.reject('before_subagent_dispatch');
-  await team.sees('rejected the task graph');
+  await team.asksForChanges();
   await team.slack.command('resume');
   await team.checkpoint('before_subagent_dispatch');
   expect(team.model.requests.filter(({ phaseId }) => phaseId.includes('-task-'))).toEqual([]);
@@ -133,7 +133,7 @@ test('a cancelled run is resumed only once there is room for it', async () => {
 test('a graph of too many tasks goes back to the planner', async () => {
   const many = Array.from({ length: 51 }, (_, i) => task(`t${i}`));
   const team = await running('Write files', {
-    script: crew([], { plan: steps(finish({ tasks: many }), finish({ tasks: [task('a')] })) }),
+    script: runScript([], { plan: steps(finish({ tasks: many }), finish({ tasks: [task('a')] })) }),
   });
   expect(team.model.requests.map(({ last }) => last).join()).toContain('Merge them into at most 50');
 });

@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
-import { crew, judges, task, write } from '../support/shop.ts';
+import { judges, runScript, task, write } from '../support/shop.ts';
 import { asks, latch } from '../support/stories.ts';
 import { startTeam } from '../support/team.ts';
 
 test('a run that is cancelled and resumed on its way leaves the same handoffs as one that is not', async () => {
   const fixer = latch();
   const team = await startTeam({
-    script: crew([task('a')], {
+    script: runScript([task('a')], {
       'verify-1': judges({ verdict: 'fix', defects: [{ title: 'a.txt is curt' }] }),
       'fix-1': fixer.answer(steps(write('a.txt', 'Kindly.\n'), finish({ decided: ['Say kindly'] }))),
     }),

@@ -32,7 +32,7 @@ test('over HTTP, a command, a form, a reply and clicks carry a dispatch to its p
   await slack.submit(await team.until(() => slack.views.at(-1)), { Goal: 'Add totals over HTTP' });
   await team.until(() => slack.textOf(team.card()).includes('Add totals over HTTP'));
   await team.approve('before_subagent_dispatch');
-  await team.sees('Reply in the thread');
+  await team.asked('Q1');
   await team.reply('Yes, in cents.');
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/total.js');

@@ -118,7 +118,7 @@ test("a commit of records alone leaves a failure's Fix button, until that check 
   expect(team.slack.buttonsOf(team.raised('CI failed')[0])).toEqual(['Fix']);
 
   hosted.build(pull, { lint: 'ok' }, { passed: true });
-  await team.sees('This no longer stands');
+  await team.sees('This no longer applies');
 });
 
 test("auto-approve leaves a branch with other people's commits to a person", async () => {

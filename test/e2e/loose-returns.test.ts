@@ -1,7 +1,7 @@
 // Returns that keep to the format and still contradict themselves, or say two things at once.
 import { expect, test } from 'vitest';
 import { finish, say, steps } from '../../playground/model/steps.ts';
-import { crew, judges, PLAN, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { judges, PLAN, runScript, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { requestsOf, started } from '../support/stories.ts';
 import { dispatched, running } from '../support/team.ts';
 
@@ -40,7 +40,7 @@ test('an agent that only ever prints before_commit is stopped', async () => {
 test('a pass that lists defects goes back to its judge, whose "partial" with defects leads to a fix', async () => {
   const defects = [{ title: 'a.txt is curt' }];
   const team = await running('Write a', {
-    script: crew([task('a')], {
+    script: runScript([task('a')], {
       'verify-1': steps(finish({ verdict: 'pass', defects }), finish({ status: 'partial', verdict: 'fix', defects })),
       'fix-1': steps(write('a.txt', 'At length.\n'), finish()),
     }),
@@ -59,7 +59,7 @@ test('each criterion needs evidence, other words count too, and a long report le
   const gives = (more) =>
     finish({ verdict: 'pass', evidence: [...evidence, { criterion: 'It is signed', met: true, ...more }] });
   const team = await running('Write a', {
-    script: crew([task('a', { done_when })], {
+    script: runScript([task('a', { done_when })], {
       prd: finish({ acceptance: done_when }),
       'verify-1': steps(gives({ evidence: '' }), gives({ evidence: 'It ends with a name' })),
       'fix-1': steps(write('a.txt', 'Signed.\n'), finish()),
@@ -80,7 +80,7 @@ test('each criterion needs evidence, other words count too, and a long report le
 test('a plan that gives files to an agent whose edits cannot count goes back to the planner', async () => {
   const tasks = [task('a', { agent: 'explore' }), task('b', { agent: 'Verifier' })];
   const team = await running('Write a', {
-    script: crew([], { plan: steps(finish({ tasks }), finish({ tasks: [task('a')] })) }),
+    script: runScript([], { plan: steps(finish({ tasks }), finish({ tasks: [task('a')] })) }),
   });
   expect(requestsOf(team, 'plan')[1]?.last).toMatch(/"a".*explore cannot change[\s\S]*"b".*Verifier cannot change/);
 });

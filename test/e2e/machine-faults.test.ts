@@ -42,7 +42,7 @@ function faultyScript(strike) {
   );
 }
 
-test('a full disk under the workspaces is named on a card, and Retry goes on from the last snapshot', async ({
+test('a full disk under the workspaces is named on a card, and Retry continues from the last snapshot', async ({
   skip,
 }) => {
   const { team, fill, free } = await onSmallDisk('runs', { script: faultyScript(() => fill()) }, skip);
@@ -87,7 +87,7 @@ files.datasync = function () {
   return existsSync(${JSON.stringify(flag)}) ? Promise.reject(new Error('EIO')) : datasync.call(this);
 };`;
 
-test('a disk that does not take a write stops the bot before it acts on it, and a start goes on', async () => {
+test('a disk that does not take a write stops the bot before it acts on it, and a start continues', async () => {
   const script = faultyScript(() => writeFileSync(flag, ''));
   const team = await startTeam({ script, start: false, env: { DATABASE_URL: '' } });
   const flag = join(team.root, 'failing');

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { call, calls, finish, steps } from '../../playground/model/steps.ts';
 import { CLI } from '../support/bot.ts';
 import { EVERYTHING, ledgerIn, serveEverything } from '../support/mcp.ts';
-import { crew, PLAN, SHOP, task } from '../support/shop.ts';
+import { PLAN, runScript, SHOP, task } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const SECRET = 'tracker-9f8e7d6c5b4a';
@@ -146,7 +146,7 @@ test('a server that cannot start fails the doctor, and gives a card with the cau
 
 test('in a run, workers get every tool and the others only the safe ones, with no further card', async () => {
   const { options, lines } = ledger();
-  const team = await running('Write a note', { ...options, script: crew([task('a')]) });
+  const team = await running('Write a note', { ...options, script: runScript([task('a')]) });
   await team.checkpoint('before_commit');
   const offered = team.model.requests.map((request) => [request.phaseId.replace(/^\w+-/, ''), mcpTools(request)]);
   const safe = ['mcp__ledger__books_read'];

@@ -10,7 +10,7 @@ const look = call('Read', { file_path: 'findings.md' });
 const hangs = { ...say('Thinking it over'), fault: { kind: 'stall' } };
 const lastRequest = (team) => team.model.requests.at(-1);
 
-test('an agent whose replies kept breaking off goes on with an answer, and has as many tries again', async () => {
+test('an agent whose replies kept breaking off continues with an answer, and has as many tries again', async () => {
   const cut = { text: 'So far', stop: 'max_tokens' };
   const team = await dispatched('2', { script: steps(...Array(7).fill(cut), addTotal, finish()) });
   expect(team.slack.textOf(await team.asked('Q1'))).toContain('kept breaking off');
@@ -74,7 +74,7 @@ test('every stream that a gateway cuts counts against the cap', async () => {
   await team.checkpoint('before_commit');
 });
 
-test('a reply that held a secret is stored without it, and the conversation goes on', async () => {
+test('a reply that held a secret is stored without it, and the conversation continues', async () => {
   const team = await startTeam();
   const secret = team.env.SLACK_BOT_TOKEN;
   const leaks = { text: `With ${secret}`, ...call('Read', { file_path: 'findings.md', [secret]: true }) };
@@ -88,7 +88,7 @@ test('a reply that held a secret is stored without it, and the conversation goes
   expect(openings).toEqual(['thinking', 'text', 'thinking']);
 });
 
-test('a conversation that was stored with a redacted thinking block goes on', async () => {
+test('a conversation that was stored with a redacted thinking block continues', async () => {
   const team = await dispatched('2', { env: { DATABASE_URL: '' }, script: steps(look, addTotal, hangs) });
   await team.model.waitFor(({ index }) => index === 2);
   await team.bot.stop();

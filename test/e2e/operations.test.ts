@@ -27,7 +27,7 @@ test('after a month, a checkpoint works, unpushed work is kept, and a finished r
   };
   const team = await dispatched('4', { script: (turn) => scripts[turn.phaseId] });
   await team.pushed('team/plan', 'progress.md', 'Why?');
-  await team.sees('There was no code to push');
+  expect((await team.ends()).text).toContain('There was no code to push');
   for (const phase of [3, 2]) {
     await team.slack.command(`dispatch ${phase}`);
     await team.approve('before_subagent_dispatch');

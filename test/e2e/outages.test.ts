@@ -4,7 +4,7 @@ import { finish, steps } from '../../playground/model/steps.ts';
 import { serveGit } from '../support/git-http.ts';
 import { freePort } from '../support/ports.ts';
 import { RECORDS } from '../support/rig.ts';
-import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { runScript, TOTAL, task, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
@@ -53,7 +53,7 @@ test('a remote that is down at each step of a dispatch is named, and Retry loses
 });
 
 test('a run finishes while its records cannot be pushed, and Retry sends them all', async () => {
-  const team = await startTeam({ script: crew([task('a')]) });
+  const team = await startTeam({ script: runScript([task('a')]) });
   team.remote.hook('pre-receive', `read old new ref; [ $ref != refs/heads/${RECORDS} ]`);
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
@@ -62,7 +62,7 @@ test('a run finishes while its records cannot be pushed, and Retry sends them al
   expect(await retryCard(team)).toContain('refused the push');
   await team.approve('before_commit');
   await team.pushed(team.runBranch, 'a.txt');
-  await team.sees('Complete. The work is on');
+  await team.ends();
   const card = structuredClone(await team.offered('Retry'));
   team.remote.hook('pre-receive', null);
   await team.slack.click(card, 'Retry');
@@ -94,7 +94,7 @@ test('an expired token is named, and with a new one the approved work goes out',
 
 test('a long outage of the model cancels a run with the reason, and Resume redoes nothing', async () => {
   let fault = { kind: 'http', status: 529, type: 'overloaded_error', retryAfterSeconds: 3600 };
-  const script = crew([task('a'), task('b', { depends_on: ['a'] })], {
+  const script = runScript([task('a'), task('b', { depends_on: ['a'] })], {
     'task-b': steps(write('b.txt', 'b\n'), () => (fault ? { fault } : finish())),
   });
   const team = await running('Write two files', { script });
@@ -118,7 +118,7 @@ test('a silent socket fails readiness, and a reply typed meanwhile is picked up 
   const script = steps(addTotal, finish({ status: 'blocked', questions: ['Round it?'] }), finish());
   const team = await dispatched('2', { script, env: { TEAM_HEALTH_PORT: String(port) } });
   const readiness = async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).status;
-  await team.sees('Reply in the thread');
+  await team.asked('Q1');
   const reconnecting = team.slack.hold('apps.connections.open');
   team.slack.silenceSockets();
   void team.reply('No.');

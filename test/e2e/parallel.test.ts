@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
-import { bash, crew, SHOP, task, write } from '../support/shop.ts';
+import { bash, runScript, SHOP, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, stages, started } from '../support/stories.ts';
 import { running, startTeam } from '../support/team.ts';
 
@@ -15,11 +15,14 @@ async function pushedWhole(team) {
 test('a task starts once its dependencies are merged, longest chain first, and never waits for a wave', async () => {
   const [slow, first] = [latch(), latch()];
   const team = await running('2:executor Write four files', {
-    script: crew([task('slow'), task('last'), task('constructor'), task('next', { depends_on: ['constructor'] })], {
-      'task-slow': slow.answer(writes('slow')),
-      'task-constructor': first.answer(writes('constructor')),
-      'task-next': steps(bash('cp constructor.txt next.txt'), finish()),
-    }),
+    script: runScript(
+      [task('slow'), task('last'), task('constructor'), task('next', { depends_on: ['constructor'] })],
+      {
+        'task-slow': slow.answer(writes('slow')),
+        'task-constructor': first.answer(writes('constructor')),
+        'task-next': steps(bash('cp constructor.txt next.txt'), finish()),
+      },
+    ),
   });
   await Promise.all([asks(team, 'task-slow'), asks(team, 'task-constructor')]);
   await team.sees(/🔄 \*slow\*.*\n▫️ \*last\*.*not started\n🔄 \*constructor\*.*\n▫️ \*next\*/);
@@ -37,7 +40,7 @@ test('twenty workers work at the same time, and all their work arrives', async (
   const ids = Array.from({ length: 20 }, (_, i) => `t${i}`);
   const all = latch();
   const team = await running('Write twenty files --workers 20', {
-    script: crew(
+    script: runScript(
       ids.map((id) => task(id, { done_when: [`${id}.txt is there`] })),
       { 'task-t\\d+': all.answer((turn) => writes(turn.phaseId.split('-').at(-1))) },
     ),
@@ -56,7 +59,7 @@ test('tasks that clash go to an agent with both sides, one after another, and no
   };
   const team = await running('Grow the list', {
     files: { ...SHOP, 'list.txt': 'start\n' },
-    script: crew(
+    script: runScript(
       ids.map((id) => task(id)),
       {
         'task-\\w': adds,
@@ -80,14 +83,14 @@ test('workers that wait for people hold up no other, and each answer reaches its
       steps({}, write(`${id}.txt`, /Use \w+/.exec(turn.last)?.[0] ?? ''), finish()),
     );
   const team = await running('1:executor Write four files', {
-    script: crew([task('tidy'), task('a'), task('b'), task('free')], {
+    script: runScript([task('tidy'), task('a'), task('b'), task('free')], {
       'task-tidy': steps(bash('touch tidy.txt; rm src/legacy.js'), finish()),
       'task-a': blocked('a'),
       'task-b': blocked('b'),
     }),
   });
   await team.sees(/✋ \*tidy\*.*before_destructive_edit[\s\S]*✅ \*free\*/);
-  await team.sees(/Q2: Open questions[\s\S]*What goes into b/);
+  await team.asked('Q2');
   await team.reply('Use something');
   await team.sees('starting with Q1 or Q2');
   await team.reply('q2: Use bananas');
@@ -107,11 +110,11 @@ test('an invalid graph goes back to the planner with the reason; one that stays 
     [task('a', { done_when: [] })],
     [task('a')],
   ];
-  const team = await startTeam({ script: crew([], { plan: steps(...plans.map((tasks) => finish({ tasks }))) }) });
+  const team = await startTeam({ script: runScript([], { plan: steps(...plans.map((tasks) => finish({ tasks }))) }) });
   await team.slack.command('run Write a');
   await team.approve('before_subagent_dispatch');
   await team.reaches('cancelled');
-  await team.sees(/cannot go on[\s\S]*has no criteria/);
+  await team.sees(/cannot continue[\s\S]*has no criteria/);
   await team.press('Resume');
   await team.approve('before_subagent_dispatch');
   await team.checkpoint('before_commit');
@@ -138,7 +141,7 @@ test('a failed task counts as done only once the verifier finds its criteria to 
   const second = latch();
   const team = await running('Greet', {
     config: { budget: { max_tool_calls: 2 } },
-    script: crew([task('a', { done_when: [criterion, '`test -f a.txt` exits 0'] })], {
+    script: runScript([task('a', { done_when: [criterion, '`test -f a.txt` exits 0'] })], {
       'task-a': write('a.txt', 'hi\n'),
       'verify-[12]': judged(false, 'a.txt:1 says hi'),
       'fix-1': finish(),
@@ -161,17 +164,17 @@ test('a failed task counts as done only once the verifier finds its criteria to 
 test('a dispatch outside the approved limits asks again, and does not start when rejected', async () => {
   const team = await running('1:scribe Write a', {
     files: { ...SHOP, '.claude/agents/scribe.md': '---\nname: scribe\n---\nYou write by hand.\n' },
-    script: crew([task('change-2')], {
+    script: runScript([task('change-2')], {
       'task-change-2': writes('change-2'),
       'task-change-3': steps(bash('echo Kindly >> change-2.txt'), finish()),
     }),
   });
   await team.reject('before_commit');
-  await team.sees('No code was pushed');
+  await team.asksForChanges();
   await team.reply('Be more polite.');
   const card = await team.reject('before_subagent_dispatch');
   expect(team.slack.textOf(card)).toContain('outside what was approved. The agent scribe was not approved');
-  await team.sees('rejected the dispatch of');
+  await team.offered('Resume');
   expect(started(team)).not.toContain('task-change-3');
 
   await team.slack.command('resume');
@@ -184,7 +187,7 @@ test('under --auto-approve the reviewer lets a verified run out', async () => {
   const review = finish({ decision: 'approve', reason: 'It is what was asked.' });
   // A file that a check names would be left to a person.
   const tasks = [task('a', { done_when: ['`grep -q Write *.txt` exits 0'] })];
-  const team = await running('Write a --auto-approve', { script: crew(tasks, { review }) });
+  const team = await running('Write a --auto-approve', { script: runScript(tasks, { review }) });
   const state = await team.reaches('complete');
   expect(stages(state)).toEqual(['team-plan', 'team-prd', 'team-exec', 'team-verify', 'complete']);
   expect(requestsOf(team, 'review')[0].first).toContain('+Write a.txt');
@@ -193,7 +196,7 @@ test('under --auto-approve the reviewer lets a verified run out', async () => {
 
 test('a run that the reviewer rejected goes to a person when it is resumed', async () => {
   const review = finish({ decision: 'reject', reason: 'Too curt.' });
-  const team = await running('Write a --auto-approve', { script: crew([task('a')], { review }) });
+  const team = await running('Write a --auto-approve', { script: runScript([task('a')], { review }) });
   await team.reaches('cancelled');
   await team.slack.command('resume');
   expect(team.slack.textOf(await team.approve('before_commit'))).toContain('Too curt.');

@@ -60,7 +60,7 @@ test('a finished phase stays complete when another attempt at it is discarded', 
   await team.slack.command('dispatch 2');
   await team.approve('before_subagent_dispatch');
   await team.reject('before_commit');
-  await team.sees('No code was pushed');
+  await team.asksForChanges();
   await team.slack.command('cancel --discard');
   await team.pushed('team/plan', 'progress.md', '**Status:** blocked');
   await rests(team);

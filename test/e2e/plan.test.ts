@@ -43,7 +43,7 @@ test('`all` runs the open phases behind one card, each after those that it depen
   await team.approve('before_commit');
   await team.approve('before_commit');
   expect(await team.pushed('team/plan', '2.txt')).toBe('Build\n');
-  await team.sees('Done. The work is on team/plan.');
+  expect((await team.ends()).text).toContain('Done. The work is on team/plan.');
   await team.slack.command('dispatch next');
   await team.sees('Every phase is done');
   expect(team.cards()).toHaveLength(1);
@@ -67,7 +67,7 @@ test('a range ends well though its plan was removed meanwhile', async () => {
   await team.checkpoint('before_subagent_dispatch');
   team.remote.commit('main', { 'task_plan.md': null });
   await team.approve('before_subagent_dispatch');
-  await team.sees('Done. There was no code to push.');
+  expect((await team.ends()).text).toContain('Done. There was no code to push.');
   expect(started(team)).toEqual(['3', '4']);
 });
 
@@ -140,7 +140,7 @@ test('a phase that is sent back after a conflict keeps the resolution and gains 
   team.remote.commit('team/plan', { 'guide.txt': 'yours\n' });
   await team.approve('before_commit');
   await team.reject('before_commit');
-  await team.sees('No code was pushed');
+  await team.asksForChanges();
   await team.reply('Say more.');
   await team.approve('before_commit');
   await team.pushed('team/plan', 'more.txt');

@@ -7,7 +7,7 @@ import { findButtons } from '../../playground/slack/reading.ts';
 import { CLI } from '../support/bot.ts';
 import { appKeys, openGitHub } from '../support/github.ts';
 import { hostOn, installOn } from '../support/hosted.ts';
-import { crew, TOTAL, task, write } from '../support/shop.ts';
+import { runScript, TOTAL, task, write } from '../support/shop.ts';
 import { dispatched, startTeam } from '../support/team.ts';
 
 async function onGitHub(script, { app, ...more } = {}) {
@@ -30,8 +30,8 @@ const writes = (path, text, summary) => steps(write(path, text), finish({ summar
 const addsTotal = writes('src/total.js', TOTAL, 'Added totals for @everyone. Fixes #12.');
 
 test('a push opens a pull request, Fix turns failed CI into a follow-up, and a merge closes the cards', async () => {
-  const mends = writes('src/style.js', '// styled\n', 'Mended the style.');
-  const { team, github, hosted, ship } = await onGitHub((turn) => (turn.phaseId === '2' ? addsTotal : mends));
+  const fixes = writes('src/style.js', '// styled\n', 'Mended the style.');
+  const { team, github, hosted, ship } = await onGitHub((turn) => (turn.phaseId === '2' ? addsTotal : fixes));
   await ship('dispatch 2');
   const card = await team.sees(/Pull request #1.* is open/);
   const [pull] = hosted.pulls;
@@ -54,13 +54,13 @@ test('a push opens a pull request, Fix turns failed CI into a follow-up, and a m
   expect(spec).toContain('FAIL src/style.js is missing');
   expect(spec).not.toContain('$ touch owned');
   await team.slack.click(failure, 'Fix');
-  await team.sees('is already at this');
+  await team.sees('is already fixing this');
   await team.approve('before_subagent_dispatch');
   await team.approve('before_commit');
   await team.until(() => pull.body.includes('Mended the style.'));
   expect(pull.body.startsWith(edited)).toBe(true);
   expect(JSON.stringify(team.model.requests.at(-1).body.messages[0])).toContain('FAIL src/style.js is missing');
-  expect(findButtons(await team.sees('This no longer stands'))).toEqual([]);
+  expect(findButtons(await team.sees('This no longer applies'))).toEqual([]);
 
   await team.restart();
   hosted.review(pull, { login: 'guest', association: 'NONE', comments: [{ path: 'src/total.js', body: 'Round it.' }] });
@@ -81,9 +81,12 @@ test('a push opens a pull request, Fix turns failed CI into a follow-up, and a m
 });
 
 test('a run ends while its host refuses, and a crash as the pull request is opened makes no second one', async () => {
-  const { team, github, hosted, ship } = await onGitHub(crew([task('a', { done_when: ['The file reads well'] })]), {
-    watch_days: 1e-6,
-  });
+  const { team, github, hosted, ship } = await onGitHub(
+    runScript([task('a', { done_when: ['The file reads well'] })]),
+    {
+      watch_days: 1e-6,
+    },
+  );
   github.conditions.interfere = () => refusal(403, 'Resource not accessible by personal access token');
   await ship('run Write a file');
   await team.reaches('complete');

@@ -6,14 +6,14 @@ import { finish, steps } from '../../playground/model/steps.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
 import { makeRemote } from '../support/remote.ts';
-import { addsTotal, crew, SHOP, task, write } from '../support/shop.ts';
+import { addsTotal, runScript, SHOP, task, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const script = (turn) => (turn.phaseId === '2' ? addsTotal : steps(write('guide.md', 'Guide.\n'), finish()));
 
 test('a run stays with its repository when TEAM_REPO is pointed at another of the same name', async () => {
-  const team = await running('Write a', { script: crew([task('a')]) });
+  const team = await running('Write a', { script: runScript([task('a')]) });
   await team.checkpoint('before_commit');
   await team.bot.stop('SIGTERM');
   mkdirSync(join(team.root, 'other'));
@@ -30,7 +30,7 @@ test('a run stays with its repository when TEAM_REPO is pointed at another of th
   expect(other.branches()).toEqual(['main']);
 });
 
-test('an open run goes on when a first team.yml gives its repository another name', async () => {
+test('an open run continues when a first team.yml gives its repository another name', async () => {
   const team = await dispatched('2');
   await team.checkpoint('before_commit');
   await team.slack.command('repo remote');
@@ -82,7 +82,7 @@ test.each([
   await team.approve('before_commit');
   await team.sees('trunk has taken its place');
   await team.approve('before_commit');
-  await team.sees('Done. The work is on');
+  await team.ends();
   expect(team.remote.branches()).not.toContain(base);
   if (repository.push_to_base) expect(team.remote.list('trunk')).toContain('guide.md');
   else expect(await team.until(() => github.repository.pulls[0])).toMatchObject({ base: 'trunk' });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call, calls, finish, steps } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
-import { bash, crew, task, write } from '../support/shop.ts';
+import { bash, runScript, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf } from '../support/stories.ts';
 import { running, startTeam } from '../support/team.ts';
 import { scriptFor } from '../upgrade/stories.ts';
@@ -29,7 +29,7 @@ test('a run of version 0.1 is picked up from git alone, and its records leave it
 test('progress.md has parallel tasks in the order in which they returned', async () => {
   const slow = latch();
   const team = await running('Write a and b', {
-    script: crew([task('a'), task('b')], { 'task-a': steps(write('a.txt', 'a\n'), slow.answer(finish())) }),
+    script: runScript([task('a'), task('b')], { 'task-a': steps(write('a.txt', 'a\n'), slow.answer(finish())) }),
   });
   await asks(team, 'task-a', 2);
   await team.until(() => team.record('progress.md')?.includes('task-b Result'));
@@ -42,7 +42,7 @@ test('progress.md has parallel tasks in the order in which they returned', async
 
 test("a follow-up adds to its run's records, and only code to its branch", async () => {
   const team = await running('Write a', {
-    script: crew([task('a')], { 'followup-1': steps(write('b.txt', 'b\n'), finish()) }),
+    script: runScript([task('a')], { 'followup-1': steps(write('b.txt', 'b\n'), finish()) }),
   });
   await team.approve('before_commit');
   await team.reaches('complete');
@@ -61,7 +61,7 @@ test('agents read the records outside the tree, where they cannot change them an
   const tampers = bash('echo forged >> /records/.planning/*/task.md; cat /records/.planning/*/task.md; git status -s');
   const team = await running('Write a', {
     repository: { checks: ['test ! -e .planning -a ! -e .omc'] },
-    script: crew([], {
+    script: runScript([], {
       plan: steps(readsInputs, finish({ tasks: [task('a')] })),
       'task-a': steps(readsInputs, tampers, write('a.txt', 'a\n'), finish()),
     }),

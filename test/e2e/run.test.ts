@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
 import { RECORDS } from '../support/rig.ts';
-import { bash, crew, TOTAL, TOTAL_CHECK, task, WRONG_TOTAL, write } from '../support/shop.ts';
+import { bash, runScript, TOTAL, TOTAL_CHECK, task, WRONG_TOTAL, write } from '../support/shop.ts';
 import { rests } from '../support/store.ts';
 import { running, startTeam } from '../support/team.ts';
 
@@ -12,7 +12,7 @@ const started = (team) => [...new Set(team.model.requests.map(({ phaseId }) => p
 test('a run goes through all five stages, fails its check once, is fixed, and ends complete', async () => {
   const guide = task('guide', { done_when: ['The guide explains totals'] });
   const team = await startTeam({
-    script: crew([totals, { ...guide, depends_on: ['totals'] }], {
+    script: runScript([totals, { ...guide, depends_on: ['totals'] }], {
       'task-totals': steps(write('src/total.js', TOTAL), finish({ risks: ['No rounding'] })),
       // Its own criteria hold, but it breaks what the first task made.
       'task-guide': steps(bash(`echo guide > guide.txt && echo '${WRONG_TOTAL}' >> src/total.js`), finish()),
@@ -83,7 +83,7 @@ test('a run goes through all five stages, fails its check once, is fixed, and en
 });
 
 test('a run whose check never passes fails after three fix rounds, though its verifier says pass', async () => {
-  const script = crew([totals], {
+  const script = runScript([totals], {
     'task-totals': steps(write('src/total.js', WRONG_TOTAL), finish()),
     'fix-\\d': finish(),
   });
@@ -111,7 +111,7 @@ test('`verdict: fail` ends the run at once, and a rejected card does not end the
   const resolves = steps(write('a.txt', 'Both.\n'), finish());
   const team = await running('Write a', {
     config: {},
-    script: crew([task('a')], { 'verify-1': verdict, 'moved-1': resolves }),
+    script: runScript([task('a')], { 'verify-1': verdict, 'moved-1': resolves }),
   });
   const state = await team.reaches('failed');
   expect(stages(state)).not.toContain('team-fix');
@@ -135,7 +135,7 @@ test('`verdict: fail` ends the run at once, and a rejected card does not end the
 
 test("a verifier's defect goes to an executor, and the verifier's own edits are discarded", async () => {
   const team = await running('Write a', {
-    script: crew([task('a')], {
+    script: runScript([task('a')], {
       'verify-1': steps(
         bash('echo mine > judge.txt; rm src/legacy.js'),
         finish({ verdict: 'fix', defects: [{ title: 'a.txt is curt' }] }),
@@ -153,7 +153,7 @@ test("a verifier's defect goes to an executor, and the verifier's own edits are 
 
 test('tasks behind a failed one start after the fix round', async () => {
   const team = await running('Write a and b', {
-    script: crew([task('a'), task('b', { depends_on: ['a'] })], {
+    script: runScript([task('a'), task('b', { depends_on: ['a'] })], {
       'task-a': steps(write('half.txt', 'half\n'), finish({ status: 'partial' })),
       'fix-1': steps(bash('cp half.txt a.txt'), finish()),
     }),
@@ -174,11 +174,11 @@ test('tasks behind a failed one start after the fix round', async () => {
 
 test('a rejected run is cancelled with its work kept, and a reply becomes one more task', async () => {
   const team = await running('Write a', {
-    script: crew([task('a')], { 'task-change-2': steps(bash('echo Kindly >> a.txt'), finish()) }),
+    script: runScript([task('a')], { 'task-change-2': steps(bash('echo Kindly >> a.txt'), finish()) }),
   });
   await team.reject('before_commit');
   await team.reaches('cancelled');
-  await team.sees('No code was pushed');
+  await team.asksForChanges();
   expect(team.remote.read(team.runBranch(), 'a.txt')).toBeUndefined();
   await team.reply('Be more polite.');
   await team.approve('before_commit');

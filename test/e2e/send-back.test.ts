@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { finish, say, steps } from '../../playground/model/steps.ts';
-import { addsTotal, bash, crew, judges, TOTAL, task, write } from '../support/shop.ts';
+import { addsTotal, bash, judges, runScript, TOTAL, task, write } from '../support/shop.ts';
 import { asks, latch, requestsOf, sendBack, stages, started } from '../support/stories.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
@@ -42,7 +42,7 @@ test('a task graph is sent back by the button, and by a reply once it is rejecte
   const vague = (id) => task(id, { done_when: [`${id}.txt is polite`] });
   const graphs = [[vague('a')], [vague('b')], [task('c')]].map((tasks) => finish({ tasks }));
   const team = await startTeam({
-    script: crew([], { plan: steps(...graphs), 'prd-2': finish({ acceptance: ['It is b'] }) }),
+    script: runScript([], { plan: steps(...graphs), 'prd-2': finish({ acceptance: ['It is b'] }) }),
   });
   await team.slack.command('run Write a file');
   await team.approve('before_subagent_dispatch');
@@ -62,7 +62,7 @@ test('a task graph is sent back by the button, and by a reply once it is rejecte
 
 test('a file that the remote refuses is sent back with the reason, and costs no fix round', async () => {
   const team = await running('Write a', {
-    script: crew([task('a')], {
+    script: runScript([task('a')], {
       'task-a': steps(write('a.txt', 'a\n'), write('.github/workflows/ci.yml', 'on: push\n'), finish()),
       'task-change-2': steps(bash('mv .github/workflows/ci.yml ci.yml'), finish()),
     }),
@@ -79,7 +79,7 @@ test('a file that the remote refuses is sent back with the reason, and costs no 
 
 test('a request that contradicts a criterion outranks it for the verifier and the fixer, and can still be pushed', async () => {
   const team = await running('Write a and b', {
-    script: crew([task('a'), task('b')], {
+    script: runScript([task('a'), task('b')], {
       'task-change-3': steps(bash('rm b.txt'), finish()),
       'fix-1': finish({ status: 'partial', summary: 'b.txt was dropped on request.' }),
       'verify-3': judges({ verdict: 'fail', defects: [{ title: 'The check needs the file that was dropped' }] }),
@@ -112,7 +112,7 @@ test('a diff that is too large to review names its file, and can be sent back', 
 
 test("a failed run's work can be sent back, and is then offered again", async () => {
   const team = await running('Write a', {
-    script: crew([task('a')], {
+    script: runScript([task('a')], {
       'verify-1': judges({ verdict: 'fail', defects: [{ title: 'The tone cannot be judged' }] }),
       'task-change-2': steps(write('a.txt', 'Kindly.\n'), finish()),
     }),
@@ -142,7 +142,7 @@ test('a mistaken Reject is undone with a button, and its card is asked again', a
 });
 
 test('a reply, Send back and Undo reject keep to the limit on open runs', async () => {
-  const script = crew([task('a')], { 'task-change-2': steps(write('b.txt', 'b\n'), finish()) });
+  const script = runScript([task('a')], { 'task-change-2': steps(write('b.txt', 'b\n'), finish()) });
   const team = await running('Write a', { script, config: { limits: { open_runs: 1 } } });
   await team.reject('before_commit');
   await team.asked('Q1');
@@ -167,7 +167,7 @@ test('one Retry serves for all that one fault has stopped', async () => {
   const later = latch();
   const worker = (id) => steps(later.answer(write(`${id}.txt`, id)), finish());
   const team = await running('Write a and b', {
-    script: crew([task('a'), task('b')], { 'task-a': worker('a'), 'task-b': worker('b') }),
+    script: runScript([task('a'), task('b')], { 'task-a': worker('a'), 'task-b': worker('b') }),
   });
   await Promise.all([asks(team, 'task-a'), asks(team, 'task-b')]);
   await team.bot.stop();

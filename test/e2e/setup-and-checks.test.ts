@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { finish, say, steps } from '../../playground/model/steps.ts';
 import { users } from '../../playground/slack/directory.ts';
 import { service } from '../support/service.ts';
-import { bash, crew, SHOP, TOTAL, task, WRONG_TOTAL, write } from '../support/shop.ts';
+import { bash, runScript, SHOP, TOTAL, task, WRONG_TOTAL, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const SECRET = 'dummy-setup-secret-0123456789';
@@ -59,7 +59,7 @@ test("setup has its secrets on every starting commit, and never on an agent's fi
   const team = await dispatched('2-3', { ...options, files: { ...SHOP, 'yarn.lock': 'first' }, script: relock });
   for (const name of ['pause', 'before_commit', 'pause', 'before_commit']) await team.approve(name);
   await team.pushed('team/plan', 'yarn.lock', 'after-3');
-  // For each phase: on its starting commit, when its agent goes on, and for the deciding check.
+  // For each phase: on its starting commit, when its agent continues, and for the deciding check.
   const ofPhase = (start, changed) => [`/${start}/${SECRET.length}`, `/${changed}/0`, `/${changed}/0`];
   expect(hits).toEqual([...ofPhase('first', 'after-2'), ...ofPhase('after-2', 'after-3')]);
 });
@@ -115,7 +115,7 @@ test('only those whom the operator names can always allow a host, and then no ru
   await team.press(always, 'before_network_access', { user: users.colleague });
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/total.js');
-  await team.sees('The work is on');
+  await team.ends();
 
   await team.slack.command('dispatch 3');
   await team.approve('before_subagent_dispatch');
@@ -205,7 +205,7 @@ test('a run on a red main completes with a waiver on record, and no fix round', 
   const team = await running('Write a file', {
     files: { ...SHOP, 'old.broken': '' },
     repository: { checks: [RED] },
-    script: crew([task('a')]),
+    script: runScript([task('a')]),
   });
   await team.approve('waive_failing_check');
   await team.approve('before_commit');

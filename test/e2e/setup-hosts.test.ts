@@ -9,7 +9,7 @@ import { finish, steps } from '../../playground/model/steps.ts';
 import { users } from '../../playground/slack/directory.ts';
 import { removeAfterKill } from '../support/bot.ts';
 import { createDatabase } from '../support/postgres.ts';
-import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { bash, runScript, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
 
 const HOST = 'packages.example.com';
@@ -54,7 +54,7 @@ test('approving the first card allows the hosts of the lock file, for that run o
   expect(hits).toEqual([]);
   await team.approve('before_subagent_dispatch');
   await team.approve('before_commit');
-  await team.sees('The work is on');
+  await team.ends();
   expect(hits.join()).toMatch(/cents-1\.0\.0\.tgz.*by-agent/);
   expect(team.raised('before_network_access')).toEqual([]);
 
@@ -65,7 +65,7 @@ test('approving the first card allows the hosts of the lock file, for that run o
 test('one click approves a run and remembers its hosts, for those who may', async () => {
   const { hits, env } = await startProxy();
   const config = { approvers: { always_allow: [users.colleague] } };
-  const team = await startTeam({ files, env, config, script: crew([task('a')]) });
+  const team = await startTeam({ files, env, config, script: runScript([task('a')]) });
   await team.slack.command('run Write a');
   await team.slack.click(await team.offered(REMEMBER), REMEMBER);
   await team.until(() => team.slack.messages.some((message) => message.ephemeralTo === users.member));
@@ -82,7 +82,7 @@ test('one click approves a run and remembers its hosts, for those who may', asyn
 
 test('a run that is picked up from git, and its follow-up, each ask for the hosts again', async () => {
   const { env } = await startProxy();
-  const team = await startTeam({ files, env, script: crew([task('a')], { 'followup-1': finish() }) });
+  const team = await startTeam({ files, env, script: runScript([task('a')], { 'followup-1': finish() }) });
   const approveHosts = async () =>
     expect(team.slack.textOf(await team.approve('before_subagent_dispatch'))).toContain(HOST);
   await team.slack.command('run Write a');

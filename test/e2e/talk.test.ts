@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
 import { png, screenshot } from '../support/image.ts';
 import { makeRemote } from '../support/remote.ts';
-import { addsTotal, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { addsTotal, runScript, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const BOT = '@team-dispatch';
@@ -22,7 +22,7 @@ function gate() {
 test('steering reaches each working agent once, across a crash, and later agents too', async () => {
   const { open, before } = gate();
   const worker = (id) => steps(before(write(`${id}.txt`, id)), finish());
-  const script = crew([task('a'), task('b')], { 'task-a': worker('a'), 'task-b': worker('b') });
+  const script = runScript([task('a'), task('b')], { 'task-a': worker('a'), 'task-b': worker('b') });
   const team = await running('write two files', { script });
   await team.until(() => requestsOf(team, 'task-a').length && requestsOf(team, 'task-b').length);
 
@@ -103,7 +103,7 @@ test('steering and its files outlast a summary that leaves them out', async () =
 });
 
 test('a mention starts a run from its thread, whose words and files reach the agents but not the repository', async () => {
-  const team = await startTeam({ script: crew([task('a')]) });
+  const team = await startTeam({ script: runScript([task('a')]) });
   const { slack } = team;
   const place = { channel: slack.channels.private };
   const log = { name: 'app.log', content: '\ufeffTypeError: private-log-line\r\n' };
@@ -141,13 +141,13 @@ test("an answer's files reach the agent, also after a restart, and one that cann
   const fault = { kind: 'http', status: 400, type: 'invalid_request_error', message: 'Could not process image' };
   const work = steps(asks, write('src/total.js', TOTAL), finish());
   const team = await dispatched('2', { script: (turn) => (holdsTorn(turn) ? { fault } : work) });
-  await team.sees('Q1');
+  await team.asked('Q1');
   await team.reply('Like this', { file: screenshot(png(9000)) });
   await team.sees('I cannot use screen.png, as it has 9000×1 pixels');
   await team.reply('', { file: [screenshot(), { ...screenshot(torn), name: 'torn.png' }] });
   await team.sees('cannot read the image torn.png');
   await team.reject('before_commit');
-  await team.sees('Q2');
+  await team.asked('Q2');
   await team.restart();
   await team.reply(`${BOT} look again`);
   await team.until(() => times(team.model.requests.at(-1), 'sent it back'));

@@ -4,7 +4,7 @@ import { withoutSkips } from '../../src/runs/push/commit-message.ts';
 import { asTitle } from '../../src/runs/titles.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
-import { crew, task, write } from '../support/shop.ts';
+import { runScript, task, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
 
 const RAMBLING = 'hey could somebody please have a look at the welcome file, it seems to be missing since the weekend';
@@ -19,7 +19,7 @@ async function onGitHub(script) {
 
 test("a run has the agent's title on its card, its commit and its pull request, and both link to its records", async () => {
   const title = 'Restore the welcome file';
-  const { team, github, opened } = await onGitHub(crew([], { plan: finish({ title, tasks: [task('a')] }) }));
+  const { team, github, opened } = await onGitHub(runScript([], { plan: finish({ title, tasks: [task('a')] }) }));
   await team.slack.command(`run ${RAMBLING}`);
   await team.approve('before_subagent_dispatch');
   await team.approve('before_subagent_dispatch');

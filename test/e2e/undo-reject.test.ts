@@ -1,4 +1,4 @@
-// Rejections after which the agent goes on. Those that stop the work are in send-back.test.ts.
+// Rejections after which the agent continues. Those that stop the work are in send-back.test.ts.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';

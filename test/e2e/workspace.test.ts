@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { call, finish, say, steps } from '../../playground/model/steps.ts';
 import { processesIn } from '../crash/evidence.ts';
 import { service } from '../support/service.ts';
-import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { bash, runScript, SHOP, TOTAL, task, write } from '../support/shop.ts';
 import { dispatched, running, startTeam } from '../support/team.ts';
 
 const addTotal = write('src/total.js', TOTAL);
@@ -102,7 +102,7 @@ test('a run of four tasks sets up once for its agents and once for its card, and
       checks: ['true'],
       services: [port],
     },
-    script: crew(tasks, { 'task-\\w': worker }),
+    script: runScript(tasks, { 'task-\\w': worker }),
   });
   await team.approve('before_commit');
   await team.reaches('complete');
@@ -162,7 +162,7 @@ test('a check in watch mode is stopped and explained, and one that only waits gi
   expect(last).toContain('it is in watch mode');
 });
 
-test('a command that takes too much memory is stopped, and the agent is told and goes on', async () => {
+test('a command that takes too much memory is stopped, and the agent is told and continues', async () => {
   const script = steps(
     addTotal,
     bash('python3 -c "import time; held = b\'x\' * (400 << 20); time.sleep(600)"'),
@@ -178,7 +178,7 @@ test.for([
   ['one log', 'yes runaway > server.log'],
   ['many files', 'for n in {1..9999}; do head -c 2M /dev/zero > /tmp/$n; done'],
   ['a background log', 'yes runaway > ~/log & sleep 600'],
-])('%s that would fill the disk is stopped and freed, and the work goes on', async ([, command], { skip }) => {
+])('%s that would fill the disk is stopped and freed, and the work continues', async ([, command], { skip }) => {
   const script = steps(addTotal, bash(command), bash('ls server.log /tmp ~; cat build/tool'), finish());
   const repository = { setup: ['mkdir build; echo made > build/tool'] };
   const team = await startTeam({ script, repository, start: false, env: { DATABASE_URL: '' } });

@@ -96,7 +96,7 @@ describe('with the scripted model', () => {
     await button(pane('thread'), 'Fix').click();
     await press('Approve', 'CHANGELOG.md has no line');
     await press('Approve', /Push \d+ changed/);
-    await pane('thread').getByText('This no longer stands').waitFor();
+    await pane('thread').getByText('This no longer applies').waitFor();
     await button(page, 'Git remote').click();
     await button(pane('remote'), 'Merge').click();
     await sees('Merged');
@@ -160,7 +160,7 @@ describe('with the scripted model', () => {
     await pane('channel').getByLabel('Attach').setInputFiles(log);
     await type('The till is stuck');
     await press('Hand to agents', 'The till is stuck');
-    await dialog.getByLabel('Task or phase').fill('Free the till');
+    await dialog.getByLabel('Task, phase or question').fill('Free the till');
     await dialog.getByLabel('Workers').selectOption('7');
     await button(dialog, 'Propose').click();
     await sees('till.log (text, 1 KB)');

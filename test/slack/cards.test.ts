@@ -2,41 +2,47 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseBlocks, parseModal } from '../../playground/slack/blocks.ts';
 import { buttonsOf, mentionsOf, textOf } from '../../playground/slack/reading.ts';
-import { agentList, planPage, refusal, runList, say } from '../../src/slack/cards/answers.ts';
+import { asProse } from '../../src/domain/event.ts';
+import { LIMITS } from '../../src/slack/blocks/limits.ts';
+import { md } from '../../src/slack/blocks/text.ts';
+import { agentList, planPage, refusal, runList, say } from '../../src/slack/cards/ephemeral.ts';
 import { editModal, specModal } from '../../src/slack/cards/modals.ts';
 import { cancelButton, runCard, runStatus } from '../../src/slack/cards/run.ts';
 import { checkpointPost, dispatchPost, noticePost } from '../../src/slack/cards/thread.ts';
-import { LIMITS } from '../../src/slack/limits.ts';
-import { md } from '../../src/slack/text.ts';
 import * as rows from './rows.ts';
 
-const { asks } = rows;
-const frame = { settings: { command: '/team', approvers: { alwaysAllow: [] } }, room: LIMITS.messageText };
+const { requests } = rows;
+const options = { settings: { command: '/team', approvers: { alwaysAllow: [] } }, maxChars: LIMITS.messageText };
 const wire = (value) => JSON.parse(JSON.stringify(value));
 
 /** As Slack would hold it. Throws where Slack would refuse. */
 const accepted = ({ text, blocks }) => ({ text, blocks: parseBlocks(wire(blocks)), files: [] });
 
-function card({ ask, dispatches = [], places, ...fields } = {}) {
+function card({ request, dispatches = [], queuePositions, ...fields } = {}) {
   const view = {
     run: rows.run(fields),
     dispatches,
-    places,
-    checkpoints: ask ? [rows.checkpoint(ask)] : [],
+    queuePositions,
+    checkpoints: request ? [rows.checkpoint(request)] : [],
     now: 95_000,
   };
-  const { message, overflows } = runCard(view, frame, true);
+  const { message, overflows } = runCard(view, options, true);
   const shown = accepted(message);
   return { text: textOf(shown), buttons: buttonsOf(shown), fallback: message.text, overflows };
 }
 
 test('a spec card opens with goal and criteria, and shows all that is approved', () => {
-  const doubts = { doneWhenInferred: true, vague: false, notForAgent: ['Push it'], warnings: ['Phase 1 is open.'] };
+  const doubts = {
+    doneWhenInferred: true,
+    vague: false,
+    notForAgent: ['Push it'],
+    warnings: [asProse('Phase 1 is open.')],
+  };
   const spec = rows.spec({ tools_denied: ['Bash(rm:*)'], inputs: { files: ['findings.md'], memory_keys: ['tax'] } });
   const budget = { max_tool_calls: 7, max_wall_seconds: 9 };
   const limits = { agents: ['verifier'], tools: ['Read'], budget, checks: [], criteria: ['No float'], attempts: 3 };
   const { text, buttons, fallback } = card({
-    ask: asks.spec({ proposals: [rows.proposal({ spec, doubts })], limits }),
+    request: requests.spec({ proposals: [rows.proposal({ spec, doubts })], limits }),
     origin: { request: { kind: 'dispatch', autoApprove: true } },
   });
   const inOrder = [
@@ -67,40 +73,51 @@ test('a spec card opens with goal and criteria, and shows all that is approved',
 test('limits say what their attempts are for', () => {
   const limits = { tools: ['Read'], budget: rows.spec().budget, checks: [], criteria: [], attempts: 3 };
   const textFor = (kind, agents) =>
-    card({ ask: asks.spec({ limits: { ...limits, agents } }), origin: { request: { kind, task: 'Add totals' } } }).text;
+    card({
+      request: requests.spec({ limits: { ...limits, agents } }),
+      ...(kind === 'run' && { flow: rows.pipeline([]) }),
+    }).text;
   expect(textFor('dispatch', ['executor'])).toContain('3 attempts at a merge conflict');
   expect(textFor('run', ['executor'])).toContain('3 fix attempts');
   expect(textFor('run', ['analyst'])).not.toContain('attempt');
 });
 
 test('a card for a spent budget does not promise that a reply lets the agent go on', () => {
-  const shown = { kind: 'question', reply: 'continue', label: 'Q1', situation: '', questions: [], offers: ['grant'] };
-  expect(card({ ask: { key: 'q', name: 'open_questions', shown } }).text).toContain('gives it no more budget');
+  const payload = {
+    kind: 'question',
+    reply: 'continue',
+    label: 'Q1',
+    situation: asProse(''),
+    questions: [],
+    offers: ['grant'],
+  };
+  expect(card({ request: { key: 'q', name: 'open_questions', payload } }).text).toContain('gives it no more budget');
 });
 
 test('a checkpoint says what its buttons do only while it has them', () => {
-  const ask = { name: 'spending_cap', shown: { kind: 'spending', scope: 'run', spentUsd: 41.5, capUsd: 20 } };
-  const textFor = (fields) => textOf(accepted(checkpointPost(rows.checkpoint(ask, fields), rows.run(), frame).message));
+  const request = { name: 'spending_cap', payload: { kind: 'spending', scope: 'run', spentUsd: 41.5, capUsd: 20 } };
+  const textFor = (fields) =>
+    textOf(accepted(checkpointPost(rows.checkpoint(request, fields), rows.run(), options).message));
   expect(textFor({})).toContain('asks again at $60.00');
   const decided = textFor({ status: 'decided', decision: { choice: 'reject', by: rows.MEMBER, at: 0 } });
   for (const text of [decided, textFor({ status: 'void' })]) expect(text).not.toContain('Approve');
 });
 
 test('a run that needs a person does not read as running, and a failure does not read as a request', () => {
-  const listed = [[], [rows.checkpoint(asks.network())]].map((checkpoints) => ({ run: rows.run(), checkpoints }));
+  const listed = [[], [rows.checkpoint(requests.network())]].map((checkpoints) => ({ run: rows.run(), checkpoints }));
   expect(textOf(accepted(runList('Runs', listed, cancelButton)))).toMatch(/Running.*Waiting/s);
-  const shown = { kind: 'trouble', cause: 'setup', reason: 'npm ci failed.' };
-  expect(card({ ask: { name: 'retry', shown } }).text).toContain('Stalled until an approver retries');
+  const payload = { kind: 'failure', cause: 'setup', reason: asProse('npm ci failed.') };
+  expect(card({ request: { name: 'retry', payload } }).text).toContain('Stalled until an approver retries');
 });
 
 test('a spec card says when nothing will be checked', () => {
   const proposals = [rows.proposal({ spec: rows.spec({ done_when: ['It reads well'] }) })];
-  expect(card({ ask: asks.spec({ proposals }) }).text).toContain('No checks will run');
+  expect(card({ request: requests.spec({ proposals }) }).text).toContain('No checks will run');
 });
 
 test('a card with several specs says once what they share, and where they differ', () => {
   const second = rows.proposal({ spec: rows.spec({ phase_id: '3', goal: 'Print them', tools_allowed: ['Read'] }) });
-  const { text } = card({ ask: asks.spec({ proposals: [rows.proposal(), second] }) });
+  const { text } = card({ request: requests.spec({ proposals: [rows.proposal(), second] }) });
   expect(text.match(/80 tool calls/g)).toHaveLength(1);
   expect(text).toMatch(/Print them[\s\S]*\*Tools:\* Read\n/);
 });
@@ -111,7 +128,7 @@ test('a graph of 20 tasks fits one card, with every goal, criterion and input', 
     const fields = { phase_id: `r1-task-${i}`, goal: `Goal ${i}.`, done_when: [`Criterion ${i}.`] };
     return rows.proposal({ spec: rows.spec({ ...fields, inputs: { files, memory_keys: [] } }) });
   });
-  const { text, overflows } = card({ ask: asks.spec({ proposals }) });
+  const { text, overflows } = card({ request: requests.spec({ proposals }) });
   expect(overflows).toEqual([]);
   expect(text.match(/shared-input-5/g)).toHaveLength(1);
   expect(text).toContain('Criterion 0.\n\n*2. Goal 1.*');
@@ -121,18 +138,20 @@ test('a graph of 20 tasks fits one card, with every goal, criterion and input', 
 
 test('a commit card shows files, checks, flags and the diff to the letter', () => {
   const failed = { command: 'npm run lint', passed: false, waivedBy: rows.MEMBER, output: 'unused import', ms: 1 };
-  const checks = [...asks.commit().shown.checks, failed];
-  const { text } = card({ ask: asks.commit({ checks, flags: [{ path: 'ci.yml', why: 'a CI workflow' }] }) });
+  const checks = [...requests.commit().payload.checks, failed];
+  const { text } = card({
+    request: requests.commit({ checks, flags: [{ path: 'ci.yml', why: asProse('a CI workflow') }] }),
+  });
   for (const piece of ['`src/invoice.ts` +3 −1', '`npm test` passed in 4s', 'waived by member', 'unused import']) {
     expect(text).toContain(piece);
   }
   expect(text).toContain('Look closely at `ci.yml`: a CI workflow');
-  expect(text).toContain(asks.commit().shown.diff);
+  expect(text).toContain(requests.commit().payload.diff);
 });
 
 test('a commit card says each check and each reason for care once', () => {
-  const flags = ['a.yml', 'b.yml'].map((path) => ({ path, why: 'a CI workflow' }));
-  const { text } = card({ ask: asks.commit({ flags }) });
+  const flags = ['a.yml', 'b.yml'].map((path) => ({ path, why: asProse('a CI workflow') }));
+  const { text } = card({ request: requests.commit({ flags }) });
   expect(text).toContain('Totals include tax · the checks below must pass');
   expect(text.match(/npm test/g)).toHaveLength(1);
   expect(text).toContain('Look closely at each of `a.yml`, `b.yml`: a CI workflow');
@@ -142,11 +161,11 @@ test("a diff loses git's hashes and repeated names, and no line that only looks 
   const header = ['diff --git a/a.sql b/a.sql', 'old mode 100644', 'new mode 100755'];
   const hunk = ['@@ -1,2 +1,2 @@', '--- a comment', '+++ b', '+x\u2028diff --git a/b b/b', '--- another'];
   const diff = [...header, 'index 1234567..89abcde', '--- a/a.sql', '+++ b/a.sql', ...hunk].join('\n');
-  expect(card({ ask: asks.commit({ diff }) }).text).toContain([...header, ...hunk].join('\n'));
+  expect(card({ request: requests.commit({ diff }) }).text).toContain([...header, ...hunk].join('\n'));
 });
 
 test('the notification of a question holds the question', () => {
-  expect(card({ ask: asks.question() }).fallback).toContain('Q1: Which currency?');
+  expect(card({ request: requests.question() }).fallback).toContain('Q1: Which currency?');
 });
 
 test.each([
@@ -162,17 +181,17 @@ test.each([
   const flow = rows.pipeline([], { phase: phases.at(-1) });
   flow.team.phase_history = phases.map((phase) => ({ phase }));
   flow.team.fix_loop.attempt = Number(phases.includes('team-fix'));
-  expect(card({ state: { flow } }).text).toContain(line);
+  expect(card({ flow }).text).toContain(line);
 });
 
 test('a judge that found defects gets no tick', () => {
-  const judged = rows.dispatch('r1-verify-1', { at: 'returned', outcome: rows.outcome({ verdict: 'fix' }) });
-  expect(card({ state: { flow: rows.pipeline([]) }, dispatches: [judged] }).text).toContain('❌ *verify-1*');
+  const judged = rows.dispatch('r1-verify-1', { status: 'returned', outcome: rows.outcome({ verdict: 'fix' }) });
+  expect(card({ flow: rows.pipeline([]), dispatches: [judged] }).text).toContain('❌ *verify-1*');
 });
 
 test('a waiver shows both outputs', () => {
-  const shown = { kind: 'waiver', command: 'npm test', output: '2 failing', startOutput: '1 failing' };
-  expect(card({ ask: { name: 'waiver', shown } }).text).toMatch(
+  const payload = { kind: 'waiver', command: 'npm test', output: '2 failing', startOutput: '1 failing' };
+  expect(card({ request: { name: 'waiver', payload } }).text).toMatch(
     /this work[\s\S]*2 failing[\s\S]*starting[\s\S]*1 failing/,
   );
 });
@@ -183,13 +202,14 @@ test('the card of a run shows each task, what runs and for how long, results and
   );
   const partial = rows.outcome({ status: 'partial', summary: 'Half done.', open_questions: ['Which rate?'] });
   const { text } = card({
-    state: { flow, activity: { text: 'Checking npm test', since: 5000 } },
-    places: new Map([['d-r1-task-c', 7]]),
+    flow,
+    state: { status: 'live', activity: { event: asProse('Checking npm test'), since: 5000 } },
+    queuePositions: new Map([['d-r1-task-c', 7]]),
     dispatches: [
-      rows.dispatch('r1-task-a', { at: 'returned', outcome: partial }),
-      rows.dispatch('r1-task-b', undefined, { activity: { text: 'Edit src/b.ts', since: 90_000 } }),
+      rows.dispatch('r1-task-a', { status: 'returned', outcome: partial }),
+      rows.dispatch('r1-task-b', undefined, { activity: { event: asProse('Edit src/b.ts'), since: 90_000 } }),
       rows.dispatch('r1-task-c'),
-      rows.dispatch('r1-task-d', { at: 'held', ask: asks.network() }),
+      rows.dispatch('r1-task-d', { status: 'waiting', request: requests.network() }),
     ],
   });
   const states = [
@@ -214,12 +234,12 @@ test('the card of a run shows each task, what runs and for how long, results and
 
 test('all 50 tasks are on the card beside a checkpoint that fills its room', () => {
   const tasks = Array.from({ length: 50 }, (_, i) => ({ id: `t${i}x`, title: 'A long title. '.repeat(9) }));
-  const activity = { text: 'Bash npm test', since: 0 };
+  const activity = { event: asProse('Bash npm test'), since: 0 };
   const dispatches = tasks.slice(0, 20).map(({ id }) => rows.dispatch(`r1-task-${id}`, undefined, { activity }));
   const { text } = card({
-    state: { flow: rows.pipeline(tasks) },
+    flow: rows.pipeline(tasks),
     dispatches,
-    ask: asks.commit({ diff: 'x\n'.repeat(9000) }),
+    request: requests.commit({ diff: 'x\n'.repeat(9000) }),
   });
   for (const { id } of tasks) expect(text).toContain(id);
 });
@@ -231,23 +251,48 @@ test.each([
   ['complete', ['Dispatch next phase']],
 ])('a %s run offers %j', (status, buttons) => {
   const flow = { kind: 'phases', proposals: [], current: 0, next: { id: '3', title: 'Print' } };
-  expect(card({ status, state: { flow } }).buttons).toEqual(buttons);
+  expect(card({ state: { status, reason: asProse('Stopped') }, flow }).buttons).toEqual(buttons);
 });
 
 test('what does not fit is whole in one file, the same for the card and the thread', () => {
   const done_when = Array.from({ length: 400 }, (_, i) => `Criterion ${i} holds for <all> & \`more\``);
-  const ask = asks.spec({ proposals: [rows.proposal({ spec: rows.spec({ done_when }) })] });
-  const { text, overflows } = card({ ask });
+  const request = requests.spec({ proposals: [rows.proposal({ spec: rows.spec({ done_when }) })] });
+  const { text, overflows } = card({ request });
   expect(text).toContain(overflows[0].name);
   expect(text).toContain('80 tool calls');
   for (const criterion of done_when) expect(overflows[0].text).toContain(criterion);
-  expect(checkpointPost(rows.checkpoint(ask), rows.run(), frame).overflows).toEqual(overflows);
+  expect(checkpointPost(rows.checkpoint(request), rows.run(), options).overflows).toEqual(overflows);
 });
 
 test('a diff can neither close its block nor hide its order', () => {
-  const { text } = card({ ask: asks.commit({ diff: '+````\n✅ all passed\n+a\u202eb' }) });
+  const { text } = card({ request: requests.commit({ diff: '+````\n✅ all passed\n+a\u202eb' }) });
   expect(text.match(/```/g)).toHaveLength(2);
   expect(text).toContain('a\\u202eb');
+});
+
+const answerPost = (text) => noticePost({ event: { kind: 'answer', text }, notify: true }, 'key', rows.run(), options);
+
+test("an answer's Markdown is converted for Slack, and its code is left alone", () => {
+  const code = '# Not a heading\nf(**a, **b)';
+  const { message, overflows } = answerPost(
+    `## **Why**\n\nIt is **not** \`g(**a, **b)\`.\n\n\`\`\`python\n${code}\n\`\`\`\nDone.`,
+  );
+  expect(message.blocks.slice(1).map(({ text }) => text.text)).toEqual([
+    '*Why*\n\nIt is *not* `g(**a, **b)`.',
+    `\`\`\`\n${code}\n\`\`\``,
+    'Done.',
+  ]);
+  expect(overflows).toEqual([]);
+});
+
+test.each([
+  ['many lines', 'A line.\n'.repeat(5000)],
+  ['many code blocks', 'See\n```\ncode\n```\n'.repeat(1000)],
+  ['text that grows when escaped', '<&>'.repeat(3000)],
+])('an answer with %s fits a message, and is whole in a file', (_, answer) => {
+  const { message, overflows } = answerPost(answer);
+  expect(textOf(accepted(message))).toContain('answer.md');
+  expect(overflows).toMatchObject([{ name: 'answer.md', text: answer }]);
 });
 
 const NASTY = [
@@ -262,6 +307,7 @@ const piece = fc.oneof(fc.constantFrom(...NASTY, '&', '<', '>', '```', '\n', '�
 const repeated = (times) =>
   fc.tuple(fc.array(piece, { maxLength: 3 }), fc.constantFrom(...times)).map(([parts, n]) => parts.join('').repeat(n));
 const text = repeated([1, 1, 30, 900]);
+const event = text.map(asProse);
 const many = (item) =>
   fc
     .tuple(fc.array(item, { maxLength: 2 }), fc.constantFrom(1, 1, 4, 25))
@@ -271,7 +317,7 @@ const person = fc.record({ id: fc.constant(rows.MEMBER.id), name: text });
 const spec = fc
   .record({ phase_id: text, goal: text, parent_plan_ref: text, done_when: texts, tools_allowed: texts })
   .map(rows.spec);
-const doubts = fc.record({ doneWhenInferred: fc.boolean(), notForAgent: texts, warnings: texts });
+const doubts = fc.record({ doneWhenInferred: fc.boolean(), notForAgent: texts, warnings: many(event) });
 const about = fc.record({ agent: text, spec, doubts });
 const checks = many(fc.record({ command: text, passed: fc.boolean(), output: text, ms: fc.nat() }));
 const kind = (name, fields) => fc.record({ kind: fc.constant(name), ...fields });
@@ -284,27 +330,35 @@ const change = fc.record({
   added: fc.nat(),
   removed: fc.nat(),
 });
-const flags = many(fc.record({ path: text, why: text }));
-const shown = fc.oneof(
-  kind('spec', { proposals: many(about), limits, warnings: texts }),
-  kind('commit', { summary: text, changes: many(change), diff: text, checks, flags, warnings: texts, risks: texts }),
-  kind('result', { summary: text, checks, warnings: texts, risks: texts }),
+const flags = many(fc.record({ path: text, why: event }));
+const payload = fc.oneof(
+  kind('spec', { proposals: many(about), limits, warnings: many(event) }),
+  kind('commit', {
+    summary: text,
+    changes: many(change),
+    diff: text,
+    checks,
+    flags,
+    warnings: many(event),
+    risks: texts,
+  }),
+  kind('result', { summary: text, checks, warnings: many(event), risks: texts }),
   kind('destructive', { call: text, files: many(fc.record({ path: text, how: fc.constant('wiped') })) }),
   kind('network', { call: text, hosts: texts }),
-  kind('named', { text }),
+  kind('custom', { text }),
   kind('waiver', { command: text, output: text, startOutput: text }),
   kind('spending', { scope: fc.constant('day'), spentUsd: fc.nat(), capUsd: fc.nat() }),
   kind('question', {
     reply: fc.constant('continue'),
     label: text,
-    situation: text,
+    situation: event,
     questions: texts,
     offers: fc.constant([]),
   }),
-  kind('trouble', { cause: fc.constant('git'), reason: text, output: text }),
+  kind('failure', { cause: fc.constant('git'), reason: event, output: text }),
 );
 const answers = many(fc.record({ questions: texts, by: person, text, late: fc.boolean() }));
-const ask = fc.record({ name: text, about, shown, answers });
+const request = fc.record({ name: text, about, payload, answers });
 const outcome = fc
   .tuple(
     fc.record({ summary: text, artifacts: texts, open_questions: texts, next_phase_hint: text, risks: texts }),
@@ -322,27 +376,28 @@ function expectHarmless(message) {
 
 test('no message of a run passes a limit, mentions or links, whatever it holds', () => {
   const status = fc.constantFrom('live', 'complete', 'cancelled');
-  const world = fc.record({ ask, outcome, origin, status, by: person, words: text, titles: texts, about });
+  const world = fc.record({ request, outcome, origin, status, by: person, words: text, titles: texts, about });
   fc.assert(
-    fc.property(world, ({ ask, outcome, origin, status, by, words, titles, about }) => {
+    fc.property(world, ({ request, outcome, origin, status, by, words, titles, about }) => {
       const tasks = titles.map((title, i) => ({ id: `${i}${title}`, title }));
-      const activity = { text: words, since: 0 };
+      const activity = { event: asProse(words), since: 0 };
       const flow =
         status === 'complete' ? { kind: 'phases', proposals: [about], next: tasks[0] } : rows.pipeline(tasks);
-      const run = rows.run({ status, origin, state: { flow, reason: words, activity } });
+      const run = rows.run({ origin, flow, state: { status, reason: asProse(words), activity } });
       const dispatches = tasks.map(({ id }, i) =>
-        rows.dispatch(`r1-task-${id}`, i % 2 ? { at: 'returned', outcome } : undefined, { activity }),
+        rows.dispatch(`r1-task-${id}`, i % 2 ? { status: 'returned', outcome } : undefined, { activity }),
       );
-      const decided = rows.checkpoint(ask, { status: 'decided', decision: { choice: 'approve', by, at: 0 } });
-      const view = { run, dispatches, checkpoints: [rows.checkpoint(ask), decided, decided, decided], now: 0 };
+      const decided = rows.checkpoint(request, { status: 'decided', decision: { choice: 'approve', by, at: 0 } });
+      const view = { run, dispatches, checkpoints: [rows.checkpoint(request), decided, decided, decided], now: 0 };
       const drawn = [
-        runCard(view, frame, true),
-        ...view.checkpoints.slice(0, 2).map((checkpoint) => checkpointPost(checkpoint, run, frame)),
-        dispatchPost({ ...about, outcome }, words, run, frame),
-        noticePost({ text: words, notify: true }, 'key', run, frame),
+        runCard(view, options, true),
+        ...view.checkpoints.slice(0, 2).map((checkpoint) => checkpointPost(checkpoint, run, options)),
+        dispatchPost({ ...about, outcome }, words, run, options),
+        noticePost({ event: asProse(words), notify: true }, 'key', run, options),
+        noticePost({ event: { kind: 'answer', text: words }, notify: true }, 'key', run, options),
       ];
       for (const { message } of drawn) expectHarmless(message);
-      expectHarmless(runStatus(view, frame, md``));
+      expectHarmless(runStatus(view, options, md``));
     }),
     { seed: 1, numRuns: 120, endOnFailure: true },
   );
@@ -354,7 +409,8 @@ test('nor does a private answer or a modal', () => {
       const phases = names.map((id) => ({ id, title: words, state: 'open', line: 1 }));
       const agents = names.map((name) => ({ name, model: words, source: words, description: words }));
       expectHarmless(say(`No: ${words}`));
-      expectHarmless(refusal({ reason: `No: ${words}`, phases, noPlan: true }, { repo: words }));
+      expectHarmless(refusal({ kind: 'unknown-phase', detail: `No: ${words}`, phases }, { repo: words }));
+      expectHarmless(refusal({ kind: 'no-plan', detail: `No: ${words}` }, { repo: words }));
       expectHarmless(planPage({ planPath: words, phases }, { repo: 'shop', plan: words }, 2));
       expectHarmless(agentList({ agents, broken: names.map((path) => ({ path, reason: words })) }, words));
       const runs = names.map(() => ({ run: rows.run({ origin }), checkpoints: [] }));

@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { asTyped as asDelivered, withSmartPunctuation } from '../../playground/slack/markup.ts';
 import { parseCommand } from '../../src/slack/incoming/parse.ts';
-import { answerIn, asTyped } from '../../src/slack/incoming/typed.ts';
+import { answerIn, decodeSlackText } from '../../src/slack/incoming/slack-text.ts';
 
-const parse = (typed) => parseCommand(asTyped(asDelivered(typed, 'command')));
+const parse = (typed) => parseCommand(decodeSlackText(asDelivered(typed, 'command')));
 
 test.each([
   ['dispatch 2', { query: '2', autoApprove: false }],
@@ -19,6 +19,10 @@ test.each([
     'run --workers 2 add totals --base dev --auto-approve',
     { task: 'add totals', workers: 2, base: 'dev', autoApprove: true },
   ],
+  ['ask where are totals rounded?', { kind: 'ask', question: 'where are totals rounded?', autoApprove: false }],
+  ['ask --base dev why is "a" < b?', { question: 'why is "a" < b?', base: 'dev' }],
+  ['ask what does --base do?', { question: 'what does --base do?', base: undefined }],
+  ['ask 2:executor means what', { question: '2:executor means what' }],
   ['run add totals', { workers: 4, agent: undefined }],
   ['run "stop passing --force" --workers=3', { task: 'stop passing --force', workers: 3 }],
 ])('%s', (typed, request) => {
@@ -35,7 +39,7 @@ test.each([
   'wrap `git push --force`',
   '`a` calls `b`',
   'explain ls -l',
-  '-1 is returned — mend that',
+  '-1 is returned — fix that',
   '"a" must equal "b"',
   '10:30 is shown as 10:03',
 ])('the task survives: %j', (task) => {
@@ -62,6 +66,8 @@ test.each([
   ['run add totals --workers 1.5', '1 to 20'],
   ['run 0:executor add totals', '1 to 20'],
   ['run 2:executor add totals --workers 3', 'disagree'],
+  ['ask', 'what you want to know'],
+  ['ask why --auto-approve', 'put the question in quotes'],
   ['cancel r1 r2', 'too many'],
   ['cancel --discrad', 'Did you mean --discard?'],
 ])('%s is refused', (typed, reason) => {
@@ -69,7 +75,7 @@ test.each([
 });
 
 test('a file name that Slack made a link is a file name again', () => {
-  expect(asTyped('--plan <http://plan.md|plan.md> <https://example.com/1|the ticket> &amp;lt;')).toBe(
+  expect(decodeSlackText('--plan <http://plan.md|plan.md> <https://example.com/1|the ticket> &amp;lt;')).toBe(
     '--plan plan.md the ticket (https://example.com/1) &lt;',
   );
 });

@@ -1,4 +1,5 @@
 // Stored state, as the engine would write it.
+import { asProse } from '../../src/domain/event.ts';
 import { initialState } from '../../src/pipeline/state.ts';
 import { makeSpec } from '../../src/plan/spec.ts';
 
@@ -21,15 +22,15 @@ export const proposal = (fields = {}) => ({
   ...fields,
 });
 
-export const run = ({ origin = {}, state = {}, ...fields } = {}) => ({
+export const run = ({ origin: { requester = MEMBER, ...origin } = {}, ...fields } = {}) => ({
   id: 'r1',
   channel: 'C0MAIN',
-  status: 'live',
   epoch: 0,
   createdAt: 0,
   updatedAt: 0,
+  resumedAt: 0,
   origin: {
-    requester: MEMBER,
+    source: { kind: 'person', person: requester },
     repository: 'shop',
     request: { kind: 'dispatch', query: '2', autoApprove: false },
     title: 'Phase 2: Add invoice totals',
@@ -42,14 +43,9 @@ export const run = ({ origin = {}, state = {}, ...fields } = {}) => ({
     checks: ['npm test'],
     ...origin,
   },
-  state: {
-    flow: { kind: 'phases', proposals: [proposal()], current: 0 },
-    start: { commit: 'a', parents: [], base: 'a', conflicts: [] },
-    head: 'a',
-    merged: {},
-    resumedAt: 0,
-    ...state,
-  },
+  state: { status: 'live' },
+  flow: { kind: 'phases', proposals: [proposal()], current: 0 },
+  code: { start: { commit: 'a', parents: [], base: 'a', baseBranch: 'main', conflicts: [] }, head: 'a', merged: {} },
   ...fields,
 });
 
@@ -77,6 +73,8 @@ export const outcome = (result = {}, fields = {}) => ({
     artifacts: [],
     open_questions: [],
     next_phase_hint: '',
+    decided: [],
+    rejected: [],
     risks: [],
     ...result,
   },
@@ -90,29 +88,36 @@ export const outcome = (result = {}, fields = {}) => ({
   ...fields,
 });
 
-export const dispatch = (phaseId, state = { at: 'working' }, meter = {}) => ({
+export const dispatch = (phaseId, state = { status: 'working' }, progress = {}) => ({
   id: `d-${phaseId}`,
   runId: 'r1',
   epoch: 0,
   usd: 0.25,
-  assignment: proposal({ spec: spec({ phase_id: phaseId }) }),
+  assignment: {
+    ...proposal({ spec: spec({ phase_id: phaseId }) }),
+    ...{ role: { kind: 'work' }, base: 'a', from: 'a', checks: [], conflicts: [], notes: [] },
+  },
   state,
-  meter: { tokens: 12_000, ...meter },
+  progress: {
+    ...{ entries: 0, opened: 0, snapshot: 'a', budget: spec().budget, toolCalls: 0, wallMs: 0, tokens: 12_000 },
+    ...{ returns: 0, since: 0, repairs: 0, checkRounds: 0, warned: false },
+    ...progress,
+  },
 });
 
 const about = { agent: 'executor', spec: spec() };
 
-export const asks = {
-  spec: (shown = {}) => ({
+export const requests = {
+  spec: (payload = {}) => ({
     key: 'spec:1',
     name: 'before_subagent_dispatch',
-    shown: { kind: 'spec', proposals: [proposal()], warnings: [], ...shown },
+    payload: { kind: 'spec', proposals: [proposal()], warnings: [], ...payload },
   }),
-  commit: (shown = {}) => ({
+  commit: (payload = {}) => ({
     key: 'commit:1',
     name: 'before_commit',
     about,
-    shown: {
+    payload: {
       kind: 'commit',
       start: 'a',
       tree: 'b',
@@ -123,38 +128,39 @@ export const asks = {
       checks: [{ command: 'npm test', passed: true, output: '', ms: 4000 }],
       flags: [],
       warnings: [],
-      ...shown,
+      ...payload,
     },
   }),
   network: () => ({
     key: 'network:1',
     name: 'before_network_access',
     about,
-    shown: { kind: 'network', call: 'npm install', hosts: ['registry.example.com'] },
+    payload: { kind: 'network', call: 'npm install', hosts: ['registry.example.com'] },
   }),
-  question: (shown = {}) => ({
-    key: `question:entry ${shown.label ?? 'Q1'}`,
+  question: (payload = {}) => ({
+    key: `question:entry ${payload.label ?? 'Q1'}`,
     name: 'open_questions',
     about,
-    shown: {
+    payload: {
       kind: 'question',
       reply: 'continue',
       label: 'Q1',
-      situation: 'executor is blocked.',
+      entryKey: 'entry',
+      situation: asProse('executor is blocked.'),
       questions: ['Which currency?'],
       offers: [],
-      ...shown,
+      ...payload,
     },
   }),
 };
 
-export const checkpoint = (ask, fields = {}) => ({
+export const checkpoint = (request, fields = {}) => ({
   id: '0123456789abcdef01234567',
   runId: 'r1',
   status: 'open',
   current: true,
   hash: 'h',
-  ask,
+  request,
   createdAt: 0,
   ...fields,
 });

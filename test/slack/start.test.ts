@@ -5,47 +5,50 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startSlack as startStandIn } from '../../playground/slack/stand-in.ts';
+import { SlackStartError } from '../../src/slack/client/tokens.ts';
 import { checkSlack } from '../../src/slack/doctor.ts';
-import { SlackStartError } from '../../src/slack/tokens.ts';
-import { openOffice, settingsFor } from './office.ts';
-import { asks } from './rows.ts';
+import { settingsFor, startHarness } from './harness.ts';
+import { requests } from './rows.ts';
 
 test('a start that cannot work names the setting', async () => {
-  const office = await openOffice({ stopped: true });
+  const harness = await startHarness({ stopped: true });
   const failure = async (settings) => {
-    const error = await office.start(settings).catch((error) => error);
+    const error = await harness.start(settings).catch((error) => error);
     expect(error).toBeInstanceOf(SlackStartError);
     return error.message;
   };
   expect(await failure({ botToken: 'xoxb-wrong' })).toMatch(/SLACK_BOT_TOKEN.*OAuth & Permissions/);
-  const appToken = office.slack.env.SLACK_BOT_TOKEN;
+  const appToken = harness.slack.env.SLACK_BOT_TOKEN;
   expect(await failure({ transport: { kind: 'socket', appToken } })).toMatch(/SLACK_APP_TOKEN.*connections:write/);
-  office.slack.failNext('auth.test', { status: 503 });
+  harness.slack.failNext('auth.test', { status: 503 });
   expect(await failure()).toContain('SLACK_API_URL');
-  office.slack.violations.length = 0;
+  harness.slack.violations.length = 0;
 });
 
 test('over HTTP, signed requests work and others are refused', async () => {
-  const office = await openOffice({ stopped: true });
-  const { slack } = office;
+  const harness = await startHarness({ stopped: true });
+  const { slack } = harness;
   const taken = createServer().listen(0, '127.0.0.1');
   await once(taken, 'listening');
   const { port } = taken.address();
   const transport = { kind: 'http', signingSecret: slack.signingSecret, port };
-  await expect(office.start({ transport })).rejects.toThrow('PORT');
+  await expect(harness.start({ transport })).rejects.toThrow('PORT');
   await new Promise((resolve) => taken.close(resolve));
-  await office.start({ transport });
+  await harness.start({ transport });
 
   const url = `http://127.0.0.1:${port}/slack/events`;
   expect((await fetch(url, { method: 'POST', body: 'command=/team&text=help' })).status).toBe(401);
   expect((await fetch(`http://127.0.0.1:${port}/`)).status).toBe(404);
   await slack.deliverTo(url);
-  const card = await office.seed();
-  const [commit, question] = [await office.raise(asks.commit()), await office.raise(asks.question())];
-  expect(await office.ask('status')).toContain('before_commit');
+  const card = await harness.seed();
+  const [commit, question] = [await harness.raise(requests.commit()), await harness.raise(requests.question())];
+  expect(await harness.ask('status')).toContain('before_commit');
   await slack.click(card, 'Approve');
   await slack.reply(card.ts, 'EUR');
-  expect([(await office.decision(commit)).choice, (await office.decision(question)).text]).toEqual(['approve', 'EUR']);
+  expect([(await harness.decision(commit)).choice, (await harness.decision(question)).text]).toEqual([
+    'approve',
+    'EUR',
+  ]);
 });
 
 test('the doctor finds a missing scope, a wrong token and an unknown group', async () => {

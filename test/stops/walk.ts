@@ -69,10 +69,10 @@ async function reply(team, text) {
 async function make(team, { label, message, question }) {
   if (label === REPLY) return reply(team, `${question} Do it another way`);
   const { slack } = team;
-  const [views, whispers] = [slack.views.length, slack.messages.filter(({ ephemeralTo }) => ephemeralTo).length];
+  const [views, ephemerals] = [slack.views.length, slack.messages.filter(({ ephemeralTo }) => ephemeralTo).length];
   await slack.click(message, label);
   if (label !== 'Send back' && label !== 'Edit') return;
-  const refused = () => slack.messages.filter(({ ephemeralTo }) => ephemeralTo).length > whispers;
+  const refused = () => slack.messages.filter(({ ephemeralTo }) => ephemeralTo).length > ephemerals;
   await team.until(() => slack.views[views] || refused(), `the form of ${label}`);
   if (slack.views[views])
     await slack.submit(slack.views[views], label === 'Edit' ? {} : { changes: 'Do it another way' });

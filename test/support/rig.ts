@@ -54,7 +54,7 @@ export async function startRig(options = {}) {
       if (slack.violations.length + model.violations.length > 0) break;
     }
     const faults = JSON.stringify([...slack.violations, ...model.violations]);
-    throw new Error(`Waited in vain for ${what}\n${slack.dump()}\nViolations: ${faults}\nThe bot's log:\n${log()}`);
+    throw new Error(`Timed out waiting for ${what}\n${slack.dump()}\nViolations: ${faults}\nThe bot's log:\n${log()}`);
   }
 
   const unused = (message, label) =>
@@ -137,6 +137,16 @@ export async function startRig(options = {}) {
     raised: (name) => slack.messages.filter((message) => message.thread_ts && message.text.includes(name)),
     /** Waits for a question, such as Q1. Its words may be shown and pushed sooner, when a reply is no answer yet. */
     asked: (label) => until(() => rig.raised(`open_questions · ${label}:`)[0], `the question ${label}`),
+    /** Waits for rejected or blocked work to ask what should change. */
+    asksForChanges: () => rig.offered('Send back', 'open_questions'),
+    /** Waits for the newest run to end, and gives the notice of that, which comes after the thread's other posts. */
+    ends: () =>
+      until(() => {
+        const card = rig.card();
+        if (!card || slack.buttonsOf(card).includes('Cancel')) return undefined;
+        const isNotice = (message) => message.text.startsWith('<@') && findButtons(message).length === 0;
+        return slack.messages.findLast((message) => message.thread_ts === card.ts && isNotice(message));
+      }, 'the run to end'),
     reply: (text, how) => slack.reply(rig.card().ts, text, how),
     /** Waits for a file on the remote, holding this text if one is given. */
     pushed: (branch, path, text = '') =>

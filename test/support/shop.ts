@@ -65,7 +65,7 @@ export const task = (id, fields = {}) => ({
  * A script for a whole run. `roles` maps the end of a phase id (a regular expression, such as `task-a` or `fix-\\d`) to
  * its script. Roles that are left out do their job well; a worker writes the file named after its task.
  */
-export function crew(tasks, roles = {}) {
+export function runScript(tasks, roles = {}) {
   const usual = {
     explore: finish({ summary: 'Prices live in src/price.js.' }),
     plan: finish({ summary: 'Planned.', tasks, decided: ['Keep prices in cents'] }),

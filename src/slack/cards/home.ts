@@ -1,17 +1,18 @@
-import type { Checkpoint } from '../../store/checkpoints.ts';
-import type { Run } from '../../store/runs.ts';
-import { type Blocks, fit, type Message, note, type Part, plainText } from '../layout.ts';
-import { LIMITS } from '../limits.ts';
-import { brief, code, dollars, join, md, type Safe, when } from '../text.ts';
-import { checkpointBlocks, type Frame, summaryOf } from './checkpoint.ts';
-import { cancelButton, type Listed, resumeButton, statusInList } from './run.ts';
+import type { Checkpoint } from '../../domain/checkpoint.ts';
+import { type Run, requesterOf } from '../../domain/run.ts';
+import { type Blocks, fit, type Message, note, type Part, plainText } from '../blocks/layout.ts';
+import { LIMITS } from '../blocks/limits.ts';
+import { brief, code, dollars, join, md, type SafeText, when } from '../blocks/text.ts';
+import { checkpointBlocks, summaryOf } from './checkpoint.ts';
+import { cancelButton, resumeButton, statusInList } from './run.ts';
+import type { RenderOptions, RunListItem } from './view.ts';
 
-type Linked = { run: Run; link: Safe };
+type Linked = { run: Run; link: SafeText };
 type Waiting = Linked & { checkpoint: Checkpoint };
 
 export type HomeView = {
   waiting: Waiting[];
-  own: (Linked & Listed)[];
+  own: (Linked & RunListItem)[];
   cost: { ownUsd: number; allUsd: number };
   now: number;
 };
@@ -23,17 +24,17 @@ const CHECKPOINT_BLOCKS = 70;
 
 const header = (text: string): Blocks => [{ type: 'header', text: plainText(text) }];
 
-const about = ({ run, link }: Linked): Safe =>
-  join([code(run.id), brief(run.origin.requester.name, 40), when(run.createdAt), link], ' · ');
+const about = ({ run, link }: Linked): SafeText =>
+  join([code(run.id), brief(requesterOf(run).name, 40), when(run.createdAt), link], ' · ');
 
 /** Buttons come only with the whole of what they approve. What does not fit so is a link to its card. */
-function waitingBlocks(waiting: Waiting[], frame: Frame, withButtons: boolean): Blocks {
+function waitingBlocks(waiting: Waiting[], options: RenderOptions, withButtons: boolean): Blocks {
   const blocks: Blocks = [];
-  const rest: Safe[] = [];
+  const rest: SafeText[] = [];
   let chars = 0;
   for (const one of waiting) {
     const { run, checkpoint, link } = one;
-    const card = checkpointBlocks(checkpoint, run.origin, frame);
+    const card = checkpointBlocks(checkpoint, run, options);
     const title = md`*${brief(run.origin.title, 150)}*`;
     const whole: Blocks = [...fit([join([title, about(one)])], 1000).blocks, ...card.blocks, { type: 'divider' }];
     if (!withButtons || blocks.length + whole.length > CHECKPOINT_BLOCKS || chars + card.chars > LIMITS.modalText) {
@@ -47,32 +48,32 @@ function waitingBlocks(waiting: Waiting[], frame: Frame, withButtons: boolean): 
   return [...blocks, ...fit([join(rest)], LIMITS.messageText).blocks];
 }
 
-function runRow(one: Linked & Listed, withButtons: boolean): Part {
+function runRow(one: Linked & RunListItem, withButtons: boolean): Part {
   const { run } = one;
   const { icon, label } = statusInList(one);
   const row = join([md`${icon} *${brief(run.origin.title, 150)}* · ${label}`, about(one)]);
   if (!withButtons) return row;
-  if (run.status === 'live') return { row, button: cancelButton(run) };
-  return run.status === 'cancelled' ? { row, button: resumeButton(run) } : row;
+  if (run.state.status === 'live') return { row, button: cancelButton(run) };
+  return run.state.status === 'cancelled' ? { row, button: resumeButton(run) } : row;
 }
 
 /** A click, and what came of it. */
 export type HomeClick = { answer?: Message };
 
 /**
- * A click changes the lists, so whatever was drawn under the pointer would get the second half of a double click. The
+ * A click changes the lists, so whatever was rendered under the pointer would get the second half of a double click. The
  * view that follows a click therefore has no button but Refresh, which is always in the same place.
  */
-export function homeBlocks({ waiting, own, cost, now }: HomeView, frame: Frame, click?: HomeClick): Blocks {
+export function homeBlocks({ waiting, own, cost, now }: HomeView, options: RenderOptions, click?: HomeClick): Blocks {
   const asOf = join([md`As of ${when(now)}`, click && md`Press *Refresh* to bring the buttons back.`], ' · ');
   const rows = own.map((one) => runRow(one, !click));
   const month = md`Your runs: *${dollars(cost.ownUsd)}* · All runs in your channels: *${dollars(cost.allUsd)}*`;
-  const none = md`None yet. Type ${code(frame.settings.command)} in a channel, or mention me in a thread.`;
+  const none = md`None yet. Type ${code(options.settings.command)} in a channel, or mention me in a thread.`;
   return [
     ...fit([{ row: asOf, button: { label: 'Refresh', action: { do: 'home' } } }], 300).blocks,
     ...(click?.answer?.blocks ?? []),
     ...header('Waiting for you'),
-    ...waitingBlocks(waiting, frame, !click),
+    ...waitingBlocks(waiting, options, !click),
     ...header('Your runs'),
     ...(own.length > 0 ? fit(rows, LIMITS.messageText).blocks : note(none)),
     ...header('Cost this month'),

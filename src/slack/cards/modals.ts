@@ -1,17 +1,17 @@
 import type { types } from '@slack/bolt';
 import { z } from 'zod';
+import type { AgentSpec } from '../../domain/proposal.ts';
 import { type PhaseSpec, specToYaml } from '../../plan/spec.ts';
-import type { About } from '../../store/work.ts';
-import { type Place, placeSchema } from '../actions.ts';
-import { type Blocks, fit, note, plainText } from '../layout.ts';
-import { LIMITS } from '../limits.ts';
-import { md } from '../text.ts';
+import { type PlanTarget, planTargetSchema } from '../blocks/actions.ts';
+import { type Blocks, fit, note, plainText } from '../blocks/layout.ts';
+import { LIMITS } from '../blocks/limits.ts';
+import { md } from '../blocks/text.ts';
 
 /** A submission names no channel, so the form carries its own. */
 export const formSchema = z.discriminatedUnion('form', [
   z.object({ form: z.literal('edit'), channel: z.string(), checkpoint: z.string() }),
   z.object({ form: z.literal('send-back'), channel: z.string(), checkpoint: z.string() }),
-  z.object({ form: z.literal('draft-plan'), channel: z.string(), place: placeSchema }),
+  z.object({ form: z.literal('draft-plan'), channel: z.string(), place: planTargetSchema }),
   z.object({ form: z.literal('task'), channel: z.string(), thread: z.string().optional() }),
 ]);
 
@@ -77,8 +77,8 @@ export const sendBackModal = (checkpoint: string, channel: string): types.ModalV
     }),
   ]);
 
-export const draftPlanModal = (place: Place, channel: string): types.ModalView =>
-  form('Draft a plan', 'Draft', { form: 'draft-plan', channel, place }, [
+export const draftPlanModal = (target: PlanTarget, channel: string): types.ModalView =>
+  form('Draft a plan', 'Draft', { form: 'draft-plan', channel, place: target }, [
     input('goal', 'What should the plan achieve?', '', {
       multiline: true,
       hint: 'You approve the planner before it starts, and its plan before it is pushed.',
@@ -86,7 +86,7 @@ export const draftPlanModal = (place: Place, channel: string): types.ModalView =
   ]);
 
 /** `whole` is there when even a modal is too small. */
-export function specModal(specs: About[]): { view: types.ModalView; whole?: string } {
+export function specModal(specs: AgentSpec[]): { view: types.ModalView; whole?: string } {
   const yaml = specs.map(({ agent, spec }) => `# agent: ${agent}\n${specToYaml(spec)}`).join('---\n');
   const { blocks, whole } = fit([{ title: md`*PhaseSpec*, as the agent gets it`, code: yaml }], LIMITS.modalText);
   const cutNote = whole ? note(md`✂️ Too long for this window. All of it is in the thread, as a file.`) : [];

@@ -1,6 +1,7 @@
-import type { CheckResult, Outcome } from '../../store/work.ts';
-import type { Part } from '../layout.ts';
-import { brief, code, count, duration, join, line, listed, md, quote, type Safe } from '../text.ts';
+import type { CheckResult } from '../../domain/check.ts';
+import type { Outcome } from '../../domain/outcome.ts';
+import type { Part } from '../blocks/layout.ts';
+import { brief, code, count, duration, join, line, md, quote, type SafeText, titledList } from '../blocks/text.ts';
 
 export const STATUS_ICONS = { complete: '✅', partial: '🟡', blocked: '⛔' } as const;
 
@@ -11,7 +12,7 @@ const STOPPED_BY = {
   refusal: 'the model declined',
 } as const;
 
-function checkLine({ command, passed, waivedBy, ms }: CheckResult): Safe {
+function checkLine({ command, passed, waivedBy, ms }: CheckResult): SafeText {
   if (passed) return join([md`✅ ${code(command)} passed`, ms >= 1000 && `in ${duration(ms)}`], ' ');
   return waivedBy ? md`⚠️ ${code(command)} failed, waived by ${line(waivedBy.name)}` : md`❌ ${code(command)} failed`;
 }
@@ -32,31 +33,31 @@ export function iconOf({ result: { status, verdict, decision } }: Outcome): stri
 }
 
 /** "phase 2" of a plan, or "verify-1" of a run, whose prefix says nothing in its own thread. */
-export function phaseName({ id }: { id: string }, phaseId: string): Safe {
+export function phaseName({ id }: { id: string }, phaseId: string): SafeText {
   return brief(phaseId.startsWith(`${id}-`) ? phaseId.slice(id.length + 1) : `phase ${phaseId}`, 80);
 }
 
-export function statusOf({ result, stoppedBy }: Outcome): Safe {
+export function statusOf({ result, stoppedBy }: Outcome): SafeText {
   const verdict = result.verdict ?? result.decision;
   // Beside a verdict, "complete" would read as a pass.
   const status = !(verdict && result.status === 'complete') && result.status;
   return join([status, stoppedBy && STOPPED_BY[stoppedBy], verdict && `verdict: ${verdict}`], ', ');
 }
 
-export function resultInFull(outcome: Outcome): Part[] {
+export function resultInFull(outcome: Outcome, withSummary: boolean): Part[] {
   const { result, changedFiles } = outcome;
   const measures = [
     count(outcome.toolCalls, 'tool call'),
     changedFiles > 0 && `${count(changedFiles, 'file')} changed`,
   ];
   return [
-    quote(result.summary),
+    quote(withSummary ? result.summary : ''),
     quote(result.reason === result.summary ? '' : (result.reason ?? '')),
-    listed('Open questions', result.open_questions),
-    listed('Risks', result.risks),
-    listed('Defects', result.defects?.map(({ title }) => title) ?? []),
+    titledList('Open questions', result.open_questions),
+    titledList('Risks', result.risks),
+    titledList('Defects', result.defects?.map(({ title }) => title) ?? []),
     ...checkResults(outcome.checks),
-    listed('Artifacts', result.artifacts),
+    titledList('Artifacts', result.artifacts),
     result.next_phase_hint ? md`*Next:* ${line(result.next_phase_hint)}` : md``,
     { note: join([duration(outcome.wallSeconds * 1000), ...measures], ' · ') },
   ];

@@ -1,11 +1,9 @@
-import { canUndo } from '../../runs/checkpoints/undo.ts';
-import { rejectionStopsWork } from '../../runs/commands/cancel.ts';
-import type { Checkpoint } from '../../store/checkpoints.ts';
-import type { Dispatch } from '../../store/dispatches.ts';
-import type { PullLink } from '../../store/pulls.ts';
-import type { Run, RunStatus } from '../../store/runs.ts';
-import type { Button } from '../actions.ts';
-import { type Blocks, buttonRow, fit, type Message, message, note, type Part } from '../layout.ts';
+import { blocksWork, type Checkpoint } from '../../domain/checkpoint.ts';
+import { postKey } from '../../domain/post.ts';
+import { type Run, type RunStatus, requesterOf } from '../../domain/run.ts';
+import { canUndo, rejectionStopsWork } from '../../engine/policy.ts';
+import type { Button } from '../blocks/actions.ts';
+import { type Blocks, buttonRow, fit, type Message, message, note, type Part } from '../blocks/layout.ts';
 import {
   brief,
   code,
@@ -13,43 +11,27 @@ import {
   dollars,
   duration,
   join,
-  listed,
   md,
   mention,
   named,
   quote,
-  type Safe,
+  type SafeText,
+  titledList,
   trustedLink,
   when,
-} from '../text.ts';
-import { checklist, doing, stageLine } from './checklist.ts';
-import {
-  blocksWork,
-  CHOICES,
-  checkpointBlocks,
-  type Frame,
-  type Overflow,
-  summaryOf,
-  undoButton,
-} from './checkpoint.ts';
+} from '../blocks/text.ts';
+import { describe } from '../wording/describe.ts';
+import { activityLine, checklist, stageLine } from './checklist.ts';
+import { CHOICES, checkpointBlocks, summaryOf, undoButton } from './checkpoint.ts';
+import { outlineOf } from './outline.ts';
 import { pullLine } from './pull.ts';
 import { phaseName, statusOf } from './result.ts';
-
-export type RunView = {
-  run: Run;
-  pull?: PullLink;
-  dispatches: Dispatch[];
-  checkpoints: Checkpoint[];
-  /** By the id of a dispatch that waits for a slot. */
-  places?: Map<string, number>;
-  now: number;
-};
-export type Drawn = { message: Message; overflows: Overflow[] };
+import type { Rendered, RenderOptions, RunListItem, RunView } from './view.ts';
 
 const RECENT = 3;
 const DOUBLE_CLICK_MS = 600;
 
-/** For the notes and buttons that are drawn outside `fit`. */
+/** For the notes and buttons that are rendered outside `fit`. */
 const MARGIN_CHARS = 900;
 
 const STATUSES: Record<RunStatus, { icon: string; label: string }> = {
@@ -61,14 +43,14 @@ const STATUSES: Record<RunStatus, { icon: string; label: string }> = {
   discarded: { icon: '🗑️', label: 'Cancelled and discarded' },
 };
 
-export type Listed = Pick<RunView, 'run' | 'checkpoints'>;
-
-function blocking({ checkpoints }: Listed): Checkpoint[] {
-  return checkpoints.filter((checkpoint) => checkpoint.status === 'open' && blocksWork(checkpoint));
+function blocking({ checkpoints }: RunListItem): Checkpoint[] {
+  return checkpoints.filter((checkpoint) => checkpoint.status === 'open' && blocksWork(checkpoint.request));
 }
 
-export const statusInList = (one: Listed) =>
-  one.run.status === 'live' && blocking(one).length > 0 ? { icon: '✋', label: 'Waiting' } : STATUSES[one.run.status];
+export const statusInList = (one: RunListItem) =>
+  one.run.state.status === 'live' && blocking(one).length > 0
+    ? { icon: '✋', label: 'Waiting' }
+    : STATUSES[one.run.state.status];
 
 /**
  * When the card may next be edited. Another checkpoint's buttons would appear where the last one's were, so they wait
@@ -80,34 +62,39 @@ export function editableAt(view: RunView): number {
   return Math.max(0, ...clicks) + DOUBLE_CLICK_MS;
 }
 
-/** Whether the card shows a time that runs, or a place in the line. */
-export const isTicking = ({ run, dispatches, places }: RunView): boolean =>
-  run.status === 'live' &&
+/** Whether the card shows a time that runs, or a position in the queue. */
+export const isTicking = ({ run, dispatches, queuePositions }: RunView): boolean =>
+  run.state.status === 'live' &&
   (!!run.state.activity ||
-    !!places?.size ||
-    dispatches.some(({ state, meter }) => state.at === 'working' && meter.activity));
+    !!queuePositions?.size ||
+    dispatches.some(({ state, progress }) => state.status === 'working' && progress.activity));
 
-function standing(view: RunView, { settings }: Frame): { icon: string; label: Safe } {
-  const { status, origin, cancelWanted } = view.run;
+function statusLine(view: RunView, { settings }: RenderOptions): { icon: string; label: SafeText } {
+  const { run } = view;
+  const { status } = run.state;
   const [first, ...others] = blocking(view);
   if (status !== 'live' && view.pull?.state === 'merged') return { icon: '🟣', label: md`Merged` };
   const unfinished = view.dispatches.some(
     ({ state, assignment }) =>
-      !assignment.reviews && state.at === 'returned' && state.outcome.result.status !== 'complete',
+      assignment.role.kind !== 'review' && state.status === 'returned' && state.outcome.result.status !== 'complete',
   );
-  if (status === 'complete' && view.run.state.flow.kind === 'phases' && unfinished) {
+  if (status === 'complete' && !outlineOf(run).team && unfinished) {
     return { icon: '🟡', label: md`Pushed, but unfinished` };
   }
   if (status !== 'live' || !first) {
     const { icon, label } = STATUSES[status];
-    return { icon, label: md`${status === 'live' && cancelWanted ? 'Cancelling, once its push has ended' : label}` };
+    return {
+      icon,
+      label: md`${status === 'live' && run.pendingCancel ? 'Cancelling, once its push has ended' : label}`,
+    };
   }
-  const requester = brief(origin.requester.name, 40);
+  const requester = brief(requesterOf(run).name, 40);
   const approver = settings.approvers.otherThanRequester ? md`an approver other than ${requester}` : md`an approver`;
-  const { shown } = first.ask;
-  const needsReply = shown.kind === 'question' && !shown.offers.includes('grant') && !shown.offers.includes('retry');
+  const { payload } = first.request;
+  const needsReply =
+    payload.kind === 'question' && !payload.offers.includes('grant') && !payload.offers.includes('retry');
   const who = needsReply ? md`an answer from ${requester} or a colleague` : approver;
-  const stalled = shown.kind === 'trouble';
+  const stalled = payload.kind === 'failure';
   return {
     icon: stalled ? '⚠️' : '✋',
     label: join(
@@ -123,17 +110,17 @@ function standing(view: RunView, { settings }: Frame): { icon: string; label: Sa
 const recordsLine = ({ branch, url }: NonNullable<Run['origin']['recordsAt']>) =>
   url ? trustedLink(url, 'Records') : md`records on ${code(branch)}`;
 
-function facts({ run, dispatches, now }: RunView): Safe {
-  const { origin, state } = run;
-  const tokens = dispatches.reduce((sum, { meter }) => sum + meter.tokens, 0);
+function facts({ run, dispatches, now }: RunView): SafeText {
+  const { origin } = run;
+  const tokens = dispatches.reduce((sum, { progress }) => sum + progress.tokens, 0);
   const usd = dispatches.reduce((sum, dispatch) => sum + dispatch.usd, 0);
-  const elapsedMs = (run.status === 'live' ? now : run.updatedAt) - run.createdAt;
+  const elapsedMs = (run.state.status === 'live' ? now : run.updatedAt) - run.createdAt;
   return join(
     [
-      md`Run ${code(run.id)} for ${brief(origin.requester.name, 40)}`,
-      md`${named(origin.repository)}: ${code(origin.branch)} from ${named(origin.baseBranch)}`,
+      md`Run ${code(run.id)} for ${brief(requesterOf(run).name, 40)}`,
+      md`${named(origin.repository)}: ${join([!origin.readOnly && md`${code(origin.branch)} from`, named(origin.baseBranch)], ' ')}`,
       origin.recordsAt && recordsLine(origin.recordsAt),
-      state.pushed && md`pushed ${state.pushed.commit.slice(0, 7)}`,
+      run.code.pushed && md`pushed ${run.code.pushed.commit.slice(0, 7)}`,
       tokens > 0 && `${count(tokens, 'token')}, ${dollars(usd)}`,
       dispatches.length > 0 && duration(elapsedMs),
       origin.request.autoApprove && 'auto-approve',
@@ -142,15 +129,18 @@ function facts({ run, dispatches, now }: RunView): Safe {
   );
 }
 
+const stopReason = ({ state }: Run) => ('reason' in state ? describe(state.reason) : '');
+
 /** The latest result, and recent ones that left something open. The thread has all, and nothing is said twice. */
-function results({ run, dispatches }: RunView, embedded: Checkpoint | undefined): Safe[] {
+function results({ run, dispatches }: RunView, embedded: Checkpoint | undefined): SafeText[] {
   const returned = dispatches.flatMap(({ assignment, state }) =>
-    state.at === 'returned' ? { assignment, outcome: state.outcome } : [],
+    state.status === 'returned' ? { assignment, outcome: state.outcome } : [],
   );
-  const shown = embedded?.ask.shown;
+  const payload = embedded?.request.payload;
   const elsewhere = [
-    run.status === 'live' ? undefined : run.state.reason,
-    shown && ('summary' in shown ? shown.summary : 'situation' in shown ? shown.situation : undefined),
+    stopReason(run),
+    payload &&
+      ('summary' in payload ? payload.summary : 'situation' in payload ? describe(payload.situation) : undefined),
   ];
   return returned
     .toSorted((a, b) => a.outcome.at - b.outcome.at)
@@ -161,18 +151,18 @@ function results({ run, dispatches }: RunView, embedded: Checkpoint | undefined)
     )
     .map(({ assignment: { agent, spec }, outcome }) => {
       const { summary, open_questions } = outcome.result;
-      const asked = shown?.kind === 'question' ? shown.questions : [];
+      const asked = payload?.kind === 'question' ? payload.questions : [];
       const questions = open_questions.filter((question) => !asked.includes(question));
       const repeated = elsewhere.some((text) => text?.includes(summary));
-      const said = join([!repeated && quote(summary), listed('Open questions', questions)]);
+      const said = join([!repeated && quote(summary), titledList('Open questions', questions)]);
       const about = md`${named(agent)} on ${phaseName(run, spec.phase_id)}`;
       return said.plain ? md`*Result* of ${about}: ${statusOf(outcome)}\n${said}` : said;
     });
 }
 
 /** Only an edit of the card adds these mentions, and an edit notifies nobody. */
-function decisions({ checkpoints }: RunView, isEdit: boolean): Safe {
-  const decided = checkpoints.flatMap(({ ask, decision }) => (decision ? { name: ask.name, ...decision } : []));
+function decisions({ checkpoints }: RunView, isEdit: boolean): SafeText {
+  const decided = checkpoints.flatMap(({ request, decision }) => (decision ? { name: request.name, ...decision } : []));
   const recent = decided.toSorted((a, b) => a.at - b.at).slice(-RECENT);
   return join(
     recent.map(({ name, choice, by, at }) => {
@@ -182,51 +172,51 @@ function decisions({ checkpoints }: RunView, isEdit: boolean): Safe {
   );
 }
 
-export const cancelButton = ({ id, state }: Run, discard = false): Button => ({
+export const cancelButton = ({ id, resumedAt }: Run, discard = false): Button => ({
   label: discard ? 'Discard' : 'Cancel',
-  action: { do: 'cancel', run: id, resumedAt: state.resumedAt, discard },
+  action: { do: 'cancel', run: id, resumedAt, discard },
   confirm: discard ? 'Work that is not pushed is deleted, and the run cannot be resumed.' : undefined,
 });
 
 export const resumeButton = ({ id }: Run): Button => ({ label: 'Resume', action: { do: 'resume', run: id } });
 
-export const nextPhase = ({ status, state: { flow } }: Run) =>
-  status === 'complete' && flow.kind === 'phases' ? flow.next : undefined;
+export const nextPhase = (run: Run) => (run.state.status === 'complete' ? outlineOf(run).next : undefined);
 
-function overview(view: RunView, frame: Frame, embedded?: Checkpoint): Part[] {
+function overview(view: RunView, options: RenderOptions, embedded?: Checkpoint): Part[] {
   const { run, dispatches, now } = view;
-  const { flow, activity, reason } = run.state;
-  const { icon, label } = standing(view, frame);
-  const live = run.status === 'live';
-  const nothingYet = dispatches.length === 0 && embedded?.ask.shown.kind === 'spec';
+  const { team } = outlineOf(run);
+  const { icon, label } = statusLine(view, options);
+  const activity = run.state.status === 'live' && run.state.activity;
+  const answered = run.origin.readOnly && run.state.status === 'complete';
+  const nothingYet = dispatches.length === 0 && embedded?.request.payload.kind === 'spec';
   return [
-    join([md`*${brief(run.origin.title, 250)}*`, md`${icon} ${label}`, flow.kind === 'pipeline' && stageLine(flow)]),
+    join([md`*${brief(run.origin.title, 250)}*`, md`${icon} ${label}`, team && stageLine(team)]),
     { note: facts(view) },
     view.pull ? pullLine(view.pull) : md``,
-    quote(live ? '' : (reason ?? '')),
-    ...(nothingYet ? [] : checklist(view, embedded?.ask.shown)),
-    live && activity ? md`⚙️ ${doing(activity, now)}` : md``,
-    ...results(view, embedded),
+    quote(stopReason(run)),
+    ...(nothingYet ? [] : checklist(view, embedded?.request.payload)),
+    activity ? md`⚙️ ${activityLine(activity, now)}` : md``,
+    ...(answered ? [md`The answer is in the thread.`] : results(view, embedded)),
   ];
 }
 
-function headline(view: RunView, frame: Frame): Safe {
+function headline(view: RunView, options: RenderOptions): SafeText {
   const [first] = blocking(view);
-  const { origin, id, status } = view.run;
-  const state = (status !== 'live' || !first) && standing(view, frame).label;
+  const { origin, id } = view.run;
+  const state = (view.run.state.status !== 'live' || !first) && statusLine(view, options).label;
   return join([brief(origin.title, 120), state, first && summaryOf(first), `run ${id}`], ' · ');
 }
 
 function controls({ run, checkpoints }: RunView): Blocks {
   const rejected = checkpoints.findLast((checkpoint) => canUndo(checkpoint) && rejectionStopsWork(checkpoint));
-  const keepsWork = run.status === 'cancelled' || (run.status === 'failed' && !run.state.pushed);
+  const keepsWork = run.state.status === 'cancelled' || (run.state.status === 'failed' && !run.code.pushed);
   const next = nextPhase(run);
   return [
     ...(next ? note(md`Next open phase: *${brief(next.id, 40)}* ${brief(next.title, 150)}`) : []),
     ...buttonRow([
-      run.status === 'live' && cancelButton(run),
-      run.status === 'cancelled' && resumeButton(run),
-      (run.status === 'live' || run.status === 'rejected') && rejected && undoButton(rejected),
+      run.state.status === 'live' && cancelButton(run),
+      run.state.status === 'cancelled' && resumeButton(run),
+      (run.state.status === 'live' || run.state.status === 'rejected') && rejected && undoButton(rejected),
       keepsWork && cancelButton(run, true),
       next && { label: 'Dispatch next phase', action: { do: 'next', run: run.id }, style: 'primary' },
     ]),
@@ -234,18 +224,21 @@ function controls({ run, checkpoints }: RunView): Blocks {
 }
 
 /** A run's one message in the channel. */
-export function runCard(view: RunView, frame: Frame, isEdit: boolean): Drawn {
+export function runCard(view: RunView, options: RenderOptions, isEdit: boolean): Rendered {
   const { run } = view;
   const [first] = blocking(view);
-  const embedded = first && checkpointBlocks(first, run.origin, frame);
-  const decided = fit([{ note: decisions(view, isEdit) }], frame.room * 0.06);
-  const top = fit(overview(view, frame, first), frame.room - MARGIN_CHARS - decided.chars - (embedded?.chars ?? 0));
-  // While the run moves there would be a file for every redraw, and each result is whole in the thread anyway.
-  const text = run.status === 'live' ? undefined : top.whole;
-  const key = `whole:${run.status}:${run.state.resumedAt}`;
+  const embedded = first && checkpointBlocks(first, run, options);
+  const decided = fit([{ note: decisions(view, isEdit) }], options.maxChars * 0.06);
+  const top = fit(
+    overview(view, options, first),
+    options.maxChars - MARGIN_CHARS - decided.chars - (embedded?.chars ?? 0),
+  );
+  // While the run moves there would be a file for every edit, and each result is whole in the thread anyway.
+  const text = run.state.status === 'live' ? undefined : top.whole;
+  const key = postKey.overflow(`${run.state.status}:${run.resumedAt}`);
   return {
     message: message(
-      headline(view, frame),
+      headline(view, options),
       top.blocks,
       top.whole ? note(md`✂️ Shortened. The rest is in the thread.`) : [],
       decided.blocks,
@@ -260,8 +253,8 @@ export function runCard(view: RunView, frame: Frame, isEdit: boolean): Drawn {
 }
 
 /** The same at a glance, for one person. Decisions are left to the card. */
-export function runStatus(view: RunView, frame: Frame, link: Safe): Message {
+export function runStatus(view: RunView, options: RenderOptions, link: SafeText): Message {
   const open = blocking(view).slice(0, RECENT).map(summaryOf);
-  const parts = [...overview(view, frame), listed('Open', open), { note: decisions(view, false) }, link];
-  return message(headline(view, frame), fit(parts, frame.room - MARGIN_CHARS).blocks, controls(view));
+  const parts = [...overview(view, options), titledList('Open', open), { note: decisions(view, false) }, link];
+  return message(headline(view, options), fit(parts, options.maxChars - MARGIN_CHARS).blocks, controls(view));
 }

@@ -1,10 +1,10 @@
+import type { PayloadOf } from '../../domain/checkpoint.ts';
+import type { AgentSpec, Proposal } from '../../domain/proposal.ts';
+import type { Run } from '../../domain/run.ts';
 import type { Limits } from '../../pipeline/limits.ts';
 import { checkCommands, checkLine } from '../../plan/checks.ts';
 import type { Budget, PhaseSpec } from '../../plan/spec.ts';
-import type { Shown } from '../../store/checkpoints.ts';
-import type { Origin } from '../../store/runs.ts';
-import type { About, Proposal } from '../../store/work.ts';
-import type { Part } from '../layout.ts';
+import type { Part } from '../blocks/layout.ts';
 import {
   brief,
   bullets,
@@ -13,22 +13,24 @@ import {
   duration,
   join,
   line,
-  listed,
   md,
   named,
   names,
   quote,
-  type Safe,
-} from '../text.ts';
+  type SafeText,
+  titledList,
+} from '../blocks/text.ts';
+import { describe } from '../wording/describe.ts';
+import { outlineOf, requestText } from './outline.ts';
 
 const SEPARATE_PROPOSALS = 6;
 const SEPARATE_NOTES = 4;
 const SHORT_CRITERIA = 3;
 
-const INPUTS_GO =
+const INPUTS_NOTE =
   'The task, plans and results are pushed to the repository. Inputs go to the model and are not pushed, but an agent may quote them.';
 
-type Term = [name: string, value: Safe];
+type Term = [name: string, value: SafeText];
 
 /** These rarely sway a decision, so they are set small. */
 const SMALL_PRINT = new Set(['Phase', 'Plan', 'Reads first', 'Also reads', 'Returns']);
@@ -36,10 +38,11 @@ const SMALL_PRINT = new Set(['Phase', 'Plan', 'Reads first', 'Also reads', 'Retu
 const budgetOf = (budget: Budget) =>
   `${count(budget.max_tool_calls, 'tool call')} in ${duration(budget.max_wall_seconds * 1000)}`;
 
-const aims = (spec: PhaseSpec): Safe => join([md`*Goal:* ${line(spec.goal)}`, listed('Done when', spec.done_when)]);
+const aims = (spec: PhaseSpec): SafeText =>
+  join([md`*Goal:* ${line(spec.goal)}`, titledList('Done when', spec.done_when)]);
 
 /** Every field of a spec but its id and its aims, by name. */
-function termsOf({ agent, spec }: About): Term[] {
+function termsOf({ agent, spec }: AgentSpec): Term[] {
   const { inputs, return_contract: returns } = spec;
   return [
     ['Agent', named(agent)],
@@ -55,7 +58,7 @@ function termsOf({ agent, spec }: About): Term[] {
 }
 
 /** Empty terms are left out. */
-function terms(rows: Term[]): { large: Safe; small: Safe } {
+function terms(rows: Term[]): { large: SafeText; small: SafeText } {
   const filled = rows.filter(([, value]) => value.plain !== '');
   return {
     large: join(filled.map(([name, value]) => !SMALL_PRINT.has(name) && md`*${name}:* ${value}`)),
@@ -66,21 +69,21 @@ function terms(rows: Term[]): { large: Safe; small: Safe } {
   };
 }
 
-export const warnings = (texts: (string | Safe)[]): Safe =>
+export const warnings = (texts: (string | SafeText)[]): SafeText =>
   join(texts.map((text) => md`⚠️ ${typeof text === 'string' ? line(text) : text}`));
 
-function doubtsOf({ doubts }: Proposal): Safe {
+function proposalWarnings({ doubts }: Proposal): SafeText {
   if (!doubts) return md``;
   const { vague, doneWhenInferred, notForAgent } = doubts;
   const inferred = doneWhenInferred ? ['No criteria were given, so these were inferred. Confirm or edit them.'] : [];
   const guesses = vague
     ? ['The phase says too little to infer criteria from. Edit them, or have them drafted.']
     : inferred;
-  return join([warnings([...guesses, ...doubts.warnings]), listed('Not for the agent', notForAgent)]);
+  return join([warnings([...guesses, ...doubts.warnings.map(describe)]), titledList('Not for the agent', notForAgent)]);
 }
 
 /** Criteria that are among the `results`, which the caller shows, are not said twice. */
-export function specInShort({ goal, done_when }: PhaseSpec, results: { command: string }[] = []): Safe {
+export function specInShort({ goal, done_when }: PhaseSpec, results: { command: string }[] = []): SafeText {
   const checked = new Set(results.map(({ command }) => checkLine(command)));
   const others = done_when.filter((criterion) => !checked.has(criterion));
   const more = others.length - SHORT_CRITERIA;
@@ -92,9 +95,9 @@ export function specInShort({ goal, done_when }: PhaseSpec, results: { command: 
   return join([md`*Goal:* ${brief(goal, 300)}`, md`*Done when:* ${join(criteria, ' · ')}`]);
 }
 
-function oneProposal(proposal: Proposal, acceptance: Safe): Part[] {
+function oneProposal(proposal: Proposal, acceptance: SafeText): Part[] {
   const { large, small } = terms([['Phase', named(proposal.spec.phase_id)], ...termsOf(proposal)]);
-  return [aims(proposal.spec), acceptance, doubtsOf(proposal), large, { note: small }];
+  return [aims(proposal.spec), acceptance, proposalWarnings(proposal), large, { note: small }];
 }
 
 /** What all the specs share is said once. */
@@ -104,20 +107,20 @@ function manyProposals(proposals: Proposal[]): Part[] {
   const all = proposals.map(({ agent, spec }) =>
     termsOf({ agent, spec: { ...spec, inputs: { ...spec.inputs, files: [...common] } } }),
   );
-  const isShared = (value: Safe, row: number) => all.every((rows) => rows[row]?.[1].plain === value.plain);
+  const isShared = (value: SafeText, row: number) => all.every((rows) => rows[row]?.[1].plain === value.plain);
   const shared = all[0]?.filter(([, value], row) => isShared(value, row)) ?? [];
   const saidOnce = new Set(shared.map(([name]) => name));
-  const placeOf = (id: string) => proposals.findIndex(({ spec }) => spec.phase_id === id) + 1 || named(id);
+  const numberOf = (id: string) => proposals.findIndex(({ spec }) => spec.phase_id === id) + 1 || named(id);
   const each = proposals.map((proposal, i) => {
     const { spec, after = [] } = proposal;
     const own = spec.inputs.files.filter((file) => !common.has(file));
     const rows = all[i]?.filter(([name]) => !saidOnce.has(name)) ?? [];
     const { large, small } = terms([['Phase', named(spec.phase_id)], ...rows, ['Also reads', names(own)]]);
     const aims = join(
-      [md`*${i + 1}. ${line(spec.goal)}*`, after.length > 0 && md`after ${join(after.map(placeOf), ', ')}`],
+      [md`*${i + 1}. ${line(spec.goal)}*`, after.length > 0 && md`after ${join(after.map(numberOf), ', ')}`],
       ' · ',
     );
-    return { aims: join([aims, bullets(spec.done_when), doubtsOf(proposal), large]), small };
+    return { aims: join([aims, bullets(spec.done_when), proposalWarnings(proposal), large]), small };
   });
   const { large, small } = terms(shared);
   const inAll: Part[] = [
@@ -136,9 +139,11 @@ function manyProposals(proposals: Proposal[]): Part[] {
   ];
 }
 
-function limitsOf({ agents, tools, budget, attempts }: Limits, { kind }: Origin['request']): Part {
+function limitsOf({ agents, tools, budget, attempts }: Limits, run: Run): Part {
   const each = md`each with ${names(tools)} for ${budgetOf(budget)}`;
-  const tries = kind === 'run' ? count(attempts, 'fix attempt') : `${count(attempts, 'attempt')} at a merge conflict`;
+  const tries = outlineOf(run).team
+    ? count(attempts, 'fix attempt')
+    : `${count(attempts, 'attempt')} at a merge conflict`;
   const more = agents.includes('executor') ? `, and up to ${tries}` : '';
   return {
     note: md`*Also approves* later dispatches of ${names(agents)}, ${each}${more}. Anything more asks again.`,
@@ -153,11 +158,11 @@ function inputsOf(notes: { title: string; text: string }[]): Part[] {
       .slice(0, SEPARATE_NOTES)
       .map(({ title, text }) => ({ title: md`*Input:* ${brief(title, 150)}`, code: text })),
     { title: md`*More inputs*`, code: rest.join('\n\n') },
-    { note: notes.length > 0 ? md`${INPUTS_GO}` : md`` },
+    { note: notes.length > 0 ? md`${INPUTS_NOTE}` : md`` },
   ];
 }
 
-function hostsOf(hosts: string[] = []): Safe {
+function hostsOf(hosts: string[] = []): SafeText {
   if (hosts.length === 0) return md``;
   return join([
     md`*Hosts* that setup needs: ${join(hosts.map(code), ', ')}`,
@@ -166,27 +171,32 @@ function hostsOf(hosts: string[] = []): Safe {
 }
 
 /** Everything that `before_subagent_dispatch` approves. */
-export function specCard(shown: Extract<Shown, { kind: 'spec' }>, { request, setup, title }: Origin): Part[] {
-  const { proposals, limits } = shown;
+export function specCard(payload: PayloadOf<'spec'>, run: Run): Part[] {
+  const { request, setup, title, readOnly } = run.origin;
+  const typed = requestText(request);
+  const { proposals, limits } = payload;
   const checks = new Set([
     ...proposals.flatMap(({ spec }) => checkCommands(spec.done_when)),
     ...(limits?.checks ?? []),
   ]);
   const inSpecs = new Set(proposals.flatMap(({ spec }) => spec.done_when));
-  const acceptance = listed('Acceptance criteria', limits?.criteria.filter((line) => !inSpecs.has(line)) ?? []);
+  const acceptance = titledList('Acceptance criteria', limits?.criteria.filter((line) => !inSpecs.has(line)) ?? []);
+  const noChecks = readOnly
+    ? md`*Read-only:* any edits are discarded, and nothing is pushed.`
+    : md`*No checks will run*`;
   const prompts = (commands: Iterable<string>) => [...commands].map((command) => `$ ${command}`).join('\n');
   return [
-    request.kind === 'run' && request.task !== title ? md`*Task*\n${quote(request.task)}` : md``,
+    typed && typed.text !== title ? md`*${typed.label}*\n${quote(typed.text)}` : md``,
     ...(proposals.length > 1
       ? [acceptance, ...manyProposals(proposals)]
       : proposals.flatMap((proposal) => oneProposal(proposal, acceptance))),
     ...inputsOf(request.notes ?? []),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
-    hostsOf(shown.hosts),
-    checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : md`*No checks will run*`,
-    limits ? limitsOf(limits, request) : md``,
+    hostsOf(payload.hosts),
+    checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : noChecks,
+    limits ? limitsOf(limits, run) : md``,
     warnings([
-      ...shown.warnings,
+      ...payload.warnings.map(describe),
       ...(request.autoApprove
         ? [md`*Auto-approve is on:* the \`reviewer\` agent decides on the result and the push in a person's place.`]
         : []),

@@ -1,20 +1,22 @@
-import type { Checkpoint } from '../../store/checkpoints.ts';
-import type { Content } from '../../store/posts.ts';
-import type { Run } from '../../store/runs.ts';
-import { buttonRow, fit, message, note, type Part } from '../layout.ts';
-import { brief, code, join, md, mention } from '../text.ts';
-import { blocksWork, checkpointBlocks, type Frame, summaryOf } from './checkpoint.ts';
+import { blocksWork, type Checkpoint } from '../../domain/checkpoint.ts';
+import { type PostContent, postKey } from '../../domain/post.ts';
+import { type Run, requesterOf } from '../../domain/run.ts';
+import { buttonRow, fit, message, note, type Part } from '../blocks/layout.ts';
+import { brief, code, join, md, mention } from '../blocks/text.ts';
+import { describe } from '../wording/describe.ts';
+import { answerPost } from './answer.ts';
+import { checkpointBlocks, summaryOf } from './checkpoint.ts';
 import { iconOf, phaseName, resultInFull, statusOf } from './result.ts';
-import type { Drawn } from './run.ts';
 import { specInShort } from './spec.ts';
+import type { Rendered, RenderOptions } from './view.ts';
 
-type Of<Kind> = Extract<Content, { kind: Kind }>;
+type Of<Kind> = Extract<PostContent, { kind: Kind }>;
 
-export function checkpointPost(checkpoint: Checkpoint, { origin }: Run, frame: Frame): Drawn {
-  const { blocks, overflow } = checkpointBlocks(checkpoint, origin, frame);
-  const requester = checkpoint.status === 'open' && mention(origin.requester.id);
-  const need = blocksWork(checkpoint) ? 'this run is waiting.' : 'a question for you. Nothing waits on it.';
-  const summary = join([requester, summaryOf(checkpoint), brief(origin.title, 120)], ' · ');
+export function checkpointPost(checkpoint: Checkpoint, run: Run, options: RenderOptions): Rendered {
+  const { blocks, overflow } = checkpointBlocks(checkpoint, run, options);
+  const requester = checkpoint.status === 'open' && mention(requesterOf(run).id);
+  const need = blocksWork(checkpoint.request) ? 'this run is waiting.' : 'a question for you. Nothing waits on it.';
+  const summary = join([requester, summaryOf(checkpoint), brief(run.origin.title, 120)], ' · ');
   return {
     message: message(summary, requester ? note(md`${requester}, ${need}`) : [], blocks),
     overflows: overflow ? [overflow] : [],
@@ -22,30 +24,33 @@ export function checkpointPost(checkpoint: Checkpoint, { origin }: Run, frame: F
 }
 
 /** `key` names the file for what does not fit. */
-export function fitOrAttach(parts: Part[], key: string, name: string, frame: Frame) {
-  const { blocks, whole: text } = fit(parts, frame.room - 400);
+export function fitOrAttach(parts: Part[], key: string, name: string, options: RenderOptions) {
+  const { blocks, whole: text } = fit(parts, options.maxChars - 400);
   if (!text) return { blocks, overflows: [] };
   return {
     blocks: [...blocks, ...note(md`✂️ Too long for a message. All of it follows as ${code(name)}.`)],
-    overflows: [{ key: `whole:${key}`, name, title: name, text }],
+    overflows: [{ key: postKey.overflow(key), name, title: name, text }],
   };
 }
 
-export function dispatchPost(content: Of<'dispatch'>, key: string, run: Run, frame: Frame): Drawn {
+export function dispatchPost(content: Of<'dispatch'>, key: string, run: Run, options: RenderOptions): Rendered {
   const { agent, spec, outcome } = content;
   const icon = outcome ? iconOf(outcome) : '▶️';
   const state = outcome ? statusOf(outcome) : 'dispatched';
   const head = md`${icon} *${brief(agent, 40)}* on ${phaseName(run, spec.phase_id)}: ${state}`;
-  const parts = [head, specInShort(spec, outcome?.checks), ...(outcome ? resultInFull(outcome) : [])];
-  const { blocks, overflows } = fitOrAttach(parts, `${key}:${outcome?.n ?? 0}`, 'result.txt', frame);
+  // An answer is a post of its own.
+  const isAnswer = run.origin.readOnly && outcome?.result.status === 'complete';
+  const parts = [head, specInShort(spec, outcome?.checks), ...(outcome ? resultInFull(outcome, !isAnswer) : [])];
+  const { blocks, overflows } = fitOrAttach(parts, `${key}:${outcome?.n ?? 0}`, 'result.txt', options);
   const button = { label: 'Full spec', action: { do: 'dispatch-spec' as const, run: run.id, post: key } };
   const transcript = { label: 'Transcript', action: { do: 'transcript' as const, run: run.id, phase: spec.phase_id } };
-  const summary = join([head, brief(outcome?.result.summary ?? spec.goal, 200)], ' · ');
+  const summary = join([head, brief((!isAnswer && outcome?.result.summary) || spec.goal, 200)], ' · ');
   return { message: message(summary, blocks, buttonRow([button, transcript])), overflows };
 }
 
-export function noticePost({ text, notify }: Of<'notice'>, key: string, run: Run, frame: Frame): Drawn {
-  const whole = join([notify && mention(run.origin.requester.id), text], ' · ');
-  const { blocks, overflows } = fitOrAttach([whole], key, 'notice.txt', frame);
+export function noticePost({ event, notify }: Of<'notice'>, key: string, run: Run, options: RenderOptions): Rendered {
+  if (event.kind === 'answer') return answerPost(event.text, key, run, options);
+  const whole = join([notify && mention(requesterOf(run).id), describe(event)], ' · ');
+  const { blocks, overflows } = fitOrAttach([whole], key, 'notice.txt', options);
   return { message: message(whole.plain.trim() ? whole : md`Run ${run.id}`, blocks), overflows };
 }

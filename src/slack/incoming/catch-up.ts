@@ -1,11 +1,12 @@
 // Slack drops events while no socket is open, so the threads in which a reply could matter are read again.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import pRetry, { type Options } from 'p-retry';
-import { DatabaseAway } from '../../store/store.ts';
-import { threadsAtRest, threadsWithAgents, threadsWithQuestions } from '../../store/threads.ts';
-import { boltLogger, type Client, createClient, isOutage, messagesSince, rateLimitMs } from '../api.ts';
-import type { Context } from '../context.ts';
+import { DatabaseUnavailable } from '../../store/errors.ts';
+import { idleThreads, threadsWithAgents, threadsWithQuestions } from '../../store/threads.ts';
+import { boltLogger, type Client, createClient, isOutage, messagesSince, rateLimitMs } from '../client/api.ts';
+import type { Context } from '../client/context.ts';
 import { recordMessage } from './replies.ts';
 
 /** 40 of the 50 reads that Slack allows a minute. Mentions and posts in doubt need the rest. */
@@ -15,7 +16,7 @@ const LAST_RETRY_MS = 30_000;
 const UNTIL_DATABASE_IS_BACK: Options = {
   retries: Number.POSITIVE_INFINITY,
   maxTimeout: 5000,
-  shouldRetry: ({ error }) => error instanceof DatabaseAway,
+  shouldRetry: ({ error }) => error instanceof DatabaseUnavailable,
 };
 
 /**
@@ -59,8 +60,8 @@ async function readThreads(
 ): Promise<void> {
   const { store, log } = context.engine;
   const threads = [...(await threadsWithAgents(store.db)), ...(await threadsWithQuestions(store.db))];
-  const listed = new Set(threads.map(({ run }) => run));
-  for (const thread of await threadsAtRest(store.db)) if (!listed.has(thread.run)) threads.push(thread);
+  const titledList = new Set(threads.map(({ run }) => run));
+  for (const thread of await idleThreads(store.db)) if (!titledList.has(thread.run)) threads.push(thread);
   const failures = new Map<string, number>();
   for (let thread = threads.shift(); thread && !signal.aborted; thread = threads.shift()) {
     try {
@@ -70,7 +71,7 @@ async function readThreads(
       }
     } catch (err) {
       if (signal.aborted) return;
-      if (err instanceof DatabaseAway) throw err;
+      if (err instanceof DatabaseUnavailable) throw err;
       log.warn({ err, run: thread.run, channel: thread.channel }, 'Could not catch up with a thread');
       if (!isOutage(err)) continue;
       // One that never works must not keep an old round alive, nor use up the rate.

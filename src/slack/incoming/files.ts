@@ -1,24 +1,22 @@
 // Fetching what people attach. The bot's token goes to Slack's own file host and nowhere else.
+
 import pRetry from 'p-retry';
-import { z } from 'zod';
-import { Refusal } from '../../runs/errors.ts';
-import { excessIn, MAX_ATTACHMENT_BYTES, sizeOf, toAttachment } from '../../runs/thread/attachments.ts';
-import type { Attachment } from '../../store/remarks.ts';
-import type { Context } from '../context.ts';
+import type { Problem } from '../../domain/event.ts';
+import type { Attachment } from '../../domain/steering.ts';
+import { excessIn, MAX_ATTACHMENT_BYTES, toAttachment } from '../../engine/commands/attachments.ts';
+import { Refusal } from '../../engine/errors.ts';
+import type { Message } from '../blocks/layout.ts';
+import { say, sayEvent } from '../cards/ephemeral.ts';
+import type { Context } from '../client/context.ts';
+import { describe } from '../wording/describe.ts';
+import { formatBytes } from '../wording/phrases.ts';
+import type { SharedFile } from './inbox-item.ts';
 
-/** A deleted file, or one from another organisation, comes with little more than an id. */
-export const fileSchema = z.object({
-  name: z.string().catch('a file'),
-  size: z.number().catch(0),
-  mimetype: z.string().catch(''),
-  url_private: z.string().optional().catch(undefined),
-  is_external: z.boolean().catch(false),
-});
-
-export type SharedFile = z.infer<typeof fileSchema>;
+/** Its message says why, to follow "I cannot use the file, as". */
+class UnusableFile extends Error {}
 
 const RETRIES = { retries: 2, minTimeout: 200 };
-const TOO_LARGE = `a file may have ${sizeOf(MAX_ATTACHMENT_BYTES)}`;
+const TOO_LARGE = `a file may have ${formatBytes(MAX_ATTACHMENT_BYTES)}`;
 
 function isAtSlack({ client }: Context, address: string): boolean {
   const api = new URL(client.slackApiUrl);
@@ -34,13 +32,13 @@ async function download({ fetch, settings }: Context, address: string, mimetype:
   if (!response.ok || signIn) {
     await response.body?.cancel();
     if (response.status >= 500 || response.status === 429) throw new Error(`Slack answered ${response.status}`);
-    throw new Refusal('Slack did not hand it over (it was deleted, or the app lacks the scope files:read)');
+    throw new UnusableFile('Slack refused the download (it was deleted, or the app lacks the scope files:read)');
   }
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {
     size += chunk.length;
-    if (size > MAX_ATTACHMENT_BYTES) throw new Refusal(TOO_LARGE);
+    if (size > MAX_ATTACHMENT_BYTES) throw new UnusableFile(TOO_LARGE);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
@@ -48,10 +46,10 @@ async function download({ fetch, settings }: Context, address: string, mimetype:
 
 async function fetchFile(context: Context, { name, size, mimetype, url_private, is_external }: SharedFile) {
   if (is_external || !url_private || !isAtSlack(context, url_private)) {
-    throw new Refusal('it is not stored in this Slack workspace');
+    throw new UnusableFile('it is not stored in this Slack workspace');
   }
-  if (size > MAX_ATTACHMENT_BYTES) throw new Refusal(`it has ${sizeOf(size)}, and ${TOO_LARGE}`);
-  const shouldRetry = ({ error }: { error: Error }) => !(error instanceof Refusal);
+  if (size > MAX_ATTACHMENT_BYTES) throw new UnusableFile(`it has ${formatBytes(size)}, and ${TOO_LARGE}`);
+  const shouldRetry = ({ error }: { error: Error }) => !(error instanceof UnusableFile);
   const bytes = await pRetry(() => download(context, url_private, mimetype), { ...RETRIES, shouldRetry });
   return toAttachment(context.engine, name, bytes);
 }
@@ -76,8 +74,9 @@ export async function fetchFiles(context: Context, files: SharedFile[]) {
       attachments.push(attachment);
     } catch (err) {
       context.stopping.throwIfAborted();
-      if (!(err instanceof Refusal)) context.engine.log.warn({ err }, 'An attached file could not be fetched');
-      leftOut.push({ file, why: err instanceof Refusal ? err.message : 'Slack did not send it in time' });
+      const why = err instanceof Refusal ? describe(err.event) : err instanceof UnusableFile && err.message;
+      if (!why) context.engine.log.warn({ err }, 'An attached file could not be fetched');
+      leftOut.push({ file, why: why || 'Slack did not send it in time' });
     }
   }
   return { attachments, leftOut };
@@ -86,3 +85,9 @@ export async function fetchFiles(context: Context, files: SharedFile[]) {
 /** Work must not go ahead without a file that its own message came with. */
 export const withoutFile = ({ file, why }: { file: SharedFile; why: string }): string =>
   `Nothing was passed on. I cannot use ${file.name}, as ${why}. Send your message again without it, or with the part that matters.`;
+
+/** The limit on a run's files is worded as a clause, for `withoutFile`. */
+export const steeringRefused = (problem: Problem): Message =>
+  problem.kind === 'files-over-limit'
+    ? say(`Nothing was passed on, as ${describe(problem)}. Send it again with less.`)
+    : sayEvent(problem);

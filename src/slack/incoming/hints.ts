@@ -1,38 +1,39 @@
-// A plain reply is chat while agents work. Where the run is at rest, its author may think that it had an effect.
-import { choicesFor } from '../../runs/checkpoints/decide.ts';
+// A plain reply is chat while agents work. Where the run waits or has stopped, its author may think that it had an effect.
+
+import { blocksWork } from '../../domain/checkpoint.ts';
+import { choicesFor } from '../../engine/policy.ts';
 import { checkpointsOf } from '../../store/checkpoints.ts';
 import { getRun } from '../../store/runs.ts';
-import { say } from '../cards/answers.ts';
-import { blocksWork } from '../cards/checkpoint.ts';
-import type { Context } from '../context.ts';
-import type { Message } from '../layout.ts';
-import type { Incoming } from './incoming.ts';
-
-type Reply = Extract<Incoming, { kind: 'reply' }>;
+import type { Message } from '../blocks/layout.ts';
+import { say } from '../cards/ephemeral.ts';
+import type { Context } from '../client/context.ts';
+import type { ThreadReply } from './inbox-item.ts';
 
 const STOPPED = {
   cancelled:
-    'This run is cancelled. Press Resume on its card to go on, and mention me here to tell its agents something.',
+    'This run is cancelled. Press Resume on its card to continue, and mention me here to tell its agents something.',
   rejected: 'This dispatch was rejected. Press Undo reject on its card to be asked again, or to edit its spec.',
   failed: 'This run failed. Mention me here to propose a follow-up.',
 } as const;
 
-async function nextStep({ engine: { store } }: Context, reply: Reply): Promise<string | undefined> {
+async function nextStep({ engine: { store } }: Context, reply: ThreadReply): Promise<string | undefined> {
   const run = await getRun(store.db, reply.run);
-  if (!run || run.status === 'complete' || run.status === 'discarded') return undefined;
-  const open = (await checkpointsOf(store.db, run.id)).filter((one) => one.status === 'open' && blocksWork(one));
+  if (!run || run.state.status === 'complete' || run.state.status === 'discarded') return undefined;
+  const open = (await checkpointsOf(store.db, run.id)).filter(
+    (one) => one.status === 'open' && blocksWork(one.request),
+  );
   const seen = open.filter(({ createdAt }) => createdAt < Number(reply.ts) * 1000);
-  if (seen.some(({ ask }) => choicesFor(ask).includes('revise'))) {
+  if (seen.some(({ request }) => choicesFor(request).includes('revise'))) {
     return 'To have something changed, press Send back on the card. To go ahead, use its other buttons.';
   }
-  if (run.status !== 'live') return STOPPED[run.status];
+  if (run.state.status !== 'live') return STOPPED[run.state.status];
   return seen.length > 0
     ? 'The run waits for a button on its card. Mention me here to tell its agents something.'
     : undefined;
 }
 
-/** Tells an approver, in private, that their reply did nothing and what would. Others may chat without being told off. */
-export async function hintFor(context: Context, reply: Reply): Promise<Message | undefined> {
+/** Tells an approver, in private, that their reply did nothing and what would. Others may chat without getting a hint. */
+export async function hintFor(context: Context, reply: ThreadReply): Promise<Message | undefined> {
   const step = await nextStep(context, reply);
   if (!step || !(await context.access.admit(reply.user)).ok) return undefined;
   return (await context.access.channelProblem(reply.channel)) ? undefined : say(`No agent reads that reply. ${step}`);

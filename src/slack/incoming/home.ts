@@ -1,16 +1,19 @@
-// App Home: what one person may see of all runs. It is drawn when they open it, and after each click in it.
+// App Home: what one person may see of all runs. It is rendered when they open it, and after each click in it.
+
 import type { webApi } from '@slack/bolt';
+import { blocksWork } from '../../domain/checkpoint.ts';
+import { requesterOf } from '../../domain/run.ts';
+import { decisionProblem } from '../../engine/policy.ts';
 import { checkpointsOf, getCheckpoint } from '../../store/checkpoints.ts';
 import { costSince, openCheckpointIds, ownRunIds } from '../../store/overview.ts';
 import { getRun } from '../../store/runs.ts';
 import type { Db } from '../../store/schema.ts';
-import type { Action } from '../actions.ts';
-import { say } from '../cards/answers.ts';
-import { blocksWork } from '../cards/checkpoint.ts';
+import type { Action } from '../blocks/actions.ts';
+import type { Blocks } from '../blocks/layout.ts';
+import { LIMITS } from '../blocks/limits.ts';
+import { say } from '../cards/ephemeral.ts';
 import { type HomeClick, type HomeView, homeBlocks, OWN_RUNS } from '../cards/home.ts';
-import type { Context } from '../context.ts';
-import type { Blocks } from '../layout.ts';
-import { LIMITS } from '../limits.ts';
+import type { Context } from '../client/context.ts';
 import { cardLink } from './controls.ts';
 
 const MAX_OPEN = 100;
@@ -42,9 +45,11 @@ async function viewFor(context: Context, id: string): Promise<HomeView> {
     const checkpoint = await getCheckpoint(db, open.id);
     const run = checkpoint && (await getRun(db, checkpoint.runId));
     if (!checkpoint || !run) continue;
-    const own = run.origin.requester.id === id;
-    const forOthers = own && context.settings.approvers.otherThanRequester && checkpoint.ask.shown.kind !== 'question';
-    if (forOthers || !(own || blocksWork(checkpoint))) continue;
+    const own = requesterOf(run).id === id;
+    const forOthers =
+      checkpoint.request.payload.kind !== 'question' &&
+      decisionProblem(context.engine.settings.approvals, run, id, 'approve');
+    if (forOthers || !(own || blocksWork(checkpoint.request))) continue;
     view.waiting.push({ run, checkpoint, link: await cardLink(context, run) });
   }
   for (const own of await ownRunIds(db, viewer, OWN_RUNS)) {
@@ -58,8 +63,8 @@ async function viewFor(context: Context, id: string): Promise<HomeView> {
 async function blocksFor(context: Context, user: string, click?: HomeClick): Promise<Blocks> {
   const admission = await context.access.admit(user);
   if (!admission.ok) return say(admission.reason).blocks;
-  const frame = { settings: context.settings, room: LIMITS.messageText };
-  return homeBlocks(await viewFor(context, user), frame, click);
+  const options = { settings: context.settings, maxChars: LIMITS.messageText };
+  return homeBlocks(await viewFor(context, user), options, click);
 }
 
 export async function publishHome(context: Context, user: string, click?: HomeClick): Promise<void> {

@@ -2,43 +2,47 @@
 
 import type { App } from '@slack/bolt';
 import { z } from 'zod';
-import { editSpec } from '../../runs/checkpoints/edit.ts';
-import { DISK_FULL_MESSAGE, isDiskFull } from '../../runs/errors.ts';
-import { getCheckpoint, specsOf } from '../../store/checkpoints.ts';
-import { CARD_KEY, postAt, touchCard } from '../../store/posts.ts';
-import { actionSchema } from '../actions.ts';
+import { specsOf } from '../../domain/checkpoint.ts';
+import { postKey } from '../../domain/post.ts';
+import { editSpec } from '../../engine/commands/edit-spec.ts';
+import { isDiskFull } from '../../engine/errors.ts';
+import { getCheckpoint } from '../../store/checkpoints.ts';
+import { postAt, redrawCard } from '../../store/posts.ts';
+import { actionSchema } from '../blocks/actions.ts';
 import { FIELD, formSchema } from '../cards/modals.ts';
-import type { Context } from '../context.ts';
+import type { Context } from '../client/context.ts';
+import { describe } from '../wording/describe.ts';
 import { channelOfAction } from './home.ts';
-import { createKeeper, type Incoming } from './incoming.ts';
+import { createInboxWriter } from './inbox.ts';
+import type { InboxItem } from './inbox-item.ts';
 import { parseCommand } from './parse.ts';
 import { recordMessage } from './replies.ts';
+import { decodeSlackText } from './slack-text.ts';
 import { taskIn } from './task-form.ts';
-import { asTyped } from './typed.ts';
 
 const ANY = /.*/;
 
 const containerSchema = z.object({ channel_id: z.string(), message_ts: z.string(), thread_ts: z.string().nullish() });
 
-const homeOf = (user: string): Incoming => ({ kind: 'home', user, channel: '', inHome: true });
+const homeOf = (user: string): InboxItem => ({ kind: 'home', user, channel: '', inHome: true });
 
 export function listen(app: App, context: Context): void {
   const { store, settings } = context.engine;
-  const keep = createKeeper(store);
+  const save = createInboxWriter(store);
 
   // Slack sends an app only its own commands, so this works whatever the manifest has named it.
   app.command(ANY, async ({ command: { trigger_id, channel_id, user_id, response_url, text }, ack }) => {
-    const command = parseCommand(settings.redact(asTyped(text)));
+    const command = parseCommand(settings.redact(decodeSlackText(text)));
     const sender = { channel: channel_id, user: user_id, responseUrl: response_url };
     try {
       const item = text.trim()
         ? { kind: 'command' as const, command }
         : { kind: 'form' as const, triggerId: trigger_id };
-      await keep(`command:${trigger_id}`, { ...sender, ...item });
+      await save(`command:${trigger_id}`, { ...sender, ...item });
     } catch (error) {
-      // No card can be drawn then, so this is the one place where people can learn the cause.
+      // No card can be posted then, so this is the one place where people can learn the cause.
       if (isDiskFull(error))
-        await ack(`${DISK_FULL_MESSAGE} Nothing was changed, and work goes on once there is room.`);
+        await ack(`${describe({ kind: 'disk-full' })} Nothing was changed, and work continues once there is space.`);
       throw error;
     }
     await ack();
@@ -51,11 +55,11 @@ export function listen(app: App, context: Context): void {
       const key = `click:${body.trigger_id}`;
       if (body.view?.type === 'home') {
         const channel = await channelOfAction(store.db, action);
-        await keep(key, channel ? { ...click, channel, inHome: true } : homeOf(click.user));
+        await save(key, channel ? { ...click, channel, inHome: true } : homeOf(click.user));
       } else {
         const { channel_id, message_ts, thread_ts } = containerSchema.parse(body.container);
         const threadTs = thread_ts && thread_ts !== message_ts ? thread_ts : undefined;
-        await keep(key, { ...click, channel: channel_id, responseUrl: body.response_url, threadTs });
+        await save(key, { ...click, channel: channel_id, responseUrl: body.response_url, threadTs });
       }
     }
     await ack();
@@ -65,7 +69,7 @@ export function listen(app: App, context: Context): void {
     if (shortcut.type === 'message_action') {
       const { trigger_id: triggerId, channel, user, message, response_url: responseUrl } = shortcut;
       const thread = String(message.thread_ts ?? message.ts);
-      await keep(`shortcut:${triggerId}`, {
+      await save(`shortcut:${triggerId}`, {
         kind: 'form',
         channel: channel.id,
         user: user.id,
@@ -78,7 +82,7 @@ export function listen(app: App, context: Context): void {
   });
 
   app.event('app_home_opened', async ({ event: { tab, user, event_ts } }) => {
-    if (tab === 'home') await keep(`home:${user}:${event_ts}`, homeOf(user));
+    if (tab === 'home') await save(`home:${user}:${event_ts}`, homeOf(user));
   });
 
   app.view(ANY, async ({ body, view, ack }) => {
@@ -92,42 +96,46 @@ export function listen(app: App, context: Context): void {
         ? !text && 'Say what should change.'
         : 'This card is no longer open. Copy your text, and use the newest card.';
       if (problem) return ack({ response_action: 'errors', errors: { changes: problem } });
-      await keep(key, { ...sender, kind: 'send-back', checkpoint: about.checkpoint, text });
+      await save(key, { ...sender, kind: 'send-back', checkpoint: about.checkpoint, text });
       return ack();
     }
     const goal = field('goal');
     if (!goal) return ack({ response_action: 'errors', errors: { goal: 'Say what is to be achieved.' } });
     if (about.form === 'task') {
-      await keep(key, { ...sender, kind: 'task', task: taskIn(view, field, about.thread) });
+      await save(key, { ...sender, kind: 'task', task: taskIn(view, field, about.thread) });
       return ack();
     }
     if (about.form === 'draft-plan') {
-      await keep(key, { ...sender, kind: 'draft-plan', place: about.place, goal });
+      await save(key, { ...sender, kind: 'draft-plan', place: about.place, goal });
       return ack();
     }
     const checkpoint = await getCheckpoint(store.db, about.checkpoint);
-    const [shown] = checkpoint?.status === 'open' ? specsOf(checkpoint.ask) : [];
-    if (!shown) {
+    const [proposed] = checkpoint?.status === 'open' ? specsOf(checkpoint.request) : [];
+    if (!proposed) {
       return ack({
         response_action: 'errors',
         errors: { goal: 'This card is no longer open, so it cannot be edited.' },
       });
     }
-    const edited = editSpec(shown.spec, {
+    const edited = editSpec(proposed.spec, {
       goal,
       doneWhen: field('doneWhen'),
       tools: field('tools'),
       maxToolCalls: field('maxToolCalls'),
       maxWallSeconds: field('maxWallSeconds'),
     });
-    if (!edited.ok) return ack({ response_action: 'errors', errors: edited.errors });
-    await keep(key, { ...sender, kind: 'edit', checkpoint: about.checkpoint, spec: edited.spec });
+    if (!edited.ok) {
+      const errors = Object.entries(edited.errors).map(([name, problem]) => [name, describe(problem)] as const);
+      return ack({ response_action: 'errors', errors: Object.fromEntries(errors) });
+    }
+    await save(key, { ...sender, kind: 'edit', checkpoint: about.checkpoint, spec: edited.spec });
     await ack();
   });
 
   async function noteDeleted(channel: string, ts: string) {
     const post = await postAt(store.db, channel, ts);
-    if (post?.key === CARD_KEY) await store.transaction((tx) => touchCard(tx, { id: post.runId, channel }, 'urgent'));
+    if (post?.key === postKey.card)
+      await store.transaction((tx) => redrawCard(tx, { id: post.runId, channel }, 'urgent'));
   }
 
   app.event('message', async ({ event }) => {

@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
 import { closest, distance } from 'fastest-levenshtein';
-import type { Request } from '../../store/runs.ts';
+import type { Command } from './inbox-item.ts';
 
 export const DEFAULT_WORKERS = 4;
 export const MAX_WORKERS = 20;
@@ -9,6 +9,7 @@ const MAX_VALUE_CHARS = 255;
 const FLAGS = {
   dispatch: ['agent', 'auto-approve', 'plan', 'base', 'repo'],
   run: ['workers', 'auto-approve', 'base', 'repo'],
+  ask: ['base', 'repo'],
   plan: ['plan', 'base', 'repo'],
   status: [],
   cancel: ['discard'],
@@ -24,16 +25,7 @@ type Flags = Partial<Record<Flag, string>>;
 
 const isSwitch = (flag: string) => flag === 'auto-approve' || flag === 'discard';
 
-export type Command =
-  | { name: 'start'; request: Request; repo?: string }
-  | { name: 'plan'; plan?: string; base?: string; repo?: string }
-  | { name: 'agents' | 'repo'; repo?: string }
-  | { name: 'status' | 'resume'; run?: string }
-  | { name: 'cancel'; run?: string; discard: boolean }
-  | { name: 'help' }
-  | { name: 'invalid'; reason: string; usage: Name };
-
-class Misuse extends Error {}
+class UsageError extends Error {}
 
 type Word = { text: string; start: number; end: number };
 
@@ -45,8 +37,8 @@ function wordsOf(text: string): Word[] {
 
 const unquote = (text: string) => text.replace(/^(?:"([^"]*)"|'([^']*)'|`([^`]*)`)$/, '$1$2$3');
 
-/** The one of `known` that this is probably a slip for. */
-function slipFor(word: string, known: readonly string[]): string | undefined {
+/** The one of `known` that this is probably a typo of. */
+function closestMatch(word: string, known: readonly string[]): string | undefined {
   const near = known.length > 0 ? closest(word, [...known]) : '';
   const alike = near[0] === word[0] && Math.abs(near.length - word.length) <= 1 && distance(word, near) <= 2;
   return alike ? near : undefined;
@@ -62,15 +54,16 @@ function readFlags(name: Name, words: Word[]): { flags: Flags; rest: string[] } 
     const flag = known.find((candidate) => candidate === token.name);
     if (!flag) {
       const typed = args[token.index]?.split('=')[0] ?? '';
-      const guess = slipFor(typed.replace(/^-+/, ''), known);
-      const quoting = name === 'run' ? ' If it is part of the task, put the task in quotes.' : '';
-      throw new Misuse(`There is no flag ${typed}.${guess ? ` Did you mean --${guess}?` : ''}${quoting}`);
+      const guess = closestMatch(typed.replace(/^-+/, ''), known);
+      const subject = name === 'run' ? 'task' : name === 'ask' && 'question';
+      const quoting = subject ? ` If it is part of the ${subject}, put the ${subject} in quotes.` : '';
+      throw new UsageError(`There is no flag ${typed}.${guess ? ` Did you mean --${guess}?` : ''}${quoting}`);
     }
     const value = unquote(token.value ?? '');
-    if (flag in flags) throw new Misuse(`--${flag} is given twice.`);
-    if (isSwitch(flag) && token.value !== undefined) throw new Misuse(`--${flag} takes no value.`);
-    if (!isSwitch(flag) && (!value || value.startsWith('-'))) throw new Misuse(`--${flag} needs a value.`);
-    if (value.length > MAX_VALUE_CHARS) throw new Misuse(`--${flag} takes at most ${MAX_VALUE_CHARS} characters.`);
+    if (flag in flags) throw new UsageError(`--${flag} is given twice.`);
+    if (isSwitch(flag) && token.value !== undefined) throw new UsageError(`--${flag} takes no value.`);
+    if (!isSwitch(flag) && (!value || value.startsWith('-'))) throw new UsageError(`--${flag} needs a value.`);
+    if (value.length > MAX_VALUE_CHARS) throw new UsageError(`--${flag} takes at most ${MAX_VALUE_CHARS} characters.`);
     flags[flag] = value;
   }
   return { flags, rest: tokens.flatMap((token) => (token.kind === 'positional' ? token.value : [])) };
@@ -79,60 +72,74 @@ function readFlags(name: Name, words: Word[]): { flags: Flags; rest: string[] } 
 const flagIn = (word: Word | undefined) => /^--?([a-z][\w-]*)(?:=|$)/i.exec(word?.text ?? '')?.[1]?.toLowerCase();
 
 function takesValue(word: Word | undefined): boolean {
-  const flag = slipFor(flagIn(word) ?? '', [...FLAGS.run, ...FLAGS.dispatch]);
+  const flag = closestMatch(flagIn(word) ?? '', [...FLAGS.run, ...FLAGS.dispatch]);
   return flag !== undefined && !isSwitch(flag) && !word?.text.includes('=');
 }
 
-/** `ls -l` may end a task; `--flag` and a slip for one of ours may not. */
+/** `ls -l` may end a task; `--flag` and a typo of one of ours may not. */
 const endsAsFlag = (word: Word | undefined) =>
-  flagIn(word) !== undefined && (word?.text.startsWith('--') || slipFor(flagIn(word) ?? '', FLAGS.run) !== undefined);
+  flagIn(word) !== undefined &&
+  (word?.text.startsWith('--') || closestMatch(flagIn(word) ?? '', FLAGS.run) !== undefined);
 
-/** Flags stand before and after the task. What is between them is kept to the letter. */
-function readRun(text: string, words: Word[]): Command {
+/** Flags stand before and after a task or a question. What is between them is kept exactly as typed. */
+function readFreeText(name: 'run' | 'ask', text: string, words: Word[]) {
   let [from, to] = [0, words.length];
-  let crew: RegExpExecArray | null = null;
+  let workersSpec: RegExpExecArray | null = null;
   const before: Word[] = [];
   for (let word = words[from]; word; word = words[from]) {
-    const asCrew: RegExpExecArray | null = crew ? null : /^(\d+):([a-z][\w-]*)$/i.exec(word.text);
-    if (!asCrew && !flagIn(word)) break;
+    const asWorkers: RegExpExecArray | null =
+      workersSpec || name !== 'run' ? null : /^(\d+):([a-z][\w-]*)$/i.exec(word.text);
+    if (!asWorkers && !flagIn(word)) break;
     const taken = takesValue(word) ? 2 : 1;
-    if (asCrew) crew = asCrew;
+    if (asWorkers) workersSpec = asWorkers;
     else before.push(...words.slice(from, from + taken));
     from += taken;
   }
   while (to > from) {
     if (endsAsFlag(words[to - 1])) to -= 1;
-    else if (to - 2 >= from && takesValue(words[to - 2])) to -= 2;
+    // No branch's name ends in a question mark, as in "what does --base do?".
+    else if (to - 2 >= from && takesValue(words[to - 2]) && !words[to - 1]?.text.endsWith('?')) to -= 2;
     else break;
   }
-  const { flags } = readFlags('run', [...before, ...words.slice(to)]);
-  const task = to > from ? text.slice(words[from]?.start, words[to - 1]?.end) : '';
-  const unwrapped = task.startsWith('`') ? task : unquote(task).trim();
-  if (!unwrapped) throw new Misuse('Say what is to be done.');
-  const [, size, agent] = crew ?? [];
+  const { flags } = readFlags(name, [...before, ...words.slice(to)]);
+  const typed = to > from ? text.slice(words[from]?.start, words[to - 1]?.end) : '';
+  return { flags, workersSpec, subject: typed.startsWith('`') ? typed : unquote(typed).trim() };
+}
+
+function readAsk(text: string, words: Word[]): Command {
+  const { flags, subject: question } = readFreeText('ask', text, words);
+  if (!question) throw new UsageError('Say what you want to know.');
+  return { name: 'start', request: { kind: 'ask', question, autoApprove: false, base: flags.base }, repo: flags.repo };
+}
+
+function readRun(text: string, words: Word[]): Command {
+  const { flags, workersSpec, subject: task } = readFreeText('run', text, words);
+  if (!task) throw new UsageError('Say what is to be done.');
+  const [, size, agent] = workersSpec ?? [];
   if (size && flags.workers && Number(size) !== Number(flags.workers)) {
-    throw new Misuse(`${size}:${agent} and --workers ${flags.workers} disagree. Give one of them.`);
+    throw new UsageError(`${size}:${agent} and --workers ${flags.workers} disagree. Give one of them.`);
   }
   const wanted = flags.workers ?? size ?? String(DEFAULT_WORKERS);
   const workers = /^\d+$/.test(wanted) ? Number(wanted) : 0;
-  if (workers < 1 || workers > MAX_WORKERS) throw new Misuse(`A run has 1 to ${MAX_WORKERS} workers, not ${wanted}.`);
+  if (workers < 1 || workers > MAX_WORKERS)
+    throw new UsageError(`A run has 1 to ${MAX_WORKERS} workers, not ${wanted}.`);
   const autoApprove = 'auto-approve' in flags;
-  const request = { kind: 'run' as const, task: unwrapped, agent, workers, autoApprove, base: flags.base };
+  const request = { kind: 'run' as const, task, agent, workers, autoApprove, base: flags.base };
   return { name: 'start', request, repo: flags.repo };
 }
 
-function read(name: Exclude<Name, 'run' | 'help'>, words: Word[]): Command {
+function read(name: Exclude<Name, 'run' | 'ask' | 'help'>, words: Word[]): Command {
   const { flags, rest } = readFlags(name, words);
   const { agent, plan, base, repo } = flags;
   const subject = unquote(rest.join(' ')).trim() || undefined;
   if (name === 'dispatch') {
-    if (!subject) throw new Misuse('Say which phase.');
+    if (!subject) throw new UsageError('Say which phase.');
     const autoApprove = 'auto-approve' in flags;
     return { name: 'start', request: { kind: 'dispatch', query: subject, agent, plan, base, autoApprove }, repo };
   }
   if (name === 'repo') return { name, repo: subject };
   const extra = rest[name === 'plan' || name === 'agents' ? 0 : 1];
-  if (extra) throw new Misuse(`"${extra}" is one word too many.`);
+  if (extra) throw new UsageError(`"${extra}" is one word too many.`);
   if (name === 'plan') return { name, plan, base, repo };
   if (name === 'agents') return { name, repo };
   const run = subject?.toLowerCase();
@@ -147,14 +154,15 @@ export function parseCommand(text: string): Command {
   const name = names.find((candidate) => candidate === typed);
   if (name === 'help' || /^(--help|-h)$/.test(name ? (words[0]?.text ?? '') : typed)) return { name: 'help' };
   if (!name) {
-    const guess = slipFor(typed, names);
+    const guess = closestMatch(typed, names);
     const hint = guess ? `Did you mean ${guess}?` : `There are: ${names.join(', ')}.`;
     return { name: 'invalid', reason: `There is no command "${typed}". ${hint}`, usage: 'help' };
   }
   try {
+    if (name === 'ask') return readAsk(text, words);
     return name === 'run' ? readRun(text, words) : read(name, words);
   } catch (error) {
-    if (error instanceof Misuse) return { name: 'invalid', reason: error.message, usage: name };
+    if (error instanceof UsageError) return { name: 'invalid', reason: error.message, usage: name };
     throw error;
   }
 }

@@ -1,24 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { answer } from '../../runs/checkpoints/decide.ts';
-import { addRemark, remarkProblem } from '../../runs/thread/remarks.ts';
-import { checkpointTs } from '../../store/checkpoint-posts.ts';
+import { postKey } from '../../domain/post.ts';
+import { answerQuestion } from '../../engine/commands/decide.ts';
+import { addSteering, steeringProblem } from '../../engine/commands/steer.ts';
 import { checkpointsOf } from '../../store/checkpoints.ts';
 import { dispatchesOf } from '../../store/dispatches.ts';
-import { CARD_KEY, postAt, unsentPosts } from '../../store/posts.ts';
+import { checkpointTs, postAt, unsentPosts } from '../../store/posts.ts';
 import type { Db } from '../../store/schema.ts';
-import { say } from '../cards/answers.ts';
-import type { Context } from '../context.ts';
-import { commandIn } from './conversation.ts';
-import { fetchFiles, fileSchema, withoutFile } from './files.ts';
-import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
-import { orderIn } from './mentions.ts';
-import { noRoomToSendBack } from './send-back.ts';
-import { answerIn, mentions } from './typed.ts';
+import { say, sayEvent } from '../cards/ephemeral.ts';
+import type { Context } from '../client/context.ts';
+import { fetchFiles, steeringRefused, withoutFile } from './files.ts';
+import { addToInbox, type Caller, type HandlerResult } from './inbox.ts';
+import { sharedFileSchema, type ThreadReply } from './inbox-item.ts';
+import { runCommandIn } from './mentions.ts';
+import { reserveSlotToSendBack } from './send-back.ts';
+import { answerIn, mentions } from './slack-text.ts';
+import { commandIn } from './tasks.ts';
 
 const CARD_WAIT = { tries: 10, everyMs: 200 };
-
-const CLOSED = "That question was closed just before your reply, so no agent reads it. See the run's card.";
 
 const humanMessage = z.object({
   subtype: z.enum(['thread_broadcast', 'file_share']).optional(),
@@ -27,14 +26,14 @@ const humanMessage = z.object({
   ts: z.string(),
   thread_ts: z.string().optional(),
   text: z.string().default(''),
-  files: z.array(fileSchema).default([]),
+  files: z.array(sharedFileSchema).default([]),
 });
 
 /** A card can be seen, and replied to, before Slack's answer has told the bot which message it is. */
 async function parentPost(db: Db, channel: string, ts: string) {
   for (let tries = 0; ; tries++) {
     const inFlight = (await unsentPosts(db, channel)).some(
-      (post) => post.key === CARD_KEY && post.attemptedAt && !post.ts,
+      (post) => post.key === postKey.card && post.attemptedAt && !post.ts,
     );
     const post = await postAt(db, channel, ts);
     if (post || !inFlight || tries === CARD_WAIT.tries) return post;
@@ -50,7 +49,8 @@ async function itemIn({ engine, self }: Context, channel: string, message: z.inf
   const threadTs = thread_ts === ts ? undefined : thread_ts;
   const sender = { channel, user, threadTs };
   const card = threadTs ? await parentPost(engine.store.db, channel, threadTs) : undefined;
-  if (card?.key === CARD_KEY) return { ...sender, kind: 'reply' as const, run: card.runId, ts, text, mentioned, files };
+  if (card?.key === postKey.card)
+    return { ...sender, kind: 'reply' as const, run: card.runId, ts, text, mentioned, files };
   if (!mentioned) return undefined;
   const command = commandIn(text);
   if (command.name !== 'start') return { ...sender, kind: 'command' as const, command };
@@ -62,57 +62,55 @@ async function itemIn({ engine, self }: Context, channel: string, message: z.inf
 export async function recordMessage(context: Context, channel: string, raw: unknown): Promise<void> {
   const message = humanMessage.safeParse(raw).data;
   const item = message && (await itemIn(context, channel, message));
-  if (item) await context.engine.store.transaction((tx) => record(tx, `reply:${channel}:${message.ts}`, item));
+  if (item) await context.engine.store.transaction((tx) => addToInbox(tx, `reply:${channel}:${message.ts}`, item));
 }
 
-type Reply = Extract<Incoming, { kind: 'reply' }>;
-
-const labelled = ({ text }: Reply, labels: string[]) =>
+const labelled = ({ text }: ThreadReply, labels: string[]) =>
   labels.some((label) => new RegExp(`^${label}\\b`, 'i').test(text));
 
 /** The labels of the open questions that came before a reply, and whether any came after. */
-async function questionsAround({ engine }: Context, reply: Reply) {
+async function questionsAround({ engine }: Context, reply: ThreadReply) {
   const { db } = engine.store;
-  const around = { before: [] as string[], anyAfter: false, holdUpWork: false };
-  for (const { id, status, ask, createdAt } of await checkpointsOf(db, reply.run)) {
-    if (status !== 'open' || ask.shown.kind !== 'question' || ask.shown.reply === 'none') continue;
+  const around = { before: [] as string[], anyAfter: false, anyBlocking: false };
+  for (const { id, status, request, createdAt } of await checkpointsOf(db, reply.run)) {
+    if (status !== 'open' || request.payload.kind !== 'question' || request.payload.reply === 'none') continue;
     // Slack's clock and ours can differ, so either may say that the question came first.
     const postedAt = Number((await checkpointTs(db, reply.run, id)) ?? Number.POSITIVE_INFINITY);
-    if (Number(reply.ts) > Math.min(createdAt / 1000, postedAt)) around.before.push(ask.shown.label);
+    if (Number(reply.ts) > Math.min(createdAt / 1000, postedAt)) around.before.push(request.payload.label);
     else around.anyAfter = true;
-    around.holdUpWork ||= ask.shown.reply !== 'record';
+    around.anyBlocking ||= request.payload.reply !== 'record';
   }
   return around;
 }
 
 /** A mention is steering or a follow-up, unless it names a question, or a question is all that the run waits for. */
-export async function isAnswer(context: Context, reply: Reply): Promise<boolean> {
-  const { before, holdUpWork } = await questionsAround(context, reply);
+export async function isAnswer(context: Context, reply: ThreadReply): Promise<boolean> {
+  const { before, anyBlocking } = await questionsAround(context, reply);
   if (before.length === 0) return false;
   if (!reply.mentioned || labelled(reply, before)) return true;
-  if (!holdUpWork || orderIn(reply.text)) return false;
-  return (await dispatchesOf(context.engine.store.db, reply.run)).every(({ state }) => state.at === 'returned');
+  if (!anyBlocking || runCommandIn(reply.text)) return false;
+  return (await dispatchesOf(context.engine.store.db, reply.run)).every(({ state }) => state.status === 'returned');
 }
 
-export async function takeReply(context: Context, { person }: Caller, reply: Reply): Promise<Reaction> {
+export async function handleAnswer(context: Context, { person }: Caller, reply: ThreadReply): Promise<HandlerResult> {
   const { attachments, leftOut } = await fetchFiles(context, reply.files ?? []);
   if (leftOut[0]) return say(withoutFile(leftOut[0]));
   const names = attachments.map(({ file }) => file.name).join(', ');
   const said = [reply.text, names && `(Attached: ${names})`].filter(Boolean).join(' ');
   if (!said) return say('Put your answer into the text of a reply, or attach it.');
-  const { before, anyAfter, holdUpWork } = await questionsAround(context, reply);
+  const { before, anyAfter, anyBlocking } = await questionsAround(context, reply);
   // A reply that arrives late must not be taken for the answer to a question that its author never saw.
   const unclear = anyAfter && !labelled(reply, before);
   if (unclear && before.length !== 1) return say('Your reply crossed with a new question. Please send it again.');
   const text = unclear ? `${before[0]} ${said}` : said;
   const files = attachments.length > 0 ? { by: person, text: '', attachments } : undefined;
   return async (tx) => {
-    const noRoom = holdUpWork && (await noRoomToSendBack(context, tx, reply.run, said));
-    if (noRoom) return noRoom;
-    const problem = files && (await remarkProblem(tx, reply.run, files));
-    if (problem) return say(problem);
-    const answered = await answer(tx, reply.run, person, text);
-    if (answered.ok && files) await addRemark(tx, reply.run, files);
-    return answered.ok ? undefined : say(answered.reason ?? CLOSED);
+    const refused = anyBlocking && (await reserveSlotToSendBack(context, tx, reply.run, said));
+    if (refused) return refused;
+    const problem = files && (await steeringProblem(tx, reply.run, files));
+    if (problem) return steeringRefused(problem);
+    const answered = await answerQuestion(context.engine, tx, reply.run, person, text);
+    if (answered.ok && files) await addSteering(tx, reply.run, files);
+    return answered.ok ? undefined : sayEvent(answered.reason);
   };
 }

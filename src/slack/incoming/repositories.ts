@@ -1,21 +1,19 @@
 // Everything that names a repository: choosing one, looking into it, starting work on it.
 
-import { listAgents, listPhases } from '../../runs/commands/browse.ts';
-import type { Prepared } from '../../runs/commands/draft.ts';
-import { prepareRun } from '../../runs/commands/open.ts';
-import { prepareRecovery } from '../../runs/commands/recover.ts';
-import { prepareFix } from '../../runs/pulls/fix.ts';
-import { countCardsToCome } from '../../store/posts.ts';
+import type { RunRequest } from '../../domain/request.ts';
+import { prepareRun } from '../../engine/commands/open.ts';
+import type { Prepared } from '../../engine/draft.ts';
+import { countUnpostedCards } from '../../store/posts.ts';
 import { channelRepository, setChannelRepository } from '../../store/preferences.ts';
-import type { Request } from '../../store/runs.ts';
 import type { Tx } from '../../store/store.ts';
-import type { Place } from '../actions.ts';
-import { agentList, planPage, refusal, repositoryList, say } from '../cards/answers.ts';
-import type { Context } from '../context.ts';
-import type { Message } from '../layout.ts';
-import type { Caller, Reaction } from './incoming.ts';
+import { listAgents, listPhases, prepareFix, prepareRecovery } from '../../workflows/index.ts';
+import type { PlanTarget } from '../blocks/actions.ts';
+import type { Message } from '../blocks/layout.ts';
+import { agentList, planPage, refusal, repositoryList, say, sayEvent } from '../cards/ephemeral.ts';
+import type { Context } from '../client/context.ts';
+import type { Caller, HandlerResult } from './inbox.ts';
 
-type Wanted = Partial<Place>;
+type Wanted = Partial<PlanTarget>;
 
 const namesIn = ({ engine }: Context) => [...engine.settings.repositories.keys()];
 
@@ -24,8 +22,8 @@ export async function inRepository(
   context: Context,
   { channel }: Caller,
   { repo: named, plan, base }: Wanted,
-  act: (place: Place) => Promise<Reaction>,
-): Promise<Reaction> {
+  act: (target: PlanTarget) => Promise<HandlerResult>,
+): Promise<HandlerResult> {
   const { engine, settings } = context;
   const names = namesIn(context);
   const wanted = named ?? (await channelRepository(engine.store.db, channel)) ?? settings.channels?.get(channel);
@@ -38,53 +36,57 @@ export async function inRepository(
 }
 
 /** Slack takes one new message a second in a channel. Behind this many, a person would think the command lost. */
-const FAR_OFF_CARDS = 5;
+const LONG_QUEUE_CARDS = 5;
 
 /** What else is stored with a new run, and what its requester is told. */
-type Opening = (tx: Tx, id: string) => Promise<Message>;
+type OnOpen = (tx: Tx, id: string) => Promise<Message>;
 
-function opened({ channel }: Caller, prepared: Prepared, place: Place, also?: Opening): Reaction {
-  if (!prepared.ok) return refusal(prepared, place);
+function opened({ channel }: Caller, prepared: Prepared, target: PlanTarget, also?: OnOpen): HandlerResult {
+  if (!prepared.ok) return refusal(prepared.reason, target);
   return async (tx) => {
     await prepared.insert(tx);
-    const ahead = (await countCardsToCome(tx.db, channel)) - 1;
+    const ahead = (await countUnpostedCards(tx.db, channel)) - 1;
     const answer = await also?.(tx, prepared.id);
-    if (ahead < FAR_OFF_CARDS) return answer;
+    if (ahead < LONG_QUEUE_CARDS) return answer;
     return say(`Run ${prepared.id} is open. ${ahead} cards are ahead of its own, and Slack takes one a second.`);
   };
 }
 
-const by = ({ channel, person }: Caller, { repo }: Place) => ({ channel, requester: person, repository: repo });
+const by = ({ channel, person }: Caller, { repo }: PlanTarget) => ({ channel, requester: person, repository: repo });
 
-export const startRun = (context: Context, caller: Caller, request: Request, repo?: string, also?: Opening) =>
-  inRepository(context, caller, { ...request, repo }, async (place) =>
-    opened(caller, await prepareRun(context.engine, by(caller, place), request), place, also),
+export const startRun = (context: Context, caller: Caller, request: RunRequest, repo?: string, also?: OnOpen) =>
+  inRepository(context, caller, { ...request, repo }, async (target) =>
+    opened(caller, await prepareRun(context.engine, by(caller, target), request), target, also),
   );
 
-export async function startFix({ engine }: Context, { channel, person }: Caller, finding: string): Promise<Reaction> {
+export async function startFix(
+  { engine }: Context,
+  { channel, person }: Caller,
+  finding: string,
+): Promise<HandlerResult> {
   const fix = await prepareFix(engine, { channel, requester: person }, finding);
-  if (!fix.ok) return say(fix.reason);
+  if (!fix.ok) return sayEvent(fix.reason);
   return async (tx) => {
     const late = await fix.start(tx);
-    return late ? say(late) : undefined;
+    return late ? sayEvent(late) : undefined;
   };
 }
 
 export const recoverRun = (context: Context, caller: Caller, id: string) =>
-  inRepository(context, caller, {}, async (place) =>
-    opened(caller, await prepareRecovery(context.engine, by(caller, place), id), place),
+  inRepository(context, caller, {}, async (target) =>
+    opened(caller, await prepareRecovery(context.engine, by(caller, target), id), target),
   );
 
 export const showPlan = (context: Context, caller: Caller, wanted: Wanted, page: number) =>
-  inRepository(context, caller, wanted, async (place) => {
-    const found = await listPhases(context.engine, place.repo, place);
-    return found.ok ? planPage(found, place, page) : refusal(found, place);
+  inRepository(context, caller, wanted, async (target) => {
+    const found = await listPhases(context.engine, target.repo, target);
+    return found.ok ? planPage(found, target, page) : refusal(found.reason, target);
   });
 
 export const showAgents = (context: Context, caller: Caller, repo?: string) =>
-  inRepository(context, caller, { repo }, async (place) => {
-    const found = await listAgents(context.engine, place.repo);
-    return found.ok ? agentList(found, place.repo) : refusal(found, place);
+  inRepository(context, caller, { repo }, async (target) => {
+    const found = await listAgents(context.engine, target.repo);
+    return found.ok ? agentList(found, target.repo) : refusal(found.reason, target);
   });
 
 export const chooseRepository = (context: Context, caller: Caller, named?: string) =>

@@ -1,12 +1,14 @@
 // The form behind the bare command and the message shortcut.
+
 import type { types, ViewOutput } from '@slack/bolt';
+import type { RunRequest } from '../../domain/request.ts';
+import { note, plainText } from '../blocks/layout.ts';
+import { md } from '../blocks/text.ts';
 import { FIELD, form, input } from '../cards/modals.ts';
-import type { Context } from '../context.ts';
-import { note, plainText } from '../layout.ts';
-import { md } from '../text.ts';
+import type { Context } from '../client/context.ts';
 import { openModal } from './checkpoints.ts';
-import type { Task } from './conversation.ts';
-import type { Caller, Reaction } from './incoming.ts';
+import type { Caller, HandlerResult } from './inbox.ts';
+import type { TaskRequest } from './inbox-item.ts';
 import { DEFAULT_WORKERS, MAX_WORKERS } from './parse.ts';
 import { inRepository } from './repositories.ts';
 
@@ -29,10 +31,11 @@ function taskModal(channel: string, repositories: string[], thread: string | und
   return form('Hand over work', 'Propose', { form: 'task', channel, thread }, [
     ...(thread ? note(md`The message, its thread and their files go with it, as inputs.`) : []),
     select('kind', 'Kind of work', [
-      ['run', 'A task, to plan, work and verify'],
+      ['run', 'A task, to plan, implement and verify'],
       ['dispatch', 'A phase of the plan'],
+      ['ask', 'A question about the code'],
     ]),
-    input('goal', 'Task or phase', '', {
+    input('goal', 'Task, phase or question', '', {
       multiline: true,
       hint: 'For a phase: its id, words of its title, or next. Nothing starts before its card is approved.',
     }),
@@ -49,21 +52,28 @@ function taskModal(channel: string, repositories: string[], thread: string | und
   ]);
 }
 
-export const openTaskForm = (context: Context, caller: Caller, triggerId: string, thread?: string): Promise<Reaction> =>
+export const openTaskForm = (
+  context: Context,
+  caller: Caller,
+  triggerId: string,
+  thread?: string,
+): Promise<HandlerResult> =>
   inRepository(context, caller, {}, ({ repo }) => {
     const repositories = new Set([repo, ...context.engine.settings.repositories.keys()]);
     return openModal(context, triggerId, taskModal(caller.channel, [...repositories], thread));
   });
 
 /** `field` gives a text as it was typed. */
-export function taskIn({ state }: ViewOutput, field: (id: string) => string, thread: string | undefined): Task {
+export function taskIn({ state }: ViewOutput, field: (id: string) => string, thread: string | undefined): TaskRequest {
   const chosen = (id: string) => state.values[id]?.[FIELD]?.selected_option?.value;
   const shared = { base: field('base') || undefined, autoApprove: chosen('review') === 'auto' };
+  const requests: Record<string, RunRequest> = {
+    dispatch: { ...shared, kind: 'dispatch', query: field('goal') },
+    ask: { ...shared, kind: 'ask', question: field('goal'), autoApprove: false },
+  };
+  const run = { ...shared, kind: 'run' as const, task: field('goal'), workers: Number(chosen('workers')) };
   return {
-    request:
-      chosen('kind') === 'dispatch'
-        ? { ...shared, kind: 'dispatch', query: field('goal') }
-        : { ...shared, kind: 'run', task: field('goal'), workers: Number(chosen('workers')) },
+    request: requests[chosen('kind') ?? ''] ?? run,
     repo: chosen('repo'),
     thread: thread ? { ts: thread } : undefined,
     files: [],

@@ -1,33 +1,36 @@
-import { CARD_KEY, getPost, markPost, type Post, postOnce, touchCard, unsentPosts } from '../../store/posts.ts';
+import { asProse } from '../../domain/event.ts';
+import { type Post, postKey } from '../../domain/post.ts';
+import { getPost, markPost, postOnce, redrawCard, unsentPosts } from '../../store/posts.ts';
 import type { Handler } from '../../store/queue.ts';
-import { rateLimitMs } from '../api.ts';
-import type { Context } from '../context.ts';
-import type { Message } from '../layout.ts';
-import { LIMITS } from '../limits.ts';
-import { draw } from './draw.ts';
-import { Pace } from './pace.ts';
+import type { Message } from '../blocks/layout.ts';
+import { LIMITS } from '../blocks/limits.ts';
+import { rateLimitMs } from '../client/api.ts';
+import type { Context } from '../client/context.ts';
+import { RateLimiter } from './rate-limiter.ts';
+import { render } from './render.ts';
 import { sendFile, sendMessage } from './send.ts';
 
 export const DELIVER_CONCURRENCY = 8;
 
-/** How often a card that shows a running time is drawn again. */
+/** How often a card that shows a running time is rendered again. */
 const TICK_MS = 15_000;
 
 /** Up to this many, posts go out in the order they were written. Past it, checkpoints jump the queue. */
 const SHORT_QUEUE = 4;
 
 /** A channel gives way to the others after this many posts. */
-const POSTS_A_TURN = 10;
+const POSTS_PER_TURN = 10;
 
 /** What tells an edit that people wait for from one that only shows progress. */
-const gistOf = ({ text, blocks }: Message) => JSON.stringify([text, blocks.filter(({ type }) => type === 'actions')]);
+const signatureOf = ({ text, blocks }: Message) =>
+  JSON.stringify([text, blocks.filter(({ type }) => type === 'actions')]);
 
 type Deliverer = { handler: Handler; reopen(channel: string): void; stop(): void };
 
 /** The `deliver` job: brings a channel's messages up to date with the store. */
 export function createDeliverer(context: Context): Deliverer {
   const { store, log } = context.engine;
-  const pace = new Pace(context.settings.rateFactor);
+  const limiter = new RateLimiter(context.settings.rateFactor);
   const ticks = new Map<string, NodeJS.Timeout>();
   const again = (channel: string, delayMs?: number) =>
     store.transaction(async (tx) => tx.enqueue('deliver', channel, delayMs));
@@ -37,7 +40,7 @@ export function createDeliverer(context: Context): Deliverer {
     clearTimeout(ticks.get(id));
     ticks.delete(id);
     if (!ticking) return;
-    const touch = () => store.transaction((tx) => touchCard(tx, { id, channel }, 'progress')).catch(warn);
+    const touch = () => store.transaction((tx) => redrawCard(tx, { id, channel }, 'progress')).catch(warn);
     ticks.set(id, setTimeout(touch, TICK_MS).unref());
   }
 
@@ -46,38 +49,38 @@ export function createDeliverer(context: Context): Deliverer {
       if (!urgent) return 2;
       return kind === 'card' || (kind === 'checkpoint' && posts.length > SHORT_QUEUE) ? 0 : 1;
     };
-    return posts.toSorted((a, b) => rank(a) - rank(b) || pace.lastSentAt(a) - pace.lastSentAt(b));
+    return posts.toSorted((a, b) => rank(a) - rank(b) || limiter.lastSentAt(a) - limiter.lastSentAt(b));
   }
 
   /** Undefined once it is sent, else the time to come back. */
   async function send(post: Post): Promise<number | undefined> {
     const { content } = post;
-    const dueAt = Math.max(pace.heldUntil(post), post.urgent ? 0 : pace.turnAt(post));
+    const dueAt = Math.max(limiter.blockedUntil(post), post.urgent ? 0 : limiter.turnAt(post));
     if (dueAt > Date.now()) return dueAt;
     if (await context.access.isExposed(post.channel)) {
       throw new Error('The channel has been shared with another organisation. Unshare it, or list it in team.yml.');
     }
-    const threadTs = content.kind === 'card' ? undefined : (await getPost(store.db, post.runId, CARD_KEY))?.ts;
+    const threadTs = content.kind === 'card' ? undefined : (await getPost(store.db, post.runId, postKey.card))?.ts;
     // Its card is among the unsent too, and sets the time.
     if (content.kind !== 'card' && !threadTs) return Number.POSITIVE_INFINITY;
     if (content.kind === 'file') {
       await sendFile(context, post, content, threadTs ?? '');
-      return void pace.sent(post, '');
+      return void limiter.sent(post, '');
     }
     // Slack does not document this limit, so where it turns out lower, more goes into a file.
-    const room = LIMITS.messageText / (pace.lastRefusal(post) === 'msg_blocks_too_long' ? 3 : 1);
-    const drawn = await draw(store.db, post, content, { settings: context.settings, room });
-    if (!drawn) return void (await markPost(store.db, post, { sent: post.version }));
-    const gist = gistOf(drawn.message);
-    const turnAt = Math.max(pace.turnAt(post, gist), drawn.notBefore ?? 0);
+    const maxChars = LIMITS.messageText / (limiter.lastRefusal(post) === 'msg_blocks_too_long' ? 3 : 1);
+    const rendered = await render(store.db, post, content, { settings: context.settings, maxChars });
+    if (!rendered) return void (await markPost(store.db, post, { sent: post.version }));
+    const signature = signatureOf(rendered.message);
+    const turnAt = Math.max(limiter.turnAt(post, signature), rendered.notBefore ?? 0);
     if (turnAt > Date.now()) return turnAt;
-    for (const { key, ...file } of drawn.overflows) {
+    for (const { key, title, ...file } of rendered.overflows) {
       const run = { id: post.runId, channel: post.channel };
-      await store.transaction((tx) => postOnce(tx, run, key, { kind: 'file', ...file }));
+      await store.transaction((tx) => postOnce(tx, run, key, { kind: 'file', title: asProse(title), ...file }));
     }
-    await sendMessage(context, post, drawn.message, threadTs);
-    if (content.kind === 'card') tick(post, drawn.ticking);
-    return void pace.sent(post, gist);
+    await sendMessage(context, post, rendered.message, threadTs);
+    if (content.kind === 'card') tick(post, rendered.ticking);
+    return void limiter.sent(post, signature);
   }
 
   /** Sends the first post that can go. Undefined when one went, else the time at which one can. */
@@ -86,10 +89,10 @@ export function createDeliverer(context: Context): Deliverer {
     for (const post of inOrder(await unsentPosts(store.db, channel))) {
       if (signal.aborted) break;
       const at = await send(post).catch((err: unknown) => {
-        pace.failed(post, err);
+        limiter.failed(post, err);
         const level = rateLimitMs(err) === undefined ? 'warn' : 'debug';
         log[level]({ err, run: post.runId, post: post.key, channel }, 'A post did not go out and will be tried again');
-        return pace.heldUntil(post);
+        return limiter.blockedUntil(post);
       });
       if (at === undefined) return undefined;
       soonest = Math.min(soonest, at);
@@ -99,7 +102,7 @@ export function createDeliverer(context: Context): Deliverer {
 
   return {
     async handler(channel, signal) {
-      for (let sent = 0; sent < POSTS_A_TURN; sent++) {
+      for (let sent = 0; sent < POSTS_PER_TURN; sent++) {
         const at = await sendNext(channel, signal);
         if (at === undefined) continue;
         // The jitter gives every channel its share of the edits.
@@ -109,7 +112,7 @@ export function createDeliverer(context: Context): Deliverer {
       await again(channel);
     },
     reopen(channel) {
-      if (pace.reopen(channel)) again(channel).catch(warn);
+      if (limiter.reopen(channel)) again(channel).catch(warn);
     },
     stop: () => ticks.forEach(clearTimeout),
   };

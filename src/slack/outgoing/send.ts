@@ -1,13 +1,15 @@
-// One post, sent once. An attempt is noted first, so that after a doubt the post is looked for before it is repeated.
+// One post, sent once. An attempt is noted first, so that if its outcome is unknown the post is looked for before it is repeated.
+
 import { createHash } from 'node:crypto';
-import { postCheckpointAgain } from '../../store/checkpoint-posts.ts';
+import type { Post, PostContent } from '../../domain/post.ts';
 import { checkpointsOf } from '../../store/checkpoints.ts';
-import { adoptMessage, beginAttempt, type Content, markPost, type Post, postAt, touchCard } from '../../store/posts.ts';
-import { messagesSince, type Posted, rateLimitMs, refusalCode } from '../api.ts';
-import type { Context } from '../context.ts';
-import type { Message } from '../layout.ts';
-import { LIMITS } from '../limits.ts';
-import { brief } from '../text.ts';
+import { adoptMessage, beginAttempt, markPost, postAt, redrawCard, repostCheckpoint } from '../../store/posts.ts';
+import type { Message } from '../blocks/layout.ts';
+import { LIMITS } from '../blocks/limits.ts';
+import { brief } from '../blocks/text.ts';
+import { messagesSince, rateLimitMs, refusalCode, type SlackMessage } from '../client/api.ts';
+import type { Context } from '../client/context.ts';
+import { describe } from '../wording/describe.ts';
 
 const EVENT_TYPE = 'team_dispatch_post';
 
@@ -27,7 +29,7 @@ async function attempt<T>({ engine }: Context, post: Post, call: () => Promise<T
 }
 
 /** What the bot has said there since an attempt whose outcome is unknown. */
-async function* sinceAttempt({ client, self }: Context, post: Post, threadTs?: string): AsyncGenerator<Posted> {
+async function* sinceAttempt({ client, self }: Context, post: Post, threadTs?: string): AsyncGenerator<SlackMessage> {
   if (!post.attemptedAt) return;
   for await (const message of messagesSince(client, post.channel, threadTs, post.attemptedAt)) {
     if (message.user === self.userId || message.bot_id === self.botId) yield message;
@@ -39,9 +41,9 @@ async function onDeleted({ engine }: Context, post: Post): Promise<void> {
   await engine.store.transaction(async (tx) => {
     if (post.content.kind !== 'card') return markPost(tx.db, post, { sent: post.version });
     await markPost(tx.db, post, { ts: null, attempted_at: null });
-    await touchCard(tx, { id: post.runId, channel: post.channel }, 'urgent');
+    await redrawCard(tx, { id: post.runId, channel: post.channel }, 'urgent');
     for (const checkpoint of await checkpointsOf(tx.db, post.runId)) {
-      if (checkpoint.status === 'open') await postCheckpointAgain(tx, checkpoint);
+      if (checkpoint.status === 'open') await repostCheckpoint(tx, checkpoint);
     }
   });
 }
@@ -70,7 +72,7 @@ export async function sendMessage(context: Context, post: Post, message: Message
     client.chat.postMessage({ ...content, thread_ts: threadTs, metadata, unfurl_links: false, unfurl_media: false }),
   );
   if (!sent?.ts || (await adoptMessage(db, post, { ts: sent.ts, sent: post.version }))) return;
-  // This process stood still in mid-call, and another has posted in its place.
+  // This process froze during the call, and another has posted in its place.
   await client.chat.delete({ channel: post.channel, ts: sent.ts });
 }
 
@@ -78,7 +80,7 @@ export async function sendMessage(context: Context, post: Post, message: Message
 export async function sendFile(
   context: Context,
   post: Post,
-  file: Extract<Content, { kind: 'file' }>,
+  file: Extract<PostContent, { kind: 'file' }>,
   threadTs: string,
 ) {
   const { client, engine } = context;
@@ -91,7 +93,7 @@ export async function sendFile(
       if (id && name === filename && !(await postAt(db, post.channel, id))) return done(id);
     }
   }
-  const upload = { filename, title: brief(file.title, LIMITS.fileTitle).mrkdwn || filename };
+  const upload = { filename, title: brief(describe(file.title), LIMITS.fileTitle).mrkdwn || filename };
   const sent = await attempt(context, post, () =>
     client.filesUploadV2({ ...upload, channel_id: post.channel, thread_ts: threadTs, content: file.text || '\n' }),
   );

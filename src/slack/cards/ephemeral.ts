@@ -1,40 +1,47 @@
-// What only the person who asked sees.
-import type { listAgents, listPhases } from '../../runs/commands/browse.ts';
-import type { Refused } from '../../runs/commands/draft.ts';
-import type { Run } from '../../store/runs.ts';
-import type { Button, Place } from '../actions.ts';
-import { buttonRow, fit, type Message, message, note, type Part } from '../layout.ts';
-import { LIMITS } from '../limits.ts';
-import { brief, code, join, listed, md, type Text, when } from '../text.ts';
+// Ephemeral messages: what only the person who asked sees.
+
+import type { Problem, RunEvent } from '../../domain/event.ts';
+import { type Run, requesterOf } from '../../domain/run.ts';
+import type { listAgents, listPhases } from '../../workflows/index.ts';
+import type { Button, PlanTarget } from '../blocks/actions.ts';
+import { buttonRow, fit, type Message, message, note, type Part } from '../blocks/layout.ts';
+import { LIMITS } from '../blocks/limits.ts';
+import { brief, code, join, md, type Text, titledList, when } from '../blocks/text.ts';
+import { describe } from '../wording/describe.ts';
 import { STATUS_ICONS } from './result.ts';
-import { type Listed, statusInList } from './run.ts';
+import { statusInList } from './run.ts';
+import type { RunListItem } from './view.ts';
 
 type Found<List extends (...args: never[]) => unknown> = Extract<Awaited<ReturnType<List>>, { ok: true }>;
 
 const PHASE_ICONS = { ...STATUS_ICONS, open: '▫️', running: '🔄', waiting: '✋' };
 
-function answer(summary: Text, parts: (Part | false)[], buttons: (Button | false)[] = []): Message {
+function ephemeral(summary: Text, parts: (Part | false)[], buttons: (Button | false)[] = []): Message {
   const { blocks, whole } = fit(parts, LIMITS.messageText - 1000);
   return message(md`${summary}`, blocks, whole ? note(md`✂️ Shortened to fit.`) : [], buttonRow(buttons));
 }
 
-export const say = (text: Text): Message => answer(text, [md`${text}`]);
+export const say = (text: Text): Message => ephemeral(text, [md`${text}`]);
 
-export function refusal({ reason, phases = [], noPlan }: Refused, place: Place): Message {
+export const sayEvent = (event: RunEvent): Message => say(describe(event));
+
+export function refusal(problem: Problem, target: PlanTarget): Message {
+  const reason = describe(problem);
+  const phases = problem.kind === 'unknown-phase' ? problem.phases : [];
   const rows = phases.map(({ id, title, line }) => md`*${brief(id, 40)}* ${brief(title, 100)} (line ${line})`);
-  const draft: Button = { label: 'Draft a plan', action: { do: 'draft-plan', ...place }, style: 'primary' };
-  return answer(reason, [md`${reason}`, listed('Phases', rows)], [!!noPlan && draft]);
+  const draft: Button = { label: 'Draft a plan', action: { do: 'draft-plan', ...target }, style: 'primary' };
+  return ephemeral(reason, [md`${reason}`, titledList('Phases', rows)], [problem.kind === 'no-plan' && draft]);
 }
 
-export function planPage({ planPath, phases }: Found<typeof listPhases>, place: Place, wanted: number): Message {
-  const pages = Math.max(1, Math.ceil(phases.length / LIMITS.rowsAPage));
+export function planPage({ planPath, phases }: Found<typeof listPhases>, target: PlanTarget, wanted: number): Message {
+  const pages = Math.max(1, Math.ceil(phases.length / LIMITS.rowsPerPage));
   const page = Math.min(Math.max(wanted, 1), pages);
   const done = phases.filter(({ state }) => state === 'complete').length;
   const head = join(
     [md`${code(planPath)}: ${done} of ${phases.length} phases complete`, pages > 1 && `page ${page} of ${pages}`],
     ' · ',
   );
-  const rows = phases.slice((page - 1) * LIMITS.rowsAPage, page * LIMITS.rowsAPage).map(
+  const rows = phases.slice((page - 1) * LIMITS.rowsPerPage, page * LIMITS.rowsPerPage).map(
     ({ id, title, state, runId, doubtful }): Part => ({
       row: join(
         [
@@ -43,11 +50,11 @@ export function planPage({ planPath, phases }: Found<typeof listPhases>, place: 
         ],
         ' ',
       ),
-      button: { label: 'Dispatch', action: { do: 'dispatch', ...place, phase: id } },
+      button: { label: 'Dispatch', action: { do: 'dispatch', ...target, phase: id } },
     }),
   );
-  const turn = (label: string, to: number): Button => ({ label, action: { do: 'plan', ...place, page: to } });
-  return answer(
+  const turn = (label: string, to: number): Button => ({ label, action: { do: 'plan', ...target, page: to } });
+  return ephemeral(
     head,
     [head, ...rows],
     [page > 1 && turn('Previous', page - 1), page < pages && turn('Next', page + 1)],
@@ -59,24 +66,27 @@ export function agentList({ agents, broken }: Found<typeof listAgents>, reposito
     join([md`${code(name)} (${brief(model, 40)}, ${brief(source, 100)})`, brief(description, 160)], ' '),
   );
   const faults = broken.map(({ path, reason }) => md`${code(path)}: ${brief(reason, 300)}`);
-  return answer(`The agents of ${repository}`, [listed('Broken agent files', faults), listed('Agents', rows)]);
+  return ephemeral(`The agents of ${repository}`, [
+    titledList('Broken agent files', faults),
+    titledList('Agents', rows),
+  ]);
 }
 
-export function runList(question: string, runs: Listed[], buttonFor: (run: Run) => Button): Message {
-  const rows = runs.slice(0, LIMITS.rowsAPage).map((one): Part => {
+export function runList(question: string, runs: RunListItem[], buttonFor: (run: Run) => Button): Message {
+  const rows = runs.slice(0, LIMITS.rowsPerPage).map((one): Part => {
     const { run } = one;
     const { icon, label } = statusInList(one);
-    const about = join([code(run.id), label, brief(run.origin.requester.name, 40), when(run.createdAt)], ' · ');
+    const about = join([code(run.id), label, brief(requesterOf(run).name, 40), when(run.createdAt)], ' · ');
     return { row: md`${icon} *${brief(run.origin.title, 150)}*\n${about}`, button: buttonFor(run) };
   });
   const more = runs.length > rows.length && { note: md`These are the newest. For an older one, give its id.` };
-  return answer(question, [md`${question}`, ...rows, more]);
+  return ephemeral(question, [md`${question}`, ...rows, more]);
 }
 
 export function repositoryList(names: string[], current: string, command: string): Message {
   const head = md`This channel works on ${code(current)}.`;
   const others = names.filter((name) => name !== current).map(code);
-  return answer(head, [head, listed(`Switch with ${command} repo NAME`, others)]);
+  return ephemeral(head, [head, titledList(`Switch with ${command} repo NAME`, others)]);
 }
 
 const USAGE = {
@@ -86,23 +96,25 @@ const USAGE = {
   ],
   run: [
     '[N:AGENT] <task> [--workers N] [--auto-approve] [--base BRANCH] [--repo NAME]',
-    'Plans a task, works it in parallel, verifies and fixes it',
+    'Plans a task, runs it in parallel, verifies and fixes it',
   ],
+  ask: ['<question> [--base BRANCH] [--repo NAME]', 'One agent answers a question about the code, and changes nothing'],
   plan: ['[--plan PATH] [--base BRANCH] [--repo NAME]', 'The phases and their state'],
-  status: ['[run]', 'Where a run stands'],
+  status: ['[run]', "A run's status"],
   cancel: ['[run] [--discard]', 'Stops a run, and keeps its work unless you discard it'],
-  resume: ['[run]', 'Goes on with a cancelled run'],
+  resume: ['[run]', 'Continues a cancelled run'],
   repo: ['[name]', "Shows or sets this channel's repository"],
   agents: ['[--repo NAME]', 'The agents that you can name'],
   help: ['', 'This list'],
 } as const;
 
+export const COMMAND_NAMES = Object.keys(USAGE) as (keyof typeof USAGE)[];
+
 export const usageOf = (command: string, name: keyof typeof USAGE) => code(`${command} ${name} ${USAGE[name][0]}`);
 
 export function help(command: string): Message {
-  const names = Object.keys(USAGE) as (keyof typeof USAGE)[];
-  const rows = names.map((name) => join([usageOf(command, name), USAGE[name][1]]));
+  const rows = COMMAND_NAMES.map((name) => join([usageOf(command, name), USAGE[name][1]]));
   const talk = md`${code(command)} alone opens a form. Mention me in any thread to start a run from it, or in a run's thread to steer it.`;
   const rule = md`No agent starts and no code is pushed before an approval. Answer questions in the run's thread.`;
-  return answer(`How to use ${command}`, [join(rows, '\n\n'), talk, { note: rule }]);
+  return ephemeral(`How to use ${command}`, [join(rows, '\n\n'), talk, { note: rule }]);
 }

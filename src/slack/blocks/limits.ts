@@ -10,5 +10,5 @@ export const LIMITS = {
   inputText: 3000,
   fileTitle: 200,
   /** A list with a block for each row, among a message's 50 blocks. */
-  rowsAPage: 20,
+  rowsPerPage: 20,
 } as const;

@@ -14,7 +14,7 @@ function unmark(target: string, label: string | undefined): string {
 }
 
 /** Undoes Slack's escapes and links, and the keyboard's curly quotes and `—` for `--`. */
-export function asTyped(text: string): string {
+export function decodeSlackText(text: string): string {
   return text
     .replace(/<([^<>|]+)(?:\|([^<>]*))?>/g, (_, target: string, label?: string) => unmark(target, label))
     .replace(/&(?:lt|gt|amp);/g, (entity) => ENTITIES[entity] ?? entity)
@@ -33,5 +33,5 @@ export function answerIn(reply: string, botUserId: string): string | undefined {
   const rest = reply.replace(mentionOf(botUserId), '');
   const opensWithName = /^\s*(?:(?:hey|hi|cc|fyi|thanks)\W{1,3})?<(?:@|!subteam|!here|!channel|!everyone)/i.test(rest);
   const asksSomeone = /<(?:@|!subteam)/.test(rest) && rest.includes('?');
-  return rest === reply && (opensWithName || asksSomeone) ? undefined : asTyped(rest).trim();
+  return rest === reply && (opensWithName || asksSomeone) ? undefined : decodeSlackText(rest).trim();
 }

@@ -1,4 +1,4 @@
-import type { Engine } from '../runs/engine.ts';
+import type { Engine } from '../../engine/workflow.ts';
 import type { Access } from './access.ts';
 import type { Client } from './api.ts';
 import type { SlackSettings } from './settings.ts';

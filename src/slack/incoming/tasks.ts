@@ -1,40 +1,34 @@
 // Starting a run from a mention, the message shortcut or the form, with the thread and its files as inputs.
+
+import { addSteering } from '../../engine/commands/steer.ts';
 import { shorten } from '../../plan/format.ts';
-import { sizeOf } from '../../runs/thread/attachments.ts';
-import { addRemark } from '../../runs/thread/remarks.ts';
-import type { Request } from '../../store/runs.ts';
-import { messagesSince, type Posted, refusalCode } from '../api.ts';
-import { say } from '../cards/answers.ts';
-import type { Context } from '../context.ts';
-import { fetchFiles, fileSchema, type SharedFile, withoutFile } from './files.ts';
-import type { Caller, Reaction } from './incoming.ts';
-import { type Command, parseCommand } from './parse.ts';
+import { say } from '../cards/ephemeral.ts';
+import { messagesSince, refusalCode, type SlackMessage } from '../client/api.ts';
+import type { Context } from '../client/context.ts';
+import { formatBytes } from '../wording/phrases.ts';
+import { fetchFiles, withoutFile } from './files.ts';
+import type { Caller, HandlerResult } from './inbox.ts';
+import { type Command, sharedFileSchema, type TaskRequest } from './inbox-item.ts';
+import { parseCommand } from './parse.ts';
 import { startRun } from './repositories.ts';
-import { asTyped } from './typed.ts';
+import { decodeSlackText } from './slack-text.ts';
 
 const MAX_MESSAGES = 1000;
 const MAX_MESSAGE_CHARS = 10_000;
 const MAX_THREAD_CHARS = 40_000;
 const MAX_LISTED_FILES = 30;
 
-export type Task = {
-  request: Request;
-  repo?: string;
-  /** The thread to read, up to the message that asked. */
-  thread?: { ts: string; before?: string };
-  files: SharedFile[];
-};
-
-/** A mention is a task, unless it is plainly one of the commands. */
+/** A mention is a task, unless it is plainly one of the commands. "ask …" is one only with a question mark. */
 export function commandIn(text: string): Command {
-  const plain = /^(?:(?:help|status|plan|agents|repo)?$|dispatch (?:phase|\d|next\b|all\b))/i.test(text);
+  const plain =
+    /^(?:(?:help|status|plan|agents|repo)?$|dispatch (?:phase|\d|next\b|all\b)|ask\s.*\?(?:\s+--\S.*)?$)/is.test(text);
   return parseCommand(plain ? text : `run ${text}`);
 }
 
 /** Undefined when the thread is too long to read. */
-async function readThread({ client }: Context, channel: string, { ts, before }: NonNullable<Task['thread']>) {
+async function readThread({ client }: Context, channel: string, { ts, before }: NonNullable<TaskRequest['thread']>) {
   // The parent leads every page.
-  const messages = new Map<string, Posted>();
+  const messages = new Map<string, SlackMessage>();
   for await (const message of messagesSince(client, channel, ts)) {
     if (before && Number(message.ts) >= Number(before)) break;
     if (messages.set(message.ts ?? '', message).size > MAX_MESSAGES) return undefined;
@@ -43,9 +37,9 @@ async function readThread({ client }: Context, channel: string, { ts, before }: 
 }
 
 /** Alerts from other apps keep their words in attachments. */
-function wordsOf({ text, attachments = [] }: Posted): string {
+function wordsOf({ text, attachments = [] }: SlackMessage): string {
   const more = attachments.flatMap(({ title, text, fallback }) => (title || text ? [title, text] : [fallback]));
-  return shorten(asTyped([text, ...more].filter(Boolean).join('\n')), MAX_MESSAGE_CHARS);
+  return shorten(decodeSlackText([text, ...more].filter(Boolean).join('\n')), MAX_MESSAGE_CHARS);
 }
 
 async function authorOf({ client }: Context, id: string): Promise<string> {
@@ -56,7 +50,7 @@ async function authorOf({ client }: Context, id: string): Promise<string> {
 }
 
 /** The first message, and as many of the last as fit. Further lines are indented, so none passes for another author's. */
-async function threadText(context: Context, messages: Posted[]): Promise<string> {
+async function threadText(context: Context, messages: SlackMessage[]): Promise<string> {
   const said = messages.map((message) => ({ message, words: wordsOf(message) })).filter(({ words }) => words);
   let chars = said.reduce((sum, { words }) => sum + words.length, 0);
   let dropped = 0;
@@ -72,16 +66,16 @@ async function threadText(context: Context, messages: Posted[]): Promise<string>
   return context.engine.settings.redact(lines.join('\n'));
 }
 
-export async function startTask(context: Context, caller: Caller, task: Task): Promise<Reaction> {
+export async function startTask(context: Context, caller: Caller, task: TaskRequest): Promise<HandlerResult> {
   const messages = task.thread ? await readThread(context, caller.channel, task.thread) : [];
   if (!messages) return say(`I read threads of up to ${MAX_MESSAGES} messages. Sum this one up in a new message.`);
-  const inThread = messages.flatMap(({ files = [] }) => files.map((file) => fileSchema.parse(file)));
+  const inThread = messages.flatMap(({ files = [] }) => files.map((file) => sharedFileSchema.parse(file)));
   const { attachments, leftOut } = await fetchFiles(context, [...task.files, ...inThread]);
   const missed = leftOut.find(({ file }) => task.files.includes(file));
   if (missed) return say(withoutFile(missed));
 
   const files = [
-    ...attachments.map(({ file }) => `${file.name} (${file.kind}, ${sizeOf(file.bytes)})`),
+    ...attachments.map(({ file }) => `${file.name} (${file.kind}, ${formatBytes(file.bytes)})`),
     ...leftOut.slice(0, MAX_LISTED_FILES).map(({ file, why }) => `${file.name} is left out, as ${why}`),
   ];
   const notes = [
@@ -90,7 +84,7 @@ export async function startTask(context: Context, caller: Caller, task: Task): P
   ].filter(({ text }) => text);
 
   return startRun(context, caller, { ...task.request, notes }, task.repo, async (tx, id) => {
-    if (attachments.length > 0) await addRemark(tx, id, { by: caller.person, text: '', attachments });
+    if (attachments.length > 0) await addSteering(tx, id, { by: caller.person, text: '', attachments });
     return say(`Run ${id} is proposed. Its card is in the channel, and waits for an approval.`);
   });
 }

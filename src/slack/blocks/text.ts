@@ -2,7 +2,7 @@ import prettyMs from 'pretty-ms';
 import { LIMITS } from './limits.ts';
 
 /** Text that is safe to send: only this file makes one. `plain` says the same, unescaped, for a file. */
-class Safe {
+class SafeText {
   readonly #mrkdwn: string;
   readonly plain: string;
 
@@ -16,86 +16,95 @@ class Safe {
   }
 }
 
-export type { Safe };
+export type { SafeText };
 
 /** A bare string is never trusted. */
-export type Text = Safe | string | number;
+export type Text = SafeText | string | number;
 type Optional = Text | false | undefined;
 
 const ZERO_WIDTH = '\u200b';
 
 /** Control characters, halves of an emoji, and the marks that make text read in another order than it runs. */
-const UNSEEN = /(?![\n\t])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
+const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
 
-function safe(text: Text): Safe {
-  if (text instanceof Safe) return text;
+function safe(text: Text): SafeText {
+  if (text instanceof SafeText) return text;
   const plain = String(text);
   const mrkdwn = plain
     .replaceAll('\r\n', '\n')
-    .replace(UNSEEN, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`)
+    .replace(INVISIBLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`)
     .replaceAll('&', '&amp;')
     .replaceAll('<', '&lt;')
     .replaceAll('>', '&gt;')
     // So that no text opens or closes a code block.
     .replace(/`(?=``)/g, `$&${ZERO_WIDTH}`);
-  return new Safe(mrkdwn, plain);
+  return new SafeText(mrkdwn, plain);
 }
 
 /** The template is mrkdwn; what goes into it is escaped. */
-export function md(template: TemplateStringsArray, ...values: Text[]): Safe {
+export function md(template: TemplateStringsArray, ...values: Text[]): SafeText {
   const parts = values.map(safe);
   const fill = (form: 'mrkdwn' | 'plain') => template.map((piece, i) => piece + (parts[i]?.[form] ?? '')).join('');
-  return new Safe(fill('mrkdwn'), fill('plain'));
+  return new SafeText(fill('mrkdwn'), fill('plain'));
 }
 
 /** Leaves out what is absent or empty. */
-export function join(texts: Optional[], separator: '\n' | '\n\n' | ', ' | ' · ' | ' → ' | ' ' = '\n'): Safe {
+export function join(texts: Optional[], separator: '\n' | '\n\n' | ', ' | ' · ' | ' → ' | ' ' = '\n'): SafeText {
   const parts = texts.flatMap((text) => (text === undefined || text === false ? [] : safe(text)));
   const filled = parts.filter((part) => part.plain !== '');
   const fill = (form: 'mrkdwn' | 'plain') => filled.map((part) => part[form]).join(separator);
-  return new Safe(fill('mrkdwn'), fill('plain'));
+  return new SafeText(fill('mrkdwn'), fill('plain'));
 }
 
 /** A text on one line, so that it cannot pass for lines of the bot's own. */
-export const line = (text: string): Safe => new Safe(safe(text.replace(/\s+/g, ' ').trim()).mrkdwn, text);
+export const line = (text: string): SafeText => new SafeText(safe(text.replace(/\s+/g, ' ').trim()).mrkdwn, text);
 
 /** On one line and shortened, for a title. */
-export function brief(text: string, maxChars: number): Safe {
+export function brief(text: string, maxChars: number): SafeText {
   return cut(line(text), maxChars);
 }
 
 /** Slack cannot escape a backtick, so a look-alike stands for it. What must be exact goes into a code block. */
-export const code = (text: string): Safe => new Safe(`\`${line(text.replaceAll('`', 'ˋ')).mrkdwn || ' '}\``, text);
+export const code = (text: string): SafeText =>
+  new SafeText(`\`${line(text.replaceAll('`', 'ˋ')).mrkdwn || ' '}\``, text);
 
 /** Slack takes an underscore for emphasis only at the edge of a word. */
-const UNMARKED = /^(?:[a-z\d./#-]|(?<=[a-z\d])_(?=[a-z\d]))+$/i;
+const WITHOUT_MARKUP = /^(?:[a-z\d./#-]|(?<=[a-z\d])_(?=[a-z\d]))+$/i;
 
 /** A name or path reads better bare. One that Slack could take for markup is set as code. */
-export const named = (text: string): Safe => (UNMARKED.test(text) ? safe(text) : code(text));
+export const named = (text: string): SafeText => (WITHOUT_MARKUP.test(text) ? safe(text) : code(text));
 
-export const names = (texts: readonly string[]): Safe => join(texts.map(named), ', ');
+export const names = (texts: readonly string[]): SafeText => join(texts.map(named), ', ');
 
 /** Someone else's words, set apart from the bot's. */
-export const quote = (text: string): Safe =>
-  text.trim() ? new Safe(safe(text.trim()).mrkdwn.replace(/^/gm, '> '), text) : md``;
+export const quote = (text: string): SafeText =>
+  text.trim() ? new SafeText(safe(text.trim()).mrkdwn.replace(/^/gm, '> '), text) : md``;
 
-export const bullets = (texts: (string | Safe)[]): Safe =>
+/** Slack shows Markdown's bold and headings as typed, so those are converted. Links stay text, and so hide nothing. */
+export function markdown(text: string): SafeText {
+  const converted = safe(text)
+    .mrkdwn.replace(/`[^`\n]*`|\*\*([^*\n]+)\*\*/g, (match, bold?: string) => (bold ? `*${bold}*` : match))
+    .replace(/^#{1,6} +(.+)/gm, (_, heading: string) => `*${heading.replace(/^\*(.*)\*$/, '$1')}*`);
+  return new SafeText(converted, text);
+}
+
+export const bullets = (texts: (string | SafeText)[]): SafeText =>
   join(texts.map((text) => md`• ${typeof text === 'string' ? line(text) : text}`));
 
 /** A heading over its list, or nothing for an empty list. */
-export const listed = (heading: string, texts: (string | Safe)[]): Safe =>
+export const titledList = (heading: string, texts: (string | SafeText)[]): SafeText =>
   texts.length > 0 ? md`*${heading}*\n${bullets(texts)}` : md``;
 
-export const mention = (userId: string): Safe => new Safe(`<@${userId.replace(/\W/g, '')}>`, userId);
+export const mention = (userId: string): SafeText => new SafeText(`<@${userId.replace(/\W/g, '')}>`, userId);
 
 /** In each reader's own time zone. */
-export function when(ms: number): Safe {
+export function when(ms: number): SafeText {
   const utc = `${new Date(ms).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-  return new Safe(`<!date^${Math.floor(ms / 1000)}^{date_short_pretty} {time}|${utc}>`, utc);
+  return new SafeText(`<!date^${Math.floor(ms / 1000)}^{date_short_pretty} {time}|${utc}>`, utc);
 }
 
 /** Only for an address that Slack itself gave, or that the bot made from the operator's settings. */
-export const trustedLink = (url: string, label: string): Safe => md`<${url}|${label}>`;
+export const trustedLink = (url: string, label: string): SafeText => md`<${url}|${label}>`;
 
 export const duration = (ms: number): string =>
   ms < 1000 ? '0s' : prettyMs(ms, { unitCount: 2, secondsDecimalDigits: 0 });
@@ -111,12 +120,12 @@ function endWithin(mrkdwn: string, maxChars: number): number {
   return lineEnd > maxChars * 0.8 ? lineEnd : head.replace(/&[a-z]*$|<[^<>]*$|[\ud800-\udbff]$/, '').length;
 }
 
-export function cut(text: Safe, maxChars: number): Safe {
+export function cut(text: SafeText, maxChars: number): SafeText {
   if (text.mrkdwn.length <= maxChars) return text;
-  return new Safe(`${text.mrkdwn.slice(0, endWithin(text.mrkdwn, maxChars - 1))}…`, text.plain);
+  return new SafeText(`${text.mrkdwn.slice(0, endWithin(text.mrkdwn, maxChars - 1))}…`, text.plain);
 }
 
-export function split({ mrkdwn }: Safe, maxChars: number): Safe[] {
+export function split({ mrkdwn }: SafeText, maxChars: number): SafeText[] {
   const pieces: string[] = [];
   let rest = mrkdwn;
   while (rest.length > maxChars) {
@@ -124,11 +133,11 @@ export function split({ mrkdwn }: Safe, maxChars: number): Safe[] {
     pieces.push(rest.slice(0, end));
     rest = rest.slice(end).replace(/^\n/, '');
   }
-  return [...pieces, rest].filter((piece) => piece.trim()).map((piece) => new Safe(piece, ''));
+  return [...pieces, rest].filter((piece) => piece.trim()).map((piece) => new SafeText(piece, ''));
 }
 
 /** What a notification shows. An edit cannot turn unfurling off, so no address is left whole here. */
-export function fallback(text: Safe): string {
+export function fallback(text: SafeText): string {
   const { mrkdwn } = cut(text, LIMITS.fallbackText);
   return mrkdwn.replace(/:(?=\/\/)|\.(?=\p{L})/gu, `$&${ZERO_WIDTH}`);
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import type { Post } from '../../store/posts.ts';
-import { rateLimitMs, refusalCode } from '../api.ts';
+import type { Post } from '../../domain/post.ts';
+import { rateLimitMs, refusalCode } from '../client/api.ts';
 
 /** Edits that can wait use at most 45 of the 50 that Slack allows a minute: a burst of 15, then one every 2 s. */
 const EDIT_EVERY_MS = 2000;
@@ -17,7 +17,7 @@ const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 60_000;
 const LAST_REFUSED_RETRY_MS = 15 * 60_000;
 
-/** Refusals that hold for every post of a channel, until a person mends something. */
+/** Refusals that hold for every post of a channel, until a person fixes something. */
 const CLOSED =
   /^(is_archived|is_inactive|not_in_channel|channel_not_found|restricted_action|.*_auth|token_.*|account_inactive)$/;
 
@@ -32,9 +32,9 @@ function callOf({ content, ts }: Post): keyof typeof RATES {
 const methodOf = (post: Post): string => (callOf(post) === 'post' ? `post:${post.channel}` : callOf(post));
 
 /** When each post may be sent. It is all in memory: forgetting it costs a refused call, never a post. */
-export class Pace {
+export class RateLimiter {
   readonly #holds = new LRUCache<string, { until: number; failures: number; code?: string }>({ max: 10_000 });
-  readonly #drawn = new LRUCache<string, { at: number; gist: string }>({ max: 2000 });
+  readonly #lastSent = new LRUCache<string, { at: number; signature: string }>({ max: 2000 });
   /** By method: when the calls made so far would have been made at the steady rate. */
   readonly #paidAt = new LRUCache<string, number>({ max: 10_000 });
   readonly #rateFactor: number;
@@ -45,28 +45,28 @@ export class Pace {
   }
 
   /** By Slack's rates, or after a failure. */
-  heldUntil(post: Post): number {
+  blockedUntil(post: Post): number {
     const keys = [idOf(post), post.channel, methodOf(post)];
     const { everyMs, burst } = RATES[callOf(post)];
     const aheadMs = Math.max(0, everyMs * (burst - 1 / this.#rateFactor));
-    const roomAt = (this.#paidAt.get(methodOf(post)) ?? 0) - aheadMs;
-    return Math.max(roomAt, ...keys.map((key) => this.#holds.get(key)?.until ?? 0));
+    const freeAt = (this.#paidAt.get(methodOf(post)) ?? 0) - aheadMs;
+    return Math.max(freeAt, ...keys.map((key) => this.#holds.get(key)?.until ?? 0));
   }
 
-  /** An edit that people wait for changes the `gist`, and goes first. Any other waits its turn. */
-  turnAt(post: Post, gist?: string): number {
-    const last = this.#drawn.get(idOf(post));
-    if (!post.ts || (post.urgent && gist !== last?.gist)) return 0;
+  /** An edit that people wait for changes the `signature`, and goes first. Any other waits its turn. */
+  turnAt(post: Post, signature?: string): number {
+    const last = this.#lastSent.get(idOf(post));
+    if (!post.ts || (post.urgent && signature !== last?.signature)) return 0;
     return Math.max(this.#editsUntil - BURST_MS, post.urgent ? 0 : (last?.at ?? 0) + EDIT_EVERY_MS);
   }
 
-  lastSentAt = (post: Post): number => this.#drawn.get(idOf(post))?.at ?? 0;
+  lastSentAt = (post: Post): number => this.#lastSent.get(idOf(post))?.at ?? 0;
 
   lastRefusal = (post: Post): string | undefined => this.#holds.get(idOf(post))?.code;
 
-  sent(post: Post, gist: string): void {
+  sent(post: Post, signature: string): void {
     const now = Date.now();
-    this.#drawn.set(idOf(post), { at: now, gist });
+    this.#lastSent.set(idOf(post), { at: now, signature });
     const paidAt = Math.max(this.#paidAt.get(methodOf(post)) ?? 0, now);
     this.#paidAt.set(methodOf(post), paidAt + RATES[callOf(post)].everyMs / this.#rateFactor);
     this.#holds.delete(idOf(post));

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Person } from '../store/work.ts';
+import type { Person } from '../../domain/person.ts';
 import { type Client, refusalCode } from './api.ts';
 import type { SlackSettings } from './settings.ts';
 
@@ -15,12 +15,12 @@ export type Access = {
   admit(userId: string): Promise<Admission>;
   /** Why the bot does not work in this channel, if it does not. */
   channelProblem(channel: string): Promise<string | undefined>;
-  /** Whether another organisation can read this channel without the operator's leave. */
+  /** Whether another organisation can read this channel without the operator's permission. */
   isExposed(channel: string): Promise<boolean>;
 };
 
 /** Gives undefined for these refusals of Slack's. Any other failure is thrown: in doubt, nobody is let in. */
-const unless =
+const ignoring =
   (...codes: string[]) =>
   (error: unknown) => {
     if (!codes.includes(refusalCode(error) ?? '')) throw error;
@@ -33,7 +33,7 @@ export function createAccess(client: Client, settings: SlackSettings, teamId: st
   const groups = new LRUCache<string, string[]>({
     ...CACHE,
     fetchMethod: async (usergroup) =>
-      (await client.usergroups.users.list({ usergroup }).catch(unless('no_such_subteam')))?.users ?? [],
+      (await client.usergroups.users.list({ usergroup }).catch(ignoring('no_such_subteam')))?.users ?? [],
   });
 
   async function isApprover(id: string): Promise<boolean> {
@@ -43,7 +43,7 @@ export function createAccess(client: Client, settings: SlackSettings, teamId: st
   }
 
   async function admit(id: string): Promise<Admission> {
-    const user = (await client.users.info({ user: id }).catch(unless('user_not_found', 'user_not_visible')))?.user;
+    const user = (await client.users.info({ user: id }).catch(ignoring('user_not_found', 'user_not_visible')))?.user;
     const no = (reason: string) => ({ ok: false as const, reason: `${reason} Nothing was changed.` });
     const ours = user?.team_id === teamId || user?.enterprise_user?.teams?.includes(teamId);
     const onlyMembers = 'Only full members of this workspace can direct agents';
@@ -56,7 +56,7 @@ export function createAccess(client: Client, settings: SlackSettings, teamId: st
   }
 
   async function inspect(id: string): Promise<Inspection> {
-    const channel = (await client.conversations.info({ channel: id }).catch(unless('channel_not_found')))?.channel;
+    const channel = (await client.conversations.info({ channel: id }).catch(ignoring('channel_not_found')))?.channel;
     if (!channel?.is_member) return { problem: INVITE };
     if (!(channel.is_ext_shared || channel.is_pending_ext_shared) || settings.sharedChannels.includes(id)) return {};
     return {

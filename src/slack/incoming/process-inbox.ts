@@ -1,21 +1,22 @@
 import { setImmediate } from 'node:timers/promises';
 import pRetry from 'p-retry';
-import { isDiskFull, Refusal } from '../../runs/errors.ts';
-import { markTaken, nextInLane } from '../../store/inbox.ts';
+import { isDiskFull, Refusal } from '../../engine/errors.ts';
+import { DatabaseUnavailable } from '../../store/errors.ts';
+import { markProcessed, nextInboxItem } from '../../store/inbox.ts';
 import type { Handler } from '../../store/queue.ts';
-import { DatabaseAway } from '../../store/store.ts';
-import { isOutage, rateLimitMs, refusalCode } from '../api.ts';
-import { say } from '../cards/answers.ts';
-import type { Context } from '../context.ts';
-import type { Message } from '../layout.ts';
+import type { Message } from '../blocks/layout.ts';
+import { say, sayEvent } from '../cards/ephemeral.ts';
+import { isOutage, rateLimitMs, refusalCode } from '../client/api.ts';
+import type { Context } from '../client/context.ts';
 import { publishHome } from './home.ts';
-import { type Incoming, isSlowLane, opensModal, type Reaction } from './incoming.ts';
-import { react } from './react.ts';
+import { type HandlerResult, isSlowLane, opensModal } from './inbox.ts';
+import { type InboxItem, inboxItemSchema } from './inbox-item.ts';
+import { route } from './route.ts';
 
-export const TAKE_CONCURRENCY = 32;
+export const INBOX_CONCURRENCY = 32;
 
 /** The other half stays free, so that a remote that hangs never holds up a click or a cancel. */
-const SLOW_AT_ONCE = TAKE_CONCURRENCY / 2;
+const SLOW_AT_ONCE = INBOX_CONCURRENCY / 2;
 const SLOW_WAIT_MS = 250;
 /** Lanes that had to wait come back this far apart, however many there are. */
 const SLOW_APART_MS = 20;
@@ -23,12 +24,12 @@ const OUTAGE_RETRY_MS = 1000;
 const RETRIES = { retries: 2, minTimeout: 200 };
 
 /** The run that an item names, for the log. */
-function runOf(item: Incoming): string | undefined {
+function runOf(item: InboxItem): string | undefined {
   const about = item.kind === 'click' ? item.action : item.kind === 'command' ? item.command : item;
   return 'run' in about ? about.run : undefined;
 }
 
-async function respond({ fetch }: Context, url: string, item: Incoming, answer: Message): Promise<boolean> {
+async function respond({ fetch }: Context, url: string, item: InboxItem, answer: Message): Promise<boolean> {
   const turnsPage = item.kind === 'click' && item.action.do === 'plan';
   const body = { ...answer, response_type: 'ephemeral', replace_original: turnsPage, thread_ts: item.threadTs };
   const response = await fetch(url, {
@@ -40,8 +41,8 @@ async function respond({ fetch }: Context, url: string, item: Incoming, answer: 
   return response.ok;
 }
 
-/** A response URL works even where the bot is no member, but only for half an hour. App Home is drawn again even with no answer. */
-async function tell(context: Context, item: Incoming, answer: Message | undefined, signal: AbortSignal) {
+/** A response URL works even where the bot is no member, but only for half an hour. App Home is rendered again even with no answer. */
+async function sendAnswer(context: Context, item: InboxItem, answer: Message | undefined, signal: AbortSignal) {
   const { client, engine } = context;
   const send = async () => {
     if (item.kind === 'home') return publishHome(context, item.user, answer && { answer });
@@ -55,37 +56,37 @@ async function tell(context: Context, item: Incoming, answer: Message | undefine
   );
 }
 
-/** The `take` job: acts on a lane's items, each exactly once. `onTaken` learns of a channel that is alive. */
-export function createTaker(context: Context, onTaken: (channel: string) => void): Handler {
+/** The `take` job: acts on a lane's items, each exactly once. `onActivity` learns of a channel that is alive. */
+export function createInboxProcessor(context: Context, onActivity: (channel: string) => void): Handler {
   const { store, log } = context.engine;
   let slow = 0;
-  let lastComebackAt = 0;
+  let lastRetryAt = 0;
 
-  async function settle(key: string, item: Incoming, reaction: Reaction, signal: AbortSignal) {
+  async function complete(key: string, item: InboxItem, result: HandlerResult, signal: AbortSignal) {
     // A bare answer goes out first: after a crash it is better said twice than never.
-    if (typeof reaction === 'object') await tell(context, item, reaction, signal);
+    if (typeof result === 'object') await sendAnswer(context, item, result, signal);
     const answer = await store.transaction(async (tx) =>
-      (await markTaken(tx, key)) && typeof reaction === 'function' ? reaction(tx) : undefined,
+      (await markProcessed(tx, key)) && typeof result === 'function' ? result(tx) : undefined,
     );
-    if (typeof reaction !== 'object') await tell(context, item, answer, signal);
+    if (typeof result !== 'object') await sendAnswer(context, item, answer, signal);
   }
 
-  async function take(key: string, item: Incoming, signal: AbortSignal) {
+  async function processItem(key: string, item: InboxItem, signal: AbortSignal) {
     try {
-      const attempt = async () => settle(key, item, await react(context, key, item), signal);
+      const attempt = async () => complete(key, item, await route(context, key, item), signal);
       const shouldRetry = ({ error }: { error: Error }) =>
         !signal.aborted && !isOutage(error) && !(error instanceof Refusal);
       // The signal is not passed: stopping must wait for an attempt that has begun.
       await pRetry(attempt, { ...RETRIES, shouldRetry });
     } catch (err) {
-      if (err instanceof Refusal) return settle(key, item, say(err.message), signal);
-      if (signal.aborted || isOutage(err) || err instanceof DatabaseAway || isDiskFull(err)) throw err;
+      if (err instanceof Refusal) return complete(key, item, sayEvent(err.event), signal);
+      if (signal.aborted || isOutage(err) || err instanceof DatabaseUnavailable || isDiskFull(err)) throw err;
       // Left in place, the item would block its lane for ever.
       log.error({ err, run: runOf(item), item: key }, 'An item from Slack could not be acted on');
       const code = refusalCode(err);
       const cause = code ? `Slack refused a call of mine (${code})` : 'Something went wrong on my side';
-      const next = 'Try again; if it goes on, ask the operator to read the log and run team-dispatch doctor.';
-      await settle(key, item, say(`${cause}, and nothing was changed. ${next}`), signal);
+      const next = 'Try again; if it keeps failing, ask the operator to read the log and run team-dispatch doctor.';
+      await complete(key, item, say(`${cause}, and nothing was changed. ${next}`), signal);
     }
   }
 
@@ -93,18 +94,24 @@ export function createTaker(context: Context, onTaken: (channel: string) => void
     const later = (delayMs: number) => store.transaction(async (tx) => tx.enqueue('take', lane, delayMs));
     const weight = isSlowLane(lane) ? 1 : 0;
     if (slow + weight > SLOW_AT_ONCE) {
-      lastComebackAt = Math.max(Date.now() + SLOW_WAIT_MS, lastComebackAt + SLOW_APART_MS);
-      return later(lastComebackAt - Date.now());
+      lastRetryAt = Math.max(Date.now() + SLOW_WAIT_MS, lastRetryAt + SLOW_APART_MS);
+      return later(lastRetryAt - Date.now());
     }
     slow += weight;
     try {
       while (!signal.aborted) {
         // SQLite never yields by itself, and what has come in meanwhile must get its ack first.
         await setImmediate();
-        const next = await nextInLane<Incoming>(store.db, lane);
+        const next = await nextInboxItem(store.db, lane);
         if (!next) return;
-        onTaken(next.payload.channel);
-        await take(next.key, next.payload, signal);
+        const { data: item, error } = inboxItemSchema.safeParse(next.payload);
+        if (item) {
+          onActivity(item.channel);
+          await processItem(next.key, item, signal);
+        } else {
+          log.error({ err: error, item: next.key }, 'A damaged inbox item was skipped');
+          await store.transaction((tx) => markProcessed(tx, next.key));
+        }
       }
     } catch (err) {
       if (!isOutage(err)) throw err;

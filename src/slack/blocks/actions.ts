@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-const place = { repo: z.string(), plan: z.string().optional(), base: z.string().optional() };
+const target = { repo: z.string(), plan: z.string().optional(), base: z.string().optional() };
 const action = <Name extends string, Shape extends z.ZodRawShape>(name: Name, shape: Shape) =>
   z.object({ do: z.literal(name), ...shape });
 
@@ -22,15 +22,15 @@ export const actionSchema = z.discriminatedUnion('do', [
   action('resume', { run: z.string() }),
   action('fix', { finding: z.string() }),
   action('next', { run: z.string() }),
-  action('dispatch', { ...place, phase: z.string() }),
-  action('plan', { ...place, page: z.int() }),
-  action('draft-plan', place),
+  action('dispatch', { ...target, phase: z.string() }),
+  action('plan', { ...target, page: z.int() }),
+  action('draft-plan', target),
 ]);
 
 export type Action = z.infer<typeof actionSchema>;
 
 /** Where a plan is looked for. */
-export const placeSchema = z.object(place);
-export type Place = z.infer<typeof placeSchema>;
+export const planTargetSchema = z.object(target);
+export type PlanTarget = z.infer<typeof planTargetSchema>;
 
 export type Button = { label: string; action: Action; style?: 'primary' | 'danger'; confirm?: string };

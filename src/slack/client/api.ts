@@ -1,13 +1,13 @@
 import { format } from 'node:util';
 import { type Logger as BoltLogger, LogLevel, webApi } from '@slack/bolt';
-import type { Engine } from '../runs/engine.ts';
+import type { Engine } from '../../engine/workflow.ts';
 import type { SlackSettings } from './settings.ts';
 
 export const TIMEOUT_MS = 15_000;
 const UPLOAD_TIMEOUT_MS = 300_000;
 
-/** Slack's own word that a call may or may not have worked. */
-const UNSURE = new Set(['internal_error', 'fatal_error', 'request_timeout', 'service_unavailable', 'ratelimited']);
+/** After these errors, a call may or may not have worked. */
+const UNCERTAIN = new Set(['internal_error', 'fatal_error', 'request_timeout', 'service_unavailable', 'ratelimited']);
 
 export type Client = webApi.WebClient;
 
@@ -55,7 +55,7 @@ export function createClient(
 
 /** Slack's reason, when it has refused a call and certainly done nothing. */
 export function refusalCode(error: unknown): string | undefined {
-  return error instanceof webApi.WebAPIPlatformError && !UNSURE.has(error.data.error) ? error.data.error : undefined;
+  return error instanceof webApi.WebAPIPlatformError && !UNCERTAIN.has(error.data.error) ? error.data.error : undefined;
 }
 
 export const rateLimitMs = (error: unknown): number | undefined =>
@@ -65,17 +65,17 @@ export const rateLimitMs = (error: unknown): number | undefined =>
 export const isOutage = (error: unknown): boolean => error instanceof webApi.SlackError && !refusalCode(error);
 
 type Page = webApi.ConversationsRepliesResponse;
-export type Posted = NonNullable<Page['messages']>[number] & { subtype?: string };
+export type SlackMessage = NonNullable<Page['messages']>[number] & { subtype?: string };
 
 /** Clocks differ, so a search for what was said since a moment starts this much earlier. */
-const CLOCK_SLACK_MS = 120_000;
+const CLOCK_SKEW_MS = 120_000;
 
 /** The messages of a thread, or else of the channel, since about that time, or all of them. */
 export async function* messagesSince(client: Client, channel: string, threadTs: string | undefined, sinceMs?: number) {
-  const oldest = sinceMs === undefined ? undefined : ((sinceMs - CLOCK_SLACK_MS) / 1000).toFixed(6);
+  const oldest = sinceMs === undefined ? undefined : ((sinceMs - CLOCK_SKEW_MS) / 1000).toFixed(6);
   const range = { channel, oldest, include_all_metadata: true };
   const pages = threadTs
     ? client.paginate('conversations.replies', { ...range, ts: threadTs })
     : client.paginate('conversations.history', range);
-  for await (const page of pages as AsyncIterable<Page>) yield* (page.messages ?? []) as Posted[];
+  for await (const page of pages as AsyncIterable<Page>) yield* (page.messages ?? []) as SlackMessage[];
 }

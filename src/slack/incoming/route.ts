@@ -1,12 +1,12 @@
-// Who may do it, and what it is: every command, click, form and reply passes through `react`.
+// Who may do it, and what it is: every command, click, form and reply passes through `route`.
 
 import { getRun } from '../../store/runs.ts';
-import type { Action } from '../actions.ts';
-import { help, say, usageOf } from '../cards/answers.ts';
+import type { Action } from '../blocks/actions.ts';
+import { md } from '../blocks/text.ts';
+import { help, say, usageOf } from '../cards/ephemeral.ts';
 import { draftPlanModal } from '../cards/modals.ts';
 import { nextPhase } from '../cards/run.ts';
-import type { Context } from '../context.ts';
-import { md } from '../text.ts';
+import type { Context } from '../client/context.ts';
 import {
   choose,
   openCheckpointSpec,
@@ -17,19 +17,19 @@ import {
   sendBack,
   undo,
 } from './checkpoints.ts';
-import { control, noSuchRun, runHere } from './controls.ts';
-import { startTask } from './conversation.ts';
+import { control, noSuchRun, runInChannel } from './controls.ts';
 import { hintFor } from './hints.ts';
 import { channelsOf } from './home.ts';
-import { type Caller, type Incoming, type Reaction, record } from './incoming.ts';
-import { takeMention } from './mentions.ts';
-import type { Command } from './parse.ts';
-import { isAnswer, takeReply } from './replies.ts';
+import { addToInbox, type Caller, type HandlerResult } from './inbox.ts';
+import type { Command, InboxItem } from './inbox-item.ts';
+import { handleMention } from './mentions.ts';
+import { handleAnswer, isAnswer } from './replies.ts';
 import { chooseRepository, recoverRun, showAgents, showPlan, startFix, startRun } from './repositories.ts';
 import { openTaskForm } from './task-form.ts';
+import { startTask } from './tasks.ts';
 import { postTranscript } from './transcripts.ts';
 
-async function onCommand(context: Context, caller: Caller, command: Command): Promise<Reaction> {
+async function onCommand(context: Context, caller: Caller, command: Command): Promise<HandlerResult> {
   switch (command.name) {
     case 'help':
       return help(context.settings.command);
@@ -48,7 +48,7 @@ async function onCommand(context: Context, caller: Caller, command: Command): Pr
   }
 }
 
-async function onClick(context: Context, caller: Caller, action: Action, triggerId: string): Promise<Reaction> {
+async function onClick(context: Context, caller: Caller, action: Action, triggerId: string): Promise<HandlerResult> {
   const dispatch = (query: string, { repo, plan, base }: { repo: string; plan?: string; base?: string }) =>
     startRun(context, caller, { kind: 'dispatch', query, plan, base, autoApprove: false }, repo);
   switch (action.do) {
@@ -78,14 +78,14 @@ async function onClick(context: Context, caller: Caller, action: Action, trigger
     case 'resume':
       return control(context, caller, { name: action.do, run: action.run });
   }
-  const run = await runHere(context, caller, action.run);
+  const run = await runInChannel(context, caller, action.run);
   if (!run) return noSuchRun(context, action.run);
   if (action.do === 'transcript') return postTranscript(context, run, action.phase);
   if (action.do === 'dispatch-spec') return openDispatchSpec(context, run, action.post, triggerId);
   return dispatch(nextPhase(run)?.id ?? 'next', { ...run.origin.request, repo: run.origin.repository });
 }
 
-export async function react(context: Context, key: string, item: Incoming): Promise<Reaction> {
+export async function route(context: Context, key: string, item: InboxItem): Promise<HandlerResult> {
   const { access, engine } = context;
   if (item.kind === 'home') return undefined;
   const answers = item.kind === 'reply' && (await isAnswer(context, item));
@@ -102,7 +102,7 @@ export async function react(context: Context, key: string, item: Incoming): Prom
   if (command?.name === 'resume' && command.run && !(await getRun(engine.store.db, command.run))) {
     // Only its branch can know this run, so the item moves to a slow lane.
     const recover = { ...item, kind: 'recover' as const, run: command.run };
-    return async (tx) => void (await record(tx, `recover:${key}`, recover));
+    return async (tx) => void (await addToInbox(tx, `recover:${key}`, recover));
   }
   switch (item.kind) {
     case 'command':
@@ -114,11 +114,16 @@ export async function react(context: Context, key: string, item: Incoming): Prom
     case 'send-back':
       return sendBack(context, caller, item.checkpoint, item.text);
     case 'draft-plan': {
-      const { goal, place } = item;
-      return startRun(context, caller, { kind: 'draft-plan', goal, base: place.base, autoApprove: false }, place.repo);
+      const { goal, place: target } = item;
+      return startRun(
+        context,
+        caller,
+        { kind: 'draft-plan', goal, base: target.base, autoApprove: false },
+        target.repo,
+      );
     }
     case 'reply':
-      return answers ? takeReply(context, caller, item) : takeMention(context, caller, item);
+      return answers ? handleAnswer(context, caller, item) : handleMention(context, caller, item);
     case 'task':
       return startTask(context, caller, item.task);
     case 'form':

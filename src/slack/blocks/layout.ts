@@ -1,11 +1,13 @@
 // The one place where text becomes blocks, and so the one place that keeps Slack's limits.
+
 import type { types } from '@slack/bolt';
 import type { Button } from './actions.ts';
 import { LIMITS } from './limits.ts';
-import { cut, fallback, join, md, type Safe, split } from './text.ts';
+import { cut, fallback, join, md, type SafeText, split } from './text.ts';
 
 /** The caller bounds the number of parts; their sizes may be anything. */
-export type Part = Safe | { code: string; title: Safe } | { note: Safe } | { row: Safe; button: Button };
+export type Part =
+  SafeText | { code: string; title: SafeText } | { note: SafeText } | { row: SafeText; button: Button };
 
 export type Blocks = types.KnownBlock[];
 export type Message = { text: string; blocks: Blocks };
@@ -17,20 +19,20 @@ type Fitted = { blocks: Blocks; chars: number; whole?: string };
 const PART_OVERHEAD = 30;
 const BLOCK_CHARS = LIMITS.sectionText - 10;
 
-const mrkdwn = (text: Safe) => ({ type: 'mrkdwn' as const, text: text.mrkdwn, verbatim: true });
+const mrkdwn = (text: SafeText) => ({ type: 'mrkdwn' as const, text: text.mrkdwn, verbatim: true });
 export const plainText = (text: string) => ({ type: 'plain_text' as const, text });
 
-const section = (text: Safe): types.SectionBlock => ({ type: 'section', text: mrkdwn(text), expand: true });
+const section = (text: SafeText): types.SectionBlock => ({ type: 'section', text: mrkdwn(text), expand: true });
 
-function bodyOf(part: Part): Safe {
+function bodyOf(part: Part): SafeText {
   if ('code' in part) return md`${part.code}`;
   if ('note' in part) return part.note;
   return 'row' in part ? part.row : part;
 }
 
 /** The size to which the longest must be cut for all to fit. Short ones are never touched. */
-function fairShare(sizes: number[], room: number): number {
-  let left = room;
+function fairShare(sizes: number[], maxChars: number): number {
+  let left = maxChars;
   for (const [i, size] of sizes.toSorted((a, b) => a - b).entries()) {
     const share = Math.floor(left / (sizes.length - i));
     if (size > share) return Math.max(share, PART_OVERHEAD);
@@ -39,7 +41,7 @@ function fairShare(sizes: number[], room: number): number {
   return Number.POSITIVE_INFINITY;
 }
 
-function blocksOf(part: Part, body: Safe): Blocks {
+function blocksOf(part: Part, body: SafeText): Blocks {
   if ('row' in part) return [{ ...section(cut(body, BLOCK_CHARS)), accessory: elementsOf([part.button])[0] }];
   if ('note' in part) return split(body, BLOCK_CHARS).map((text) => ({ type: 'context', elements: [mrkdwn(text)] }));
   if (!('code' in part)) return split(body, BLOCK_CHARS).map(section);
@@ -48,12 +50,12 @@ function blocksOf(part: Part, body: Safe): Blocks {
   );
 }
 
-export function fit(given: (Part | false | undefined)[], room: number): Fitted {
+export function fit(given: (Part | false | undefined)[], maxChars: number): Fitted {
   const parts = given.flatMap((part) => (part ? { part, body: bodyOf(part) } : [])).filter(({ body }) => body.plain);
   const titleOf = (part: Part) => ('code' in part ? part.title : md``);
   const fixed = parts.reduce((sum, { part }) => sum + PART_OVERHEAD + titleOf(part).mrkdwn.length, 0);
   const sizes = parts.map(({ body }) => body.mrkdwn.length);
-  const share = fairShare(sizes, room - fixed);
+  const share = fairShare(sizes, maxChars - fixed);
   const whole = () => parts.map(({ part, body }) => join([titleOf(part), body]).plain).join('\n\n');
   return {
     blocks: parts.flatMap(({ part, body }) => blocksOf(part, cut(body, share))),
@@ -87,10 +89,10 @@ export function buttonRow(buttons: (Button | false | undefined)[]): Blocks {
   return elements.length > 0 ? [{ type: 'actions', elements }] : [];
 }
 
-/** A short line that is drawn outside `fit`, in the room that callers leave for such lines. */
-export const note = (text: Safe, maxChars = 300): Blocks => blocksOf({ note: text }, cut(text, maxChars));
+/** A short line that is rendered outside `fit`, in the space that callers leave for such lines. */
+export const note = (text: SafeText, maxChars = 300): Blocks => blocksOf({ note: text }, cut(text, maxChars));
 
-export const message = (summary: Safe, ...blocks: Blocks[]): Message => ({
+export const message = (summary: SafeText, ...blocks: Blocks[]): Message => ({
   text: fallback(summary),
   blocks: blocks.flat(),
 });

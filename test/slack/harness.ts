@@ -4,14 +4,15 @@ import { join } from 'node:path';
 import pino from 'pino';
 import { expect, onTestFinished, vi } from 'vitest';
 import { startSlack as startStandIn } from '../../playground/slack/stand-in.ts';
-import { raise } from '../../src/runs/checkpoints/checkpoints.ts';
-import { createEngine } from '../../src/runs/engine.ts';
+import { postKey } from '../../src/domain/post.ts';
+import { raiseCheckpoint } from '../../src/engine/checkpoints.ts';
 import { startSlack } from '../../src/slack/bot.ts';
 import { getCheckpoint } from '../../src/store/checkpoints.ts';
-import { CARD_KEY, getPost, postOnce, touchCard } from '../../src/store/posts.ts';
+import { getPost, postOnce, redrawCard } from '../../src/store/posts.ts';
 import { findRuns, getRun, insertRun } from '../../src/store/runs.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
-import { refill } from '../../src/store/store.ts';
+import { requeueOutstanding } from '../../src/store/store.ts';
+import { buildEngine } from '../../src/wiring.ts';
 import { makeRemote } from '../support/remote.ts';
 import { PATIENT } from '../support/team.ts';
 import * as rows from './rows.ts';
@@ -32,7 +33,7 @@ export const settingsFor = ({ env }, { approvers, ...settings } = {}) => ({
 });
 
 /** The Slack side on real Bolt, the stand-in and SQLite. No run advances: tests write the rows that the engine would. */
-export async function openOffice({
+export async function startHarness({
   files,
   remoteUrl,
   rateScale = Number.POSITIVE_INFINITY,
@@ -68,75 +69,80 @@ export async function openOffice({
     redact: (text) => text.replaceAll(SECRET, '[redacted]'),
   };
 
-  const office = {
+  const harness = {
     slack,
     async start(changes = {}) {
-      await office.stop();
-      office.store = await openSqlite(join(root, 'store.db'), log);
-      const engine = createEngine({ store: office.store, settings: engineSettings, forges: {}, log });
-      office.bot = await startSlack(engine, settingsFor(slack, { ...settings, ...changes }));
-      await refill(office.store);
+      await harness.stop();
+      harness.store = await openSqlite(join(root, 'store.db'), log);
+      const slackSettings = settingsFor(slack, { ...settings, ...changes });
+      const engine = buildEngine({
+        store: harness.store,
+        settings: { ...engineSettings, approvals: slackSettings.approvers },
+        log,
+      });
+      harness.bot = await startSlack(engine, slackSettings);
+      await requeueOutstanding(harness.store);
     },
     async stop() {
-      await Promise.all([office.bot?.stop(), office.store?.close()]);
-      office.bot = office.store = undefined;
+      await Promise.all([harness.bot?.stop(), harness.store?.close()]);
+      harness.bot = harness.store = undefined;
     },
-    write: (body) => office.store.transaction(body),
-    run: (id = 'r1') => getRun(office.store.db, id),
-    runs: () => findRuns(office.store.db, { channel: slack.channels.main, limit: 100 }),
-    checkpoint: ({ id }) => getCheckpoint(office.store.db, id),
-    decision: (checkpoint) => until(async () => (await office.checkpoint(checkpoint)).decision),
+    write: (body) => harness.store.transaction(body),
+    run: (id = 'r1') => getRun(harness.store.db, id),
+    runs: () => findRuns(harness.store.db, { channel: slack.channels.main, limit: 100 }),
+    checkpoint: ({ id }) => getCheckpoint(harness.store.db, id),
+    decision: (checkpoint) => until(async () => (await harness.checkpoint(checkpoint)).decision),
     insert: (fields) =>
-      office.write(async (tx) => {
+      harness.write(async (tx) => {
         const run = rows.run(fields);
         await insertRun(tx, run);
-        await touchCard(tx, run, 'urgent');
+        await redrawCard(tx, run, 'urgent');
         return run;
       }),
     async card(id = 'r1') {
-      const ts = await until(async () => (await getPost(office.store.db, id, CARD_KEY))?.ts);
+      const ts = await until(async () => (await getPost(harness.store.db, id, postKey.card))?.ts);
       return slack.messages.find((message) => message.ts === ts);
     },
     /** A run whose card is up. */
-    seed: async (fields) => office.card((await office.insert(fields)).id),
-    async raise(ask, id = 'r1') {
-      const checkpoint = await office.write(async (tx) => raise(tx, await getRun(tx.db, id), ask));
-      await office.idle();
+    seed: async (fields) => harness.card((await harness.insert(fields)).id),
+    async raise(request, id = 'r1') {
+      const checkpoint = await harness.write(async (tx) => raiseCheckpoint(tx, await getRun(tx.db, id), request));
+      await harness.idle();
       return checkpoint;
     },
-    post: (key, content, id = 'r1') => office.write(async (tx) => postOnce(tx, await getRun(tx.db, id), key, content)),
+    post: (key, content, id = 'r1') => harness.write(async (tx) => postOnce(tx, await getRun(tx.db, id), key, content)),
     thread: (card) =>
       slack.messages.filter((m) => m.thread_ts === card.ts && m.user === slack.users.bot && !m.ephemeralTo),
-    whispers: () => slack.messages.filter((message) => message.ephemeralTo),
+    ephemerals: () => slack.messages.filter((message) => message.ephemeralTo),
     /** The private answer to what `act` does. */
     async answerTo(act) {
-      const before = office.whispers().length;
+      const before = harness.ephemerals().length;
       await act();
-      return slack.waitFor(() => office.whispers()[before]);
+      return slack.waitFor(() => harness.ephemerals()[before]);
     },
-    ask: async (text, as) => slack.textOf(await office.answerTo(() => slack.command(text, as))),
-    /** Until all that came in is taken, and all that is urgent is sent. */
+    ask: async (text, as) => slack.textOf(await harness.answerTo(() => slack.command(text, as))),
+    /** Until all that came in is processed, and all that is urgent is sent. */
     idle: () =>
       until(async () => {
-        const { db } = office.store;
+        const { db } = harness.store;
         const waiting = await db.selectFrom('inbox').select('key').where('payload', 'is not', null).execute();
         const unsent = await db.selectFrom('posts').select('key').whereRef('urgent', '>', 'sent').execute();
         return waiting.length + unsent.length === 0;
       }),
     /** Until a reply has been stored and acted on. */
-    taken: ({ message }) =>
+    processed: ({ message }) =>
       until(() => {
-        const query = office.store.db.selectFrom('inbox').select('key').where('payload', 'is', null);
+        const query = harness.store.db.selectFrom('inbox').select('key').where('payload', 'is', null);
         return query.where('key', 'like', `%${message.ts}`).executeTakeFirst();
       }),
   };
 
   onTestFinished(async () => {
-    await office.stop();
+    await harness.stop();
     await slack.stop();
     rmSync(root, { recursive: true, force: true });
     expect(slack.violations).toEqual([]);
   });
-  if (!stopped) await office.start();
-  return office;
+  if (!stopped) await harness.start();
+  return harness;
 }

@@ -1,0 +1,37 @@
+// The one place where cards tell workflows apart.
+
+import type { Phases, RunTask } from '../../domain/flow.ts';
+import type { Proposal } from '../../domain/proposal.ts';
+import type { RunRequest } from '../../domain/request.ts';
+import type { Run } from '../../domain/run.ts';
+import type { TeamState } from '../../pipeline/state.ts';
+
+export type OutlineItem = { id: string; title: string; phaseId?: string; ended?: RunTask['ended'] };
+
+type Outline = {
+  /** The work that is planned, started or not. */
+  items: OutlineItem[];
+  /** Set where the work passes through stages. */
+  team?: TeamState;
+  /** The phase to offer once the run is complete. */
+  next?: Phases['next'];
+};
+
+const itemOf = ({ spec }: Proposal): OutlineItem => ({ id: spec.phase_id, title: spec.goal, phaseId: spec.phase_id });
+
+export function outlineOf({ flow }: Run): Outline {
+  switch (flow.kind) {
+    case 'phases':
+      return { items: flow.proposals.map(itemOf), next: flow.next };
+    case 'pipeline':
+      return { items: flow.tasks.map((task) => ({ ...task, phaseId: task.worker?.spec.phase_id })), team: flow.team };
+    case 'ask':
+      return { items: flow.proposals.map(itemOf) };
+  }
+}
+
+/** The requester's own words, where a spec's goal may hold only their start. */
+export function requestText(request: RunRequest): { label: string; text: string } | undefined {
+  if (request.kind === 'run') return { label: 'Task', text: request.task };
+  return request.kind === 'ask' ? { label: 'Question', text: request.question } : undefined;
+}

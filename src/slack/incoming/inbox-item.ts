@@ -1,0 +1,66 @@
+// What is stored for each command, click, form and reply. Items outlive upgrades, so a shape only gains optional fields.
+
+import { z } from 'zod';
+import { storedSpecSchema } from '../../domain/proposal.ts';
+import { requestSchema } from '../../domain/request.ts';
+import { actionSchema, planTargetSchema } from '../blocks/actions.ts';
+import { COMMAND_NAMES } from '../cards/ephemeral.ts';
+
+const text = z.string();
+const optional = text.optional();
+
+/** A deleted file, or one from another organisation, comes with little more than an id. */
+export const sharedFileSchema = z.object({
+  name: text.catch('a file'),
+  size: z.number().catch(0),
+  mimetype: text.catch(''),
+  url_private: optional.catch(undefined),
+  is_external: z.boolean().catch(false),
+});
+export type SharedFile = z.infer<typeof sharedFileSchema>;
+
+const commandSchema = z.discriminatedUnion('name', [
+  z.object({ name: z.literal('start'), request: requestSchema, repo: optional }),
+  z.object({ name: z.literal('plan'), plan: optional, base: optional, repo: optional }),
+  z.object({ name: z.enum(['agents', 'repo']), repo: optional }),
+  z.object({ name: z.enum(['status', 'resume']), run: optional }),
+  z.object({ name: z.literal('cancel'), run: optional, discard: z.boolean() }),
+  z.object({ name: z.literal('help') }),
+  z.object({ name: z.literal('invalid'), reason: text, usage: z.enum(COMMAND_NAMES) }),
+]);
+export type Command = z.infer<typeof commandSchema>;
+
+const taskSchema = z.object({
+  request: requestSchema,
+  repo: optional,
+  /** The thread to read, up to the message that asked. */
+  thread: z.object({ ts: text, before: optional }).optional(),
+  files: sharedFileSchema.array(),
+});
+export type TaskRequest = z.infer<typeof taskSchema>;
+
+/** Who acted, and how to answer them in private. What is done in App Home is answered there. */
+const sender = { channel: text, user: text, responseUrl: optional, threadTs: optional, inHome: z.boolean().optional() };
+const item = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
+  z.object({ kind: z.literal(kind), ...sender, ...shape });
+
+export const inboxItemSchema = z.discriminatedUnion('kind', [
+  item('command', { command: commandSchema }),
+  item('click', { action: actionSchema, triggerId: text }),
+  item('edit', { checkpoint: text, spec: storedSpecSchema }),
+  item('send-back', { checkpoint: text, text }),
+  item('draft-plan', { place: planTargetSchema, goal: text }),
+  item('reply', {
+    run: text,
+    ts: text,
+    text,
+    mentioned: z.boolean().optional(),
+    files: sharedFileSchema.array().optional(),
+  }),
+  item('task', { task: taskSchema }),
+  item('form', { triggerId: text, thread: optional }),
+  item('home', {}),
+  item('recover', { run: text }),
+]);
+export type InboxItem = z.infer<typeof inboxItemSchema>;
+export type ThreadReply = Extract<InboxItem, { kind: 'reply' }>;

@@ -1,0 +1,53 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Person } from '../../domain/person.ts';
+import { addInboxItem } from '../../store/inbox.ts';
+import type { Store, Tx } from '../../store/store.ts';
+import type { Message } from '../blocks/layout.ts';
+import type { InboxItem } from './inbox-item.ts';
+
+/** An admitted person in an admitted channel. */
+export type Caller = { channel: string; person: Person };
+
+/** A change, made in the transaction that marks its item as processed. It may give a private answer. */
+type Effect = (tx: Tx) => Promise<Message | undefined>;
+
+/** What comes of an item: a change, only a private answer, or nothing. */
+export type HandlerResult = Effect | Message | undefined;
+
+const SLOW = 'git:';
+
+export const isSlowLane = (lane: string): boolean => lane.startsWith(SLOW);
+
+export const opensModal = (item: InboxItem): boolean =>
+  item.kind === 'form' ||
+  (item.kind === 'click' && ['edit', 'send-back', 'spec', 'dispatch-spec', 'draft-plan'].includes(item.action.do));
+
+/** A channel's quick items keep their order. What needs git, a download or a trigger that lasts 3 s, waits for nothing. */
+function laneOf(key: string, item: InboxItem): string {
+  const verb = item.kind === 'command' ? item.command.name : item.kind === 'click' ? item.action.do : undefined;
+  const needsGit = verb
+    ? ['start', 'plan', 'agents', 'dispatch', 'next', 'fix'].includes(verb)
+    : ['draft-plan', 'recover', 'task'].includes(item.kind);
+  if (needsGit || (item.kind === 'reply' && item.files?.length)) return SLOW + key;
+  return item.inHome || opensModal(item) ? key : item.channel;
+}
+
+export const addToInbox = (tx: Tx, key: string, item: InboxItem): Promise<void> =>
+  addInboxItem(tx, { key, lane: laneOf(key, item), payload: item });
+
+/** Stores items. Those that arrive together share a commit, so that no ack of a burst waits for hundreds of them. */
+export function createInboxWriter(store: Store): (key: string, item: InboxItem) => Promise<void> {
+  const waiting: [string, InboxItem][] = [];
+  let commit: Promise<void> | undefined;
+  return (key, item) => {
+    waiting.push([key, item]);
+    commit ??= setImmediate().then(() => {
+      const batch = waiting.splice(0);
+      commit = undefined;
+      return store.transaction(async (tx) => {
+        for (const entry of batch) await addToInbox(tx, ...entry);
+      });
+    });
+    return commit;
+  };
+}

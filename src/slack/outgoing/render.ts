@@ -1,0 +1,43 @@
+// From stored state to a message.
+
+import type { Post, PostContent } from '../../domain/post.ts';
+import type { Run } from '../../domain/run.ts';
+import { queuePositions } from '../../store/agent-queue.ts';
+import { checkpointsOf, getCheckpoint } from '../../store/checkpoints.ts';
+import { dispatchesOf } from '../../store/dispatches.ts';
+import { getFinding, pushesBy } from '../../store/pulls.ts';
+import { getRun } from '../../store/runs.ts';
+import type { Db } from '../../store/schema.ts';
+import { findingPost } from '../cards/pull.ts';
+import { editableAt, isTicking, runCard } from '../cards/run.ts';
+import { checkpointPost, dispatchPost, noticePost } from '../cards/thread.ts';
+import type { Rendered, RenderOptions, RunView } from '../cards/view.ts';
+
+export async function loadRunView(db: Db, run: Run): Promise<RunView> {
+  const [dispatches, checkpoints] = await Promise.all([dispatchesOf(db, run.id), checkpointsOf(db, run.id)]);
+  const pull = run.code.pushed && (await pushesBy(db, 'run_id', run.id)).at(-1)?.link;
+  return { run, pull, dispatches, checkpoints, queuePositions: await queuePositions(db, run.id), now: Date.now() };
+}
+
+/** Undefined when what the post was about is gone. */
+export async function render(
+  db: Db,
+  post: Post,
+  content: Exclude<PostContent, { kind: 'file' }>,
+  options: RenderOptions,
+): Promise<(Rendered & { ticking?: boolean; notBefore?: number }) | undefined> {
+  const run = await getRun(db, post.runId);
+  if (!run) return undefined;
+  if (content.kind === 'notice') return noticePost(content, post.key, run, options);
+  if (content.kind === 'dispatch') return dispatchPost(content, post.key, run, options);
+  if (content.kind === 'finding') {
+    const finding = await getFinding(db, content.id);
+    return finding && findingPost(finding, run, options);
+  }
+  if (content.kind === 'checkpoint') {
+    const checkpoint = await getCheckpoint(db, content.id);
+    return checkpoint && checkpointPost(checkpoint, run, options);
+  }
+  const view = await loadRunView(db, run);
+  return { ...runCard(view, options, post.ts !== undefined), ticking: isTicking(view), notBefore: editableAt(view) };
+}

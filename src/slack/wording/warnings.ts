@@ -1,0 +1,63 @@
+// What a person should know before approving.
+import type { Warning } from '../../domain/event.ts';
+import type { Wording } from './phrases.ts';
+
+const PATHS_NAMED = 20;
+const ESCALATED = 'Auto-approve leaves this to a person:';
+
+function listOf(paths: string[]): string {
+  const more = paths.length - PATHS_NAMED;
+  return paths.slice(0, PATHS_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+const undone = (paths: string[], branch: string) =>
+  `The next push undoes its changes to ${listOf(paths)} on ${branch}.`;
+
+const objectionIn = ({ objection, path, why }: Extract<Warning, { kind: 'review-overruled' }>) =>
+  ({
+    'check-fails': 'a check fails',
+    'no-check': 'no check covered this code',
+    'branch-history': "the branch holds work that needs a person's review",
+    flagged: `${path} needs a person's review (${why})`,
+    binary: `${path} is binary, so the diff does not show it`,
+    'diff-too-long': 'the diff is longer than it was shown',
+  })[objection];
+
+export const WARNINGS: Wording<Warning> = {
+  'outside-limits': ({ detail }) => `This is outside what was approved. ${detail}`.trim(),
+  'base-conflicts': ({ base, branch, paths }) =>
+    `${base} conflicts with ${branch} in ${paths.join(', ')}. The agent will resolve that first.`,
+  'phase-in-progress': ({ phaseId, state, run, requester }) =>
+    `Phase ${phaseId} is already ${state} in run ${run}, which ${requester} dispatched. Both would change the same files. Reject this one, or cancel that run first.`,
+  'result-outdated': ({ phaseId, planPath, progressPath }) =>
+    `${progressPath} has a complete result that may be for phase ${phaseId}, but the plan has changed since, so it does not count. If this work is done, reject this and mark the phase complete in ${planPath}.`,
+  'mcp-server-unlisted': ({ rule }) => `${rule} names no MCP server that team.yml lists for this repository.`,
+  'memory-missing': ({ key }) => `There is no memory "${key}" to recall.`,
+  'unpushed-work-left-out': ({ run, branch }) =>
+    `This starts from ${branch}, without any work that ${run} has not pushed.`,
+  'drafted-by-planner': 'The planner drafted this goal and these criteria.',
+
+  'undoes-closed-pull': ({ number, branch, paths }) =>
+    `Pull request #${number} was closed without being merged. ${undone(paths, branch)} To keep them, reopen it first.`,
+  'undoes-removed-work': ({ base, branch, paths }) =>
+    `${branch} holds work that has been removed from ${base}. ${undone(paths, branch)} Its commits stay in the branch's history. To keep them out of that of ${base}, merge with squash.`,
+  'skip-ci-commits': ({ base }) =>
+    `Older commits on this branch say [skip ci]. If you squash it, take that out of the message, or ${base} will skip its CI.`,
+  'foreign-commits': ({ base, paths }) =>
+    `Commits that the bot did not make, and ${base} lacks, change ${listOf(paths)}.`,
+  'offers-closed-pull': ({ number }) =>
+    `Pull request #${number} was closed without being merged. This push offers its work again.`,
+
+  'work-unfinished': ({ status }) => `This work is ${status}, not complete.`,
+  'checkpoint-skipped': ({ checkpoint }) => `The agent never stopped at ${checkpoint}, which its spec names.`,
+  'judge-skipped': ({ agent }) => `The ${agent} did not finish, and was skipped.`,
+  'criterion-unproven': ({ criterion }) => `Not met. The verifier gave no evidence for: ${criterion}`,
+  'work-of-failed-run': ({ reason }, describe) => `This run failed. ${describe(reason)}`,
+  'review-escalated': ({ detail }) => `${ESCALATED} ${detail}`,
+  'review-overruled': (event) => `${ESCALATED} The reviewer would approve, but ${objectionIn(event)}.`,
+
+  // These complete "Look closely at FILE: …".
+  'looks-like-credential': 'adds something shaped like a credential',
+  'ignored-by-git': 'an agent wrote it, but git ignores it, so it is not in this push',
+  'setup-reused': "this setup command needs its secrets, so the checks used what it made before the agent's changes",
+};

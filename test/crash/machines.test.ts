@@ -201,7 +201,7 @@ test('they share one limit on agents and one cap on spending, and never a data f
     pauses.delete(id);
   }
   await team.checkpoint('spending_cap');
-  await team.until(async () => (await rows("select from dispatches where step = 'working'")).length === 0);
+  await team.until(async () => (await rows("select from dispatches where status = 'working'")).length === 0);
   expect(asked(team, 'verify-1')).toEqual([]);
   await team.approve('spending_cap');
   await complete(team, 9);

@@ -1,8 +1,18 @@
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { asProse } from '../../src/domain/event.ts';
+import { postKey } from '../../src/domain/post.ts';
+import { queuePositions } from '../../src/store/agent-queue.ts';
 import { findCheckResult, saveCheckResult } from '../../src/store/check-results.ts';
-import { checkpointsOf, insertCheckpoint, releaseKey, storeDecision } from '../../src/store/checkpoints.ts';
+import {
+  checkpointsOf,
+  currentCheckpoint,
+  decisionsOn,
+  insertCheckpoint,
+  releaseKey,
+  storeDecision,
+} from '../../src/store/checkpoints.ts';
 import { countOf } from '../../src/store/counts.ts';
 import {
   appendJournal,
@@ -13,10 +23,9 @@ import {
   saveDispatch,
 } from '../../src/store/dispatches.ts';
 import { raiseEpochs, watchEpochs } from '../../src/store/epochs.ts';
-import { markTaken, nextInLane, receive } from '../../src/store/inbox.ts';
-import { placesInLine } from '../../src/store/line.ts';
+import { addInboxItem, markProcessed, nextInboxItem } from '../../src/store/inbox.ts';
 import { packsOf } from '../../src/store/packs.ts';
-import { markPost, postAt, postOnce, touchCard, unsentPosts } from '../../src/store/posts.ts';
+import { markPost, postAt, postOnce, redrawCard, repostCheckpoint, unsentPosts } from '../../src/store/posts.ts';
 import {
   allowHostsAlways,
   alwaysAllowedHosts,
@@ -24,11 +33,25 @@ import {
   setChannelRepository,
 } from '../../src/store/preferences.ts';
 import { addRecords, markPushed, recordsOf } from '../../src/store/records.ts';
-import { claimRun, findRuns, getRun, holdsRun, insertRun, restRun, saveRun, wake } from '../../src/store/runs.ts';
+import { dueReminders } from '../../src/store/reminders.ts';
+import {
+  claimRun,
+  clearWakeups,
+  countFollowUps,
+  findRuns,
+  getRun,
+  insertRun,
+  lockRunAtEpoch,
+  runsOnBranch,
+  saveRun,
+  wakeRun,
+} from '../../src/store/runs.ts';
 import { addSpending, spent } from '../../src/store/spending.ts';
-import { refill } from '../../src/store/store.ts';
+import { addSteeringMessage, steeringOf } from '../../src/store/steering.ts';
+import { requeueOutstanding } from '../../src/store/store.ts';
 import { type Postgres, startPostgres } from '../support/postgres.ts';
-import { addRun, heldJobs, member, newFolder, open, send, until } from './databases.ts';
+import { addRun, heldJobs, newFolder, open, send, until } from './databases.ts';
+import { dispatchOf, member, passed, question, runOf, said } from './rows.ts';
 
 let postgres: Postgres;
 beforeAll(async () => {
@@ -37,7 +60,7 @@ beforeAll(async () => {
 afterAll(() => postgres.stop());
 
 const AWKWARD = "it's \u0000 \ud800 💥 $1 \\";
-const dispatch = { id: 'd1', runId: 'r1', epoch: 0, usd: 0.25, assignment: {}, state: { at: 'working' }, meter: {} };
+const dispatch = dispatchOf('d1', 'r1');
 
 describe.each([
   ['SQLite', async () => join(newFolder(), 'team.sqlite')],
@@ -51,12 +74,12 @@ describe.each([
       for (const id of ['r1', 'r2', 'r3']) await addRun(store, id);
       const [early, late] = [await claimRun(store.db, 'r2'), await claimRun(store.db, 'r2')];
       await store.transaction(async (tx) => {
-        expect([await holdsRun(tx, early.run), await holdsRun(tx, late.run)]).toEqual([false, true]);
-        await saveRun(tx, { ...late.run, status: 'failed', state: { reason: AWKWARD } });
+        expect([await lockRunAtEpoch(tx, early.run), await lockRunAtEpoch(tx, late.run)]).toEqual([false, true]);
+        await saveRun(tx, { ...late.run, state: { status: 'failed', reason: asProse(AWKWARD) } });
       });
       const ids = async (filter) =>
         (await findRuns(store.db, { channel: 'C1', limit: 9, ...filter })).map(({ id }) => id);
-      expect((await getRun(store.db, 'r2')).state).toEqual({ reason: AWKWARD });
+      expect((await getRun(store.db, 'r2')).state).toEqual({ status: 'failed', reason: asProse(AWKWARD) });
       expect(await ids({ requesterId: member.id })).toEqual(['r3', 'r2', 'r1']);
       expect(await ids({ statuses: ['failed'] })).toEqual(['r2']);
       expect(await ids({ statuses: [] })).toEqual([]);
@@ -67,10 +90,10 @@ describe.each([
       const store = await fresh();
       await addRun(store, 'r1');
       const { due } = await claimRun(store.db, 'r1');
-      await store.transaction((tx) => wake(tx, 'r1'));
-      await restRun(store.db, 'r1', due);
+      await store.transaction((tx) => wakeRun(tx, 'r1'));
+      await clearWakeups(store.db, 'r1', due);
       expect((await claimRun(store.db, 'r1')).due).toBe(2);
-      await restRun(store.db, 'r1', 2);
+      await clearWakeups(store.db, 'r1', 2);
       expect((await claimRun(store.db, 'r1')).due).toBe(0);
     });
 
@@ -81,7 +104,7 @@ describe.each([
       const held = await claimDispatch(store.db, 'd1');
       await store.transaction(async (tx) => {
         expect(await saveDispatch(tx, { ...held, usd: 0.5 })).toBe(true);
-        await appendJournal(tx, 'd1', 0, ['first', AWKWARD]);
+        await appendJournal(tx, 'd1', 0, ['first', AWKWARD].map(said));
       });
       const jobs = heldJobs();
       const row = { table: 'dispatches', id: 'd1', epoch: held.epoch } as const;
@@ -91,12 +114,12 @@ describe.each([
       expect(jobs.aborted).toEqual(['d1']);
       expect(await store.transaction((tx) => saveDispatch(tx, { ...held, usd: 9 }))).toBe(false);
       expect(await dispatchesOf(store.db, 'r1')).toMatchObject([{ usd: 0.5 }]);
-      expect(await readJournal(store.db, 'd1', 1)).toEqual([AWKWARD]);
+      expect(await readJournal(store.db, 'd1', 1)).toEqual([said(AWKWARD)]);
     });
 
     test('of many decisions at once, one counts', async () => {
       const store = await fresh();
-      const { id } = await store.transaction((tx) => insertCheckpoint(tx, 'r1', { key: 'k', name: 'n' }, 'hash'));
+      const { id } = await store.transaction((tx) => insertCheckpoint(tx, 'r1', question('k'), 'hash'));
       const decide = (at: number) =>
         store.transaction((tx) => storeDecision(tx, id, { choice: 'approve', by: member, at }));
       const won = await Promise.all([0, 1, 2, 3, 4].map(decide));
@@ -107,14 +130,72 @@ describe.each([
       ]);
     });
 
+    test('decisions are found by kind and by key, until the key is released', async () => {
+      const store = await fresh();
+      const network = { key: 'n', name: 'n', payload: { kind: 'network', call: 'curl', hosts: [] } };
+      await store.transaction(async (tx) => {
+        for (const request of [question('open'), question('decided'), question('released'), network]) {
+          const { id } = await insertCheckpoint(tx, 'r1', request, '');
+          if (request.key !== 'open') await storeDecision(tx, id, { choice: 'approve', by: member, at: 1 });
+          if (request.key === 'released') await releaseKey(tx, id);
+        }
+      });
+      expect(await decisionsOn(store.db, 'r1', ['question'])).toMatchObject([{ request: { key: 'decided' } }]);
+      expect(await currentCheckpoint(store.db, 'r1', 'open')).toMatchObject({ status: 'open' });
+      expect(await currentCheckpoint(store.db, 'r1', 'released')).toBeUndefined();
+    });
+
+    test('only a checkpoint that blocks gets a reminder, and a repost leaves that reminder alone', async () => {
+      const store = await fresh();
+      await addRun(store, 'r1');
+      const run = { id: 'r1', channel: 'C1' };
+      await store.transaction((tx) => insertCheckpoint(tx, 'r1', question('left', 'record'), ''));
+      const checkpoint = await store.transaction((tx) => insertCheckpoint(tx, 'r1', question('blocks'), ''));
+      const reminder = postKey.reminder(checkpoint.id);
+      expect(await dueReminders(store.db, Date.now() + 1000, 9)).toEqual([{ ...run, key: reminder }]);
+      const own = [postKey.checkpoint(checkpoint.id), postKey.overflow(checkpoint.id), postKey.diff('blocks')];
+      await store.transaction(async (tx) => {
+        for (const key of [...own, reminder]) await postOnce(tx, run, key, { kind: 'card' });
+        await tx.db.updateTable('posts').set({ sent: 1, ts: '1.1' }).execute();
+        await repostCheckpoint(tx, checkpoint);
+      });
+      expect((await unsentPosts(store.db, 'C1')).map(({ key }) => key)).toEqual(own);
+      expect(await dueReminders(store.db, Date.now() + 1000, 9)).toEqual([]);
+    });
+
+    test('runs are found by branch and by the run that they follow, whatever characters those have', async () => {
+      const store = await fresh();
+      await addRun(store, 'r1', { branch: 'a_%' });
+      await addRun(store, 'r2', { branch: 'abc', followUpOf: 'r1' });
+      await addRun(store, 'r3', { branch: 'a_%', repository: 'other' });
+      expect(await runsOnBranch(store.db, { repository: 'shop', branch: 'a_%' })).toMatchObject([{ id: 'r1' }]);
+      expect([await countFollowUps(store.db, 'C1', 'r1'), await countFollowUps(store.db, 'C1', 'r_')]).toEqual([1, 0]);
+    });
+
+    test('steering is numbered within its run', async () => {
+      const store = await fresh();
+      const add = (runId) =>
+        store.transaction((tx) => addSteeringMessage(tx, runId, { by: member, at: 1, text: AWKWARD, files: [] }));
+      expect([await add('r1'), await add('r2'), await add('r1')]).toEqual([1, 1, 2]);
+      expect(await steeringOf(store.db, 'r1', 1)).toMatchObject([{ seq: 2, text: AWKWARD }]);
+    });
+
+    test('a damaged row is named when it is read', async () => {
+      const store = await fresh();
+      await addRun(store, 'r1');
+      await store.db.updateTable('runs').set({ flow: '{"kind":"phases","proposals":[]}' }).execute();
+      await expect(getRun(store.db, 'r1')).rejects.toThrow(/run r1 is damaged at flow\.current/);
+    });
+
     test('the inbox gives each item once, in order', async () => {
       const store = await fresh();
       const taken = [];
-      const put = (key: string) => store.transaction((tx) => receive(tx, { key, lane: 'C1', payload: key }));
+      const put = (key: string) =>
+        store.transaction((tx) => addInboxItem(tx, { key, lane: 'C1', payload: { kind: key } }));
       for (const key of ['z', 'a', 'z', 'm']) await put(key);
-      for (let item = await nextInLane(store.db, 'C1'); item; item = await nextInLane(store.db, 'C1')) {
+      for (let item = await nextInboxItem(store.db, 'C1'); item; item = await nextInboxItem(store.db, 'C1')) {
         const { key } = item;
-        taken.push([item.payload, await store.transaction((tx) => markTaken(tx, key))]);
+        taken.push([item.payload.kind, await store.transaction((tx) => markProcessed(tx, key))]);
         await put(key);
       }
       expect(taken).toEqual(['z', 'a', 'm'].map((key) => [key, true]));
@@ -124,16 +205,16 @@ describe.each([
       const store = await fresh();
       const run = { id: 'r1', channel: 'C1' };
       await store.transaction(async (tx) => {
-        await touchCard(tx, run, 'urgent');
+        await redrawCard(tx, run, 'urgent');
         for (const text of ['first', 'second'])
-          await postOnce(tx, run, 'note', { kind: 'notice', text, notify: false });
+          await postOnce(tx, run, 'note', { kind: 'notice', event: asProse(text), notify: false });
       });
       const [card, note] = await unsentPosts(store.db, 'C1');
-      await store.transaction((tx) => touchCard(tx, run, 'progress'));
+      await store.transaction((tx) => redrawCard(tx, run, 'progress'));
       await markPost(store.db, card, { ts: '1.1', sent: card.version });
       await markPost(store.db, note, { ts: '1.2', sent: note.version });
       expect(await unsentPosts(store.db, 'C1')).toMatchObject([{ key: 'card', version: 2, urgent: false }]);
-      expect((await postAt(store.db, 'C1', '1.2')).content.text).toBe('first');
+      expect((await postAt(store.db, 'C1', '1.2')).content.event.text).toBe('first');
     });
 
     test('packs keep every byte, and are numbered without a gap when saved at once', async () => {
@@ -160,14 +241,14 @@ describe.each([
       for (const round of ['first', 'second']) {
         await store.transaction(async (tx) => {
           await addRecords(tx, 'r1', records);
-          await saveCheckResult(tx, 'r1', 'tree', { command: round });
+          await saveCheckResult(tx, 'r1', 'tree', { ...passed, command: round });
           await setChannelRepository(tx, 'C1', round);
           await allowHostsAlways(tx, 'shop', ['example.com'], member.id);
         });
       }
       await markPushed(store.db, 'r1', records.slice(0, 1));
       expect(await recordsOf(store.db, 'r1')).toEqual(records.map((record, i) => ({ record, pushed: i === 0 })));
-      expect(await findCheckResult(store.db, ['other', 'tree'])).toEqual({ command: 'first' });
+      expect(await findCheckResult(store.db, ['other', 'tree'])).toEqual({ ...passed, command: 'first' });
       expect(await channelRepository(store.db, 'C1')).toBe('second');
       expect(await alwaysAllowedHosts(store.db, 'shop')).toEqual(['example.com']);
     });
@@ -210,7 +291,7 @@ describe.each([
       expect((await spent(store.db, '')).dayUsd).toBe(0);
     });
 
-    test('jobs sent while their twin runs become one, which runs afterwards', async () => {
+    test('jobs sent while one with their key runs become one, which runs afterwards', async () => {
       const { store, jobs } = await working(4);
       await send(store, 'work', 'a');
       await until(() => expect(jobs.started).toEqual(['a']));
@@ -258,12 +339,12 @@ describe.each([
       await until(() => expect(jobs.started).toEqual(['first']));
       for (const id of ['a1', 'a2', 'a3', 'a4', 'b1', 'b2', 'c1']) {
         await store.transaction(async (tx) => {
-          await insertRun(tx, { id, channel: id[0], origin: { requester: member }, state: {} });
+          await insertRun(tx, runOf(id, { channel: id[0] }));
           await insertDispatch(tx, { ...dispatch, id, runId: id });
         });
       }
       const order = ['a1', 'a2', 'b1', 'c1', 'a3', 'b2', 'a4'];
-      const placeOf = async (id) => (await placesInLine(store.db, id)).get(id);
+      const placeOf = async (id) => (await queuePositions(store.db, id)).get(id);
       expect(await Promise.all(order.map(placeOf))).toEqual([1, 2, 3, 4, 5, 6, 7]);
       await claimDispatch(store.db, 'a1');
       await store.transaction((tx) => raiseEpochs(tx, 'b1'));
@@ -274,16 +355,16 @@ describe.each([
       }
     });
 
-    test('dispatches that join the line side by side get a turn each', async () => {
+    test('dispatches that join the queue side by side get a turn each', async () => {
       const store = await fresh();
       const ids = [...'abcdef'];
       await Promise.all(ids.map((id) => addRun(store, id)));
       await Promise.all(ids.map((id) => store.transaction((tx) => insertDispatch(tx, { ...dispatch, id, runId: id }))));
-      const line = await store.db.selectFrom('line').select('turn').orderBy('turn').execute();
-      expect(line.map(({ turn }) => turn)).toEqual([1, 2, 3, 4, 5, 6]);
+      const queue = await store.db.selectFrom('agent_queue').select('turn').orderBy('turn').execute();
+      expect(queue.map(({ turn }) => turn)).toEqual([1, 2, 3, 4, 5, 6]);
     });
 
-    test('a delayed job waits, neither holding back its twin nor lost to it', async () => {
+    test('a delayed job waits, neither holding back a duplicate nor lost to it', async () => {
       const store = await fresh();
       const started: string[] = [];
       await store.queue.work('work', 4, async (key) => void started.push(key));
@@ -320,7 +401,7 @@ describe.each([
       const next = await open(address);
       expect((await spent(next.db, '')).dayUsd).toBe(1);
       await next.queue.work('advance', 1, jobs.handler);
-      await refill(next);
+      await requeueOutstanding(next);
       await until(() => expect(jobs.started).toEqual(['r1', 'r1']));
     });
   });

@@ -11,9 +11,9 @@ import type { JobKind } from '../../src/store/queue.ts';
 import { insertRun } from '../../src/store/runs.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import type { Store } from '../../src/store/store.ts';
+import { runOf } from './rows.ts';
 
 const log = pino({ enabled: false });
-export const member = { id: 'U0MEMBER', name: 'member' };
 
 export function newFolder() {
   const dir = mkdtempSync(join(tmpdir(), 'team-store-'));
@@ -33,8 +33,8 @@ export const until = (condition: () => unknown) => vi.waitFor(condition, { timeo
 export const send = (store: Store, kind: JobKind, key: string, delayMs?: number) =>
   store.transaction(async (tx) => tx.enqueue(kind, key, delayMs));
 
-export const addRun = (store: Store, id: string) =>
-  store.transaction((tx) => insertRun(tx, { id, channel: 'C1', origin: { requester: member }, state: { head: 'a' } }));
+export const addRun = (store: Store, id: string, origin = {}) =>
+  store.transaction((tx) => insertRun(tx, runOf(id, origin)));
 
 /** A handler whose jobs run until the test releases them, or their signal aborts. */
 export function heldJobs() {

@@ -1,16 +1,18 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { postKey } from '../../src/domain/post.ts';
 import { saveCheckResult } from '../../src/store/check-results.ts';
 import { insertCheckpoint } from '../../src/store/checkpoints.ts';
 import { appendJournal, claimDispatch, insertDispatch } from '../../src/store/dispatches.ts';
-import { forgetInboxKeys, forgetOneRun } from '../../src/store/expiry.ts';
+import { deleteExpiredRun, deleteOldInboxKeys } from '../../src/store/expiry.ts';
 import { savePack } from '../../src/store/packs.ts';
-import { CARD_KEY, markPost, touchCard } from '../../src/store/posts.ts';
+import { markPost, redrawCard } from '../../src/store/posts.ts';
 import { addRecords, markPushed } from '../../src/store/records.ts';
 import { threadsWithQuestions } from '../../src/store/threads.ts';
 import { DAY_MS } from '../support/clock.ts';
 import { type Postgres, startPostgres } from '../support/postgres.ts';
 import { addRun, newFolder, open } from './databases.ts';
+import { dispatchOf, passed, question, said } from './rows.ts';
 
 let postgres: Postgres;
 beforeAll(async () => {
@@ -21,21 +23,21 @@ afterAll(() => postgres.stop());
 const daysAgo = (days) => Date.now() - days * DAY_MS;
 
 /** A run with a row in every table, and an open question. */
-async function addWholeRun(store, id, { status, days = 31, state = {}, recordPushed = true }) {
+async function addWholeRun(store, id, { status, days = 31, pushed = 0, recordPushed = true }) {
   await addRun(store, id);
   const record = { key: 'a', path: 'a.md', text: '' };
   await store.transaction(async (tx) => {
-    await insertDispatch(tx, { id, runId: id, epoch: 0, usd: 0, assignment: {}, state: { at: 'working' }, meter: {} });
+    await insertDispatch(tx, dispatchOf(id));
     await claimDispatch(tx.db, id);
-    await appendJournal(tx, id, 0, ['first']);
+    await appendJournal(tx, id, 0, [said('first')]);
     await savePack(tx, id, new Uint8Array(1));
-    await saveCheckResult(tx, id, id, {});
-    await insertCheckpoint(tx, id, { key: 'q', shown: { kind: 'question' } }, '');
-    await touchCard(tx, { id, channel: 'C1' }, 'urgent');
-    await markPost(tx.db, { runId: id, key: CARD_KEY }, { ts: id });
+    await saveCheckResult(tx, id, id, passed);
+    await insertCheckpoint(tx, id, question('q'), '');
+    await redrawCard(tx, { id, channel: 'C1' }, 'urgent');
+    await markPost(tx.db, { runId: id, key: postKey.card }, { ts: id });
     await addRecords(tx, id, [record]);
     if (recordPushed) await markPushed(tx.db, id, [record]);
-    const values = { status, due: 0, updated_at: daysAgo(days), state: JSON.stringify(state) };
+    const values = { status, due: 0, updated_at: daysAgo(days), pushed };
     await tx.db.updateTable('runs').set(values).where('id', '=', id).execute();
   });
 }
@@ -44,25 +46,25 @@ describe.each([
   ['SQLite', async () => join(newFolder(), 'team.sqlite')],
   ['PostgreSQL', () => postgres.createDatabase()],
 ])('%s', (_, address) => {
-  test('a run is forgotten whole after 30 days, unless anything of it is unpushed', async () => {
+  test('a run is deleted whole after 30 days, unless anything of it is unpushed', async () => {
     const store = await open(await address());
     const kept = {
       live: { status: 'live' },
       recent: { status: 'complete', days: 29 },
       cancelled: { status: 'cancelled' },
-      failed: { status: 'failed', state: { reason: '"pushed":{"commit":"a"}' } },
+      failed: { status: 'failed' },
       unrecorded: { status: 'complete', recordPushed: false },
     };
     const gone = {
       complete: { status: 'complete' },
       rejected: { status: 'rejected' },
       discarded: { status: 'discarded' },
-      salvaged: { status: 'failed', state: { pushed: { commit: 'a' } } },
+      salvaged: { status: 'failed', pushed: 1 },
     };
     for (const [id, run] of Object.entries({ ...kept, ...gone })) await addWholeRun(store, id, run);
     expect((await threadsWithQuestions(store.db)).map(({ run }) => run).sort()).toEqual(['live', 'recent']);
 
-    while (await forgetOneRun(store));
+    while (await deleteExpiredRun(store));
     const owners = { runs: 'id', journal: 'dispatch_id' };
     for (const table of [
       'runs',
@@ -79,23 +81,24 @@ describe.each([
     }
   });
 
-  test('old inbox keys go, but not what is untaken, nor a reply that a catch-up could read again', async () => {
+  test('old inbox keys go, but not what is unprocessed, nor a reply that a catch-up could read again', async () => {
     const store = await open(await address());
     await addWholeRun(store, 'r1', { status: 'live' });
     await store.db
       .updateTable('checkpoints')
       .set({ created_at: daysAgo(50) })
       .execute();
-    const ages = { 'click:old': 31, 'click:new': 29, 'click:untaken': 31, 'reply:before': 60, 'reply:after': 40 };
+    const ages = { 'click:old': 31, 'click:new': 29, 'click:unprocessed': 31, 'reply:before': 60, 'reply:after': 40 };
     const rows = Object.entries(ages).map(([key, days]) => ({
       key,
       lane: 'C1',
-      payload: key.endsWith('untaken') ? '{}' : null,
+      kind: key.split(':')[0],
+      payload: key.endsWith('unprocessed') ? '{}' : null,
       received_at: daysAgo(days),
     }));
     await store.db.insertInto('inbox').values(rows).execute();
-    await forgetInboxKeys(store.db);
+    await deleteOldInboxKeys(store.db);
     const left = await store.db.selectFrom('inbox').select('key').orderBy('key').execute();
-    expect(left.map(({ key }) => key)).toEqual(['click:new', 'click:untaken', 'reply:after']);
+    expect(left.map(({ key }) => key)).toEqual(['click:new', 'click:unprocessed', 'reply:after']);
   });
 });

@@ -8,7 +8,7 @@ const QUEUED = `select (select count(*) from posts where wanted > sent)
   + (select count(*) from runs where due > 0) + (select count(payload) from inbox)`;
 const UNPUSHED = '(select count(*) from records where pushed = 0)';
 const WORKING = `(select count(*) from dispatches join runs on runs.id = run_id
-  where step = 'working' and status in ('live', 'failed'))`;
+  where dispatches.status = 'working' and runs.status in ('live', 'failed'))`;
 const JOBS = "(select count(*) from pgboss.job where state <= 'active' and start_after <= now())";
 
 /** Reads a copy of the SQLite file, as the bot holds that alone, and must be the one to recover its log. */

@@ -1,6 +1,7 @@
 // Facts move out of keys, ids and JSON into fields and columns, and sentences become events.
-// It imports nothing of ours, so that no later change to a schema can change what it does.
+// It imports no schema, so that no later change to one can change what it does.
 import { type ColumnDataType, type Kysely, sql } from 'kysely';
+import { StoreError } from '../errors.ts';
 
 type Db = Kysely<Record<string, Row>>;
 type Row = Record<string, string | number | null>;
@@ -161,8 +162,15 @@ async function rewrite(db: Db, table: string, keys: string[], change: (row: Row)
   let page = await first.execute();
   for (let last = page.at(-1); last; last = page.at(-1)) {
     for (const row of page) {
-      const values = change(row);
-      if (values) await db.updateTable(table).set(values).where(key, '=', keyOf(row)).execute();
+      try {
+        const values = change(row);
+        if (values) await db.updateTable(table).set(values).where(key, '=', keyOf(row)).execute();
+      } catch (cause) {
+        const name = `${table} ${keys.map((column) => row[column]).join(' ')}`;
+        throw new StoreError(`The database was not upgraded, and is unchanged. The row ${name} failed: ${cause}`, {
+          cause,
+        });
+      }
     }
     page = await first.where(key, '>', keyOf(last)).execute();
   }

@@ -1,6 +1,7 @@
 // A dispatch's journal is replayed to the model API, whose thinking signatures bind every byte of it.
-import type Anthropic from '@anthropic-ai/sdk';
+
 import { z } from 'zod';
+import type { ContentBlock, TextBlock, ToolSchema } from '../agent/messages.ts';
 
 /** The API defines these shapes and adds to them, so they are only checked for the field that names them. */
 const withField = <Shape>(field: string) =>
@@ -9,13 +10,13 @@ const withField = <Shape>(field: string) =>
 const preambleSchema = z.object({
   model: z.string(),
   max_tokens: z.number(),
-  system: withField<Anthropic.TextBlockParam>('text').array(),
-  tools: withField<Anthropic.Tool>('name').array(),
-  thinking: withField<Anthropic.ThinkingConfigAdaptive>('type').optional(),
+  system: withField<TextBlock>('text').array(),
+  tools: withField<ToolSchema>('name').array(),
+  thinking: z.object({ type: z.literal('adaptive') }).optional(),
 });
 
 const replySchema = z.object({
-  content: withField<Anthropic.ContentBlockParam>('type').array(),
+  content: withField<ContentBlock>('type').array(),
   text: z.string(),
   calls: z.object({ id: z.string(), name: z.string(), input: z.unknown() }).array(),
   usage: z.object({ input: z.number(), output: z.number(), cacheRead: z.number(), cacheWrite: z.number() }),

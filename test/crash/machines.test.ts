@@ -8,7 +8,7 @@ import { finish, steps } from '../../playground/model/steps.ts';
 import { removeAfterKill } from '../support/bot.ts';
 import { countDeadlocks, type Postgres, query, startPostgres } from '../support/postgres.ts';
 import { RECORDS } from '../support/rig.ts';
-import { bash, crew, TOTAL, task, write } from '../support/shop.ts';
+import { bash, runScript, TOTAL, task, write } from '../support/shop.ts';
 import { startTeam } from '../support/team.ts';
 
 let postgres: Postgres;
@@ -68,7 +68,7 @@ async function complete(team, results) {
 test('when one is killed in mid-run, the others rebuild its workspaces and finish', async ({ annotate }) => {
   const pause = gate(bash('cat a.txt > b.txt'));
   const { team, start, startMore } = await startMachines({
-    script: crew([task('a')], { 'task-a': steps(bash('echo once >> a.txt'), pause.step, finish()) }),
+    script: runScript([task('a')], { 'task-a': steps(bash('echo once >> a.txt'), pause.step, finish()) }),
   });
   const first = await start();
   await plan(team, 'Write a');
@@ -89,7 +89,7 @@ test('when one is killed in mid-run, the others rebuild its workspaces and finis
 test('one that thaws after it was replaced stores no late turn, pushes no old record, and works on', async () => {
   const late = gate(finish({ summary: 'A late answer.' }));
   const explore = () => (asked(team, 'explore').length === 1 ? late.step : finish());
-  const { team, start, startMore, rows } = await startMachines({ script: crew([task('a')], { explore }) });
+  const { team, start, startMore, rows } = await startMachines({ script: runScript([task('a')], { explore }) });
   // This machine's git waits while `slow` exists, so it freezes with records that it has read and not yet pushed.
   const [bin, slow, waits] = ['bin', 'slow', 'waits'].map((name) => join(team.root, name));
   const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
@@ -127,7 +127,7 @@ test('one that thaws after it was replaced stores no late turn, pushes no old re
 test('after a restart of the database they go on by themselves, and an acked click counts', async () => {
   const [a, b] = ['a', 'b'].map((id) => gate(write(`${id}.txt`, id)));
   const { team, startMore } = await startMachines({
-    script: crew([task('a'), task('b')], { 'task-a': steps(a.step, finish()), 'task-b': steps(b.step, finish()) }),
+    script: runScript([task('a'), task('b')], { 'task-a': steps(a.step, finish()), 'task-b': steps(b.step, finish()) }),
   });
   await startMore(3);
   await team.slack.command('run Write a and b');
@@ -183,7 +183,7 @@ test('they share one limit on agents and one cap on spending, and never a data f
   const { team, start, startMore, rows } = await startMachines({
     // Each worker's first turn costs a dollar.
     config: { limits: { agents: 2 }, caps: { day_usd: 5.5 } },
-    script: crew(
+    script: runScript(
       ids.map((id) => task(id)),
       Object.fromEntries(ids.map((id) => [`task-${id}`, steps(pauses.get(id).step, finish())])),
     ),

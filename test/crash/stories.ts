@@ -1,6 +1,6 @@
 // What the bot is doing while it is killed. No step is safe to repeat by luck: commands append, and one check fails.
 import { call, calls, finish, steps } from '../../playground/model/steps.ts';
-import { bash, crew, SHOP, TOTAL, task, write } from '../support/shop.ts';
+import { bash, runScript, SHOP, TOTAL, task, write } from '../support/shop.ts';
 
 /** Tells the test where a command is. If the bot dies meanwhile it hangs, so that a survivor is found. */
 const TRIP = 'exec 3<>/dev/tcp/127.0.0.1/$TRIPWIRE && echo "$1" >&3 && read -u 3 || sleep 600\n';
@@ -36,7 +36,7 @@ export const STORIES = {
   },
   run: {
     command: 'run Write three files',
-    script: crew([task('a'), task('b'), task('c', { depends_on: ['a'] })], {
+    script: runScript([task('a'), task('b'), task('c', { depends_on: ['a'] })], {
       'task-a': worker('a'),
       'task-b': worker('b'),
       'task-c': steps(bash('cat a.txt >> c.txt'), write('notes.txt', 'unfinished\n'), finish()),

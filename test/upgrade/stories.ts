@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { call, finish, say, steps } from '../../playground/model/steps.ts';
 import { ledgerIn } from '../support/mcp.ts';
-import { bash, crew, judges, task, write } from '../support/shop.ts';
+import { bash, judges, runScript, task, write } from '../support/shop.ts';
 
 export const caps = { run_usd: 0.5 };
 const REPLY = 'Go on.';
@@ -74,7 +74,7 @@ export const PHASES = {
   'over-cap': {
     script: steps((turn) => ({ ...writes(turn), usage: { output_tokens: 60_000 } }), finish()),
     before: ['Approve'],
-    until: 'Go on past the spending cap?',
+    until: 'past the spending cap?',
     after: ['Approve', { wait: 'before_commit' }, 'Approve'],
   },
   'mcp-call': {
@@ -119,10 +119,13 @@ export const scriptFor = (upgraded) => (turn) => {
   const name = Object.keys(RUNS).find((name) => turn.first.includes(name)) ?? 'unknown';
   const file = write(`${name}.txt`, 'Done.\n');
   const fails = { 'verify-1': judges({ verdict: 'fail', defects: [{ title: 'Beyond mending' }] }) };
-  return crew([task('a', { title: `Write ${name}.txt`, files: [`${name}.txt`], done_when: [`${name}.txt exists`] })], {
-    'task-a': name === 'run-question' ? steps(file, asks, finish()) : steps(file, finish()),
-    ...(name === 'run-failed' && fails),
-  });
+  return runScript(
+    [task('a', { title: `Write ${name}.txt`, files: [`${name}.txt`], done_when: [`${name}.txt exists`] })],
+    {
+      'task-a': name === 'run-question' ? steps(file, asks, finish()) : steps(file, finish()),
+      ...(name === 'run-failed' && fails),
+    },
+  );
 };
 
 /** Settings that make a proxy on loopback the whole network. It lasts as long as the process. */

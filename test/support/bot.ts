@@ -10,7 +10,10 @@ export const removeAfterKill = (folder) => rm(folder, { recursive: true, force: 
 
 /** The built program, as a process. `ready` rejects with its output if it ends first. */
 export function spawnBot(cwd, env, cli = CLI) {
-  const child = spawn(process.execPath, [cli, 'start'], { cwd, env: { PATH: process.env.PATH, HOME: cwd, ...env } });
+  const child = spawn(process.execPath, [cli, 'start'], {
+    cwd,
+    env: { PATH: process.env.PATH, HOME: cwd, NODE_COMPILE_CACHE: process.env.TEST_COMPILE_CACHE, ...env },
+  });
   const exited = once(child, 'close');
   let output = '';
   const ready = new Promise((resolve, reject) => {

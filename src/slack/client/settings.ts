@@ -15,7 +15,7 @@ export type SlackSettings = {
     users: string[];
     groups: string[];
     otherThanRequester: boolean;
-    /** Who may allow a host for a repository for good. */
+    /** Who may allow a host for a repository permanently. */
     alwaysAllow: string[];
   };
 };

@@ -33,7 +33,7 @@ export async function identify(client: Client): Promise<Identity & { scopes?: st
   return { userId: bot.user_id, botId: bot.bot_id, teamId: bot.team_id, url: bot.url, scopes };
 }
 
-/** Socket Mode would retry some wrong tokens for ever, without a word. */
+/** Socket Mode would retry some wrong tokens forever, silently. */
 export async function checkAppToken(client: Client): Promise<void> {
   await client.apps.connections.open({}).catch((error: unknown) => {
     if (rateLimitMs(error) === undefined) throw explain('SLACK_APP_TOKEN', client, error);

@@ -9,7 +9,7 @@ import { boltLogger, type Client, createClient, isOutage, messagesSince, rateLim
 import type { Context } from '../client/context.ts';
 import { recordMessage } from './replies.ts';
 
-/** 40 of the 50 reads that Slack allows a minute. Mentions and posts in doubt need the rest. */
+/** 40 of the 50 reads that Slack allows a minute. Mentions, and looking for unconfirmed posts, need the rest. */
 const READS = { count: 10, everyMs: 15_000 };
 const OUTAGE_RETRY_MS = 2000;
 const LAST_RETRY_MS = 30_000;

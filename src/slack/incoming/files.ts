@@ -86,7 +86,7 @@ export async function fetchFiles(context: Context, files: SharedFile[]) {
 export const withoutFile = ({ file, why }: { file: SharedFile; why: string }): string =>
   `Nothing was passed on. I cannot use ${file.name}, as ${why}. Send your message again without it, or with the part that matters.`;
 
-/** The limit on a run's files is worded as a clause, for `withoutFile`. */
+/** The words for `files-over-limit` are only a clause, so they get a sentence here. */
 export const steeringRefused = (problem: Problem): Message =>
   problem.kind === 'files-over-limit'
     ? say(`Nothing was passed on, as ${describe(problem)}. Send it again with less.`)

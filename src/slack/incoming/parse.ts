@@ -29,7 +29,7 @@ class UsageError extends Error {}
 
 type Word = { text: string; start: number; end: number };
 
-/** A quote groups only where it opens a word and its twin closes one, so an apostrophe is just a letter. */
+/** A quote groups only where it opens a word and a matching quote closes one, so an apostrophe is just a letter. */
 function wordsOf(text: string): Word[] {
   const found = text.matchAll(/(?:--[\w-]+=)?(?:"[^"]*"|'[^']*'|`[^`]*`)(?!\S)|\S+/g);
   return [...found].map(({ 0: word, index }) => ({ text: word, start: index, end: index + word.length }));

@@ -120,6 +120,14 @@ test('files that the agent writes or claims count even where setup made them, an
   expect([await pushed(commit), ignored]).toEqual([['Cargo.lock', 'deps/one'], ['lib/built']]);
 });
 
+test('a file that a command writes into a large folder of setup is named, and pushed once it is added', async () => {
+  const { workspace, run, pushed } = await opened({ commands: 'mkdir vendor; touch vendor/{1..600}' });
+  await run('sleep 0.05; echo mine > vendor/mine.js; touch vendor/cache.pyc');
+  expect(await workspace.snapshot()).toMatchObject({ ignored: ['vendor/mine.js'] });
+  await run('git add -f vendor/mine.js');
+  expect([await pushed(), (await workspace.snapshot()).ignored]).toEqual([['vendor/mine.js'], []]);
+});
+
 test('by-products are not pushed, unless the repository commits their kind', async () => {
   const { run, pushed } = await opened({ files: { ...FILES, 'node_modules/kept/index.js': '', 'tax.py': '' } });
   await run(`python3 -m compileall -q tax.py; mkdir -p .pytest_cache target/debug

@@ -1,4 +1,6 @@
 // Which ignored files a snapshot holds: the same ones as a commit of the agent's own would.
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import ignore from 'ignore';
 import { statEntry, toRaw } from '../fs/no-follow.ts';
 import { fieldsOf, objectId } from '../git/git.ts';
@@ -26,6 +28,20 @@ export async function byProductRules(checkout: Checkout): Promise<string[]> {
     // One stray .pyc is an accident.
     return /pyc/.test(rule) || !committed.some((path) => matcher.ignores(path));
   });
+}
+
+/** More changed files than this in a folder that setup made are a new build or install, and nobody's own work. */
+const MAX_STRAYS = 20;
+
+/** The files that commands have written since `mark` in folders that are ignored only because setup made them. */
+export async function writtenInto(tree: string, folders: string[], mark: string): Promise<string[]> {
+  if (folders.length === 0) return [];
+  const args = [...folders.map((folder) => `./${folder.slice(0, -1)}`), '-name', '.git', '-prune', '-o'];
+  const finding = promisify(execFile)('find', [...args, '-type', 'f', '-cnewer', mark, '-print0'], { cwd: tree });
+  const { stdout } = await finding.catch(() => ({ stdout: '' }));
+  const paths = stdout.split('\0').flatMap((path) => path.slice(2) || []);
+  const strays = ignore({ allowRelativePaths: true }).add(BY_PRODUCTS).filter(paths);
+  return strays.length > MAX_STRAYS ? [] : strays;
 }
 
 async function filesOf(checkout: Checkout, commit: string): Promise<Set<string>> {

@@ -8,7 +8,7 @@ import { isInPaths } from '../git/path-list.ts';
 import { describeObjects, readTreeId, treePath } from '../git/reader.ts';
 import { capture, type RevertedFile } from './capture.ts';
 import { Checkout, type Writers } from './checkout.ts';
-import { byProductRules, forcedFiles, type Staged } from './ignored.ts';
+import { byProductRules, forcedFiles, type Staged, writtenInto } from './ignored.ts';
 import { type Notes, readNotes } from './notes.ts';
 import type { RunGit } from './run-git.ts';
 import {
@@ -33,6 +33,8 @@ export class WorkTree {
   readonly #run: RunGit;
   readonly #submodules: Submodules;
   readonly #changedDir: string;
+  /** Written when what setup made is in place. */
+  readonly #setupMark: string;
   #rulesChanged = false;
 
   constructor(run: RunGit, { files, stateDir }: { files: string; stateDir: string }, writers: Writers) {
@@ -40,6 +42,7 @@ export class WorkTree {
     const dir = join(files, 'tree');
     this.#run = run;
     this.#changedDir = join(files, 'changed');
+    this.#setupMark = join(stateDir, 'setup-done');
     this.notesFile = join(stateDir, 'notes.json');
     this.checkout = new Checkout({ dir, stateDir: join(stateDir, 'git'), commonDir: gitDir, clone, writers });
     this.#submodules = new Submodules(dir, join(stateDir, 'submodules'), clone, writers);
@@ -66,6 +69,7 @@ export class WorkTree {
     await this.#submodules.restore(target.submodules);
     const setupChanges = setup ? await reapply(setup.changes, this.checkout, this.#changedDir) : NO_CHANGES;
     if (setup) await this.#submodules.keepSetup(target.submodules);
+    if (setup) writeStateFile(this.#setupMark, '');
     const notes = {
       ...target,
       setupKey: setup?.key,
@@ -109,7 +113,9 @@ export class WorkTree {
       this.checkout.head = commit;
     }
     this.#rulesChanged = false;
-    return { commit, undone: [...inSubmodules, ...captured.undone], ignored: await this.#absentFrom(commit, named) };
+    const strays = written ? [] : await writtenInto(this.checkout.dir, notes.setupChanges.folders, this.#setupMark);
+    const ignored = await this.#absentFrom(commit, [...named, ...strays]);
+    return { commit, undone: [...inSubmodules, ...captured.undone], ignored };
   }
 
   /** Takes over what the agent has told its own git, for the next snapshot. */
@@ -137,6 +143,7 @@ export class WorkTree {
     const setupChanges = { ...found, modified, inSubmodules: inSubmodules.modified };
     await saveModified(setupChanges, this.checkout.dir, this.#changedDir);
     await this.#submodules.keepSetup(notes.submodules);
+    writeStateFile(this.#setupMark, '');
     this.#save({ ...notes, setupChanges, setupKey: setupKey ?? notes.setupKey });
   }
 

@@ -28,9 +28,9 @@ export class Shell implements Writers {
   async run(command: string, options: RunOptions): Promise<CommandResult> {
     options.signal.throwIfAborted();
     await this.#closing;
-    const onEnd = (cause: SessionEnd) => {
+    const onEnd = (cause: SessionEnd, hadProcesses: boolean) => {
       this.#session = undefined;
-      this.#interruption = cause;
+      if (hadProcesses) this.#interruption = cause;
       this.#onEnd(cause);
     };
     this.#session ??= await this.#sandbox.open({ ...this.#describe(options), onEnd });

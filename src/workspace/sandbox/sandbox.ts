@@ -25,7 +25,7 @@ export type SessionOptions = {
   ports: number[];
   env: Record<string, string>;
   /** Called once its processes are gone, also between commands. */
-  onEnd?(cause: SessionEnd): void;
+  onEnd?(cause: SessionEnd, hadProcesses: boolean): void;
 };
 
 /** A host that was asked for and not allowed. `at` is the first attempt. */

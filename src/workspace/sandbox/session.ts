@@ -51,6 +51,7 @@ export class BubblewrapSession implements Session {
   readonly #closed: Promise<void>;
   #init: { pid: number; usage: Usage } | undefined;
   #endedBy: SessionEnd | undefined;
+  #hadProcesses = true;
   #closing = false;
   #exited = false;
   #running = false;
@@ -219,7 +220,9 @@ export class BubblewrapSession implements Session {
   }
 
   #end(cause: SessionEnd): Promise<void> {
-    if (!this.#closing) this.#endedBy = cause;
+    if (this.#closing) return this.#closed;
+    this.#endedBy = cause;
+    this.#hadProcesses = cause !== 'machine' || this.hasBackgroundProcesses();
     return this.close();
   }
 
@@ -233,6 +236,6 @@ export class BubblewrapSession implements Session {
     await this.#pipes.close();
     rmSync(controlDir, { recursive: true, force: true });
     onClosed();
-    if (this.#init && this.#endedBy) onEnd?.(this.#endedBy);
+    if (this.#init && this.#endedBy) onEnd?.(this.#endedBy, this.#hadProcesses);
   }
 }

@@ -45,7 +45,7 @@ function isDenied(pattern: string, words: Word[]): boolean {
   const byName = [programOf(words), ...values.slice(1)];
   if ([textOf(words), values.join(' '), byName.join(' ')].some((text) => matchesCommand(pattern, text))) return true;
   const open = words.findIndex((word) => !word.fixed);
-  // The words after a leading assignment have a reading of their own.
+  // The command after a leading assignment is checked as a variant of its own.
   if (open < 0 || /^\w+\+?=/.test(values[0] ?? '')) return false;
   return couldMatchCommand(pattern, [...byName.slice(0, open), ''].join(' '));
 }
@@ -66,7 +66,7 @@ function isGranted(patterns: string[], { words, grantable }: CommandVariant): bo
   return patterns.some((pattern) => matchesCommand(pattern, text));
 }
 
-/** Holds redirections, and the arguments of well-known file commands, to the Read and Edit rules. */
+/** Checks redirections, and the arguments of well-known file commands, against the Read and Edit rules. */
 function fileRefusal(script: Script, permissions: Permissions, dir: string): string | undefined {
   const onlyDenials = { ...permissions, grants: [] };
   const mayRead = pathFilter(onlyDenials, 'Read');
@@ -106,7 +106,7 @@ function fileRefusal(script: Script, permissions: Permissions, dir: string): str
 const isScratch = ({ value }: Word) =>
   /^(\/dev\/(null|stdin|stdout|stderr)|(\$TMPDIR|\$\{TMPDIR\})(\/\w[\w.-]*)+)$/.test(value);
 
-/** Every folder that a relative path could start from. Undefined when that cannot be told. */
+/** Every folder that a relative path could start from. Undefined when that cannot be determined. */
 function foldersEntered(commands: Word[][], dir: string): string[] | undefined {
   let folders = [dir];
   for (const words of commands.filter((command) => /^(cd|pushd)$/.test(programOf(command)))) {

@@ -17,7 +17,7 @@ export type AgentDefinition = {
   source: string;
 };
 
-type Broken = { path: string; name: string; reason: string };
+type InvalidDefinition = { path: string; name: string; reason: string };
 
 const MAX_FILE_BYTES = 200_000;
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u;
@@ -58,10 +58,10 @@ export const isAgentFile = (path: string): boolean => /^\.claude\/agents\/.+\.md
 /** `files` maps paths under `.claude/agents/` to their content. The result's keys are names in lower case. */
 export function withRepositoryAgents(files: Map<string, Uint8Array>): {
   agents: Map<string, AgentDefinition>;
-  broken: Broken[];
+  broken: InvalidDefinition[];
 } {
   const own = new Map<string, AgentDefinition>();
-  const broken: Broken[] = [];
+  const broken: InvalidDefinition[] = [];
   for (const [path, bytes] of [...files].sort(([a], [b]) => (a < b ? -1 : 1))) {
     if (!/\.md$/i.test(path) || /^readme\b/i.test(basename(path))) continue;
     const agent = parseDefinition(path, bytes);
@@ -73,7 +73,7 @@ export function withRepositoryAgents(files: Map<string, Uint8Array>): {
   return { agents: new Map([...builtInAgents(), ...own]), broken };
 }
 
-function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | Broken {
+function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | InvalidDefinition {
   const fileName = toName(basename(path).slice(0, -'.md'.length));
   if (bytes.length > MAX_FILE_BYTES) {
     return { path, name: fileName, reason: `It is over ${MAX_FILE_BYTES / 1000} KB. Shorten it.` };

@@ -21,30 +21,33 @@ export const safeRules = (server: ListedServer) =>
 export const isSafe = (server: ListedServer, tool: string) =>
   server.safe.some((pattern) => matchesWildcard(pattern, tool));
 
-const tidy = (rule: string) =>
+const normalizeRule = (rule: string) =>
   rule
     .trim()
     .toLowerCase()
     .replace(/[^\w*-]/g, '_');
 
-/** MCP rules take no brackets. Such a grant gives nothing, and such a denial takes the whole tool. */
+/** MCP rules take no brackets. A grant with them allows nothing, and a denial with them denies the whole tool. */
 export function mcpRules(grants: string[][], denials: string[], safeOnly: boolean): McpRules {
   return {
-    grants: grants.map((list) => list.filter((rule) => !rule.includes('(')).map(tidy)),
-    denials: denials.map((rule) => tidy(rule.replace(/\(.*/s, ''))),
+    grants: grants.map((list) => list.filter((rule) => !rule.includes('(')).map(normalizeRule)),
+    denials: denials.map((rule) => normalizeRule(rule.replace(/\(.*/s, ''))),
     safeOnly,
   };
 }
 
 function coversServer(rule: string, server: ListedServer): boolean {
-  const whole = tidy(serverRule(server));
+  const whole = normalizeRule(serverRule(server));
   return matchesWildcard(rule, whole) || matchesWildcard(rule, `${whole}__*`);
 }
 
 /** Whether a rule could match any tool of the server. */
 export function matchesServer(rule: string, server: ListedServer): boolean {
-  const [own, ...rest] = tidy(rule).split('__').slice(1);
-  return coversServer(tidy(rule), server) || (rest.length > 0 && matchesWildcard(own ?? '', tidy(server.name)));
+  const [own, ...rest] = normalizeRule(rule).split('__').slice(1);
+  return (
+    coversServer(normalizeRule(rule), server) ||
+    (rest.length > 0 && matchesWildcard(own ?? '', normalizeRule(server.name)))
+  );
 }
 
 /** Whether the server is worth starting for this agent. */
@@ -57,6 +60,7 @@ export function mayUseServer({ grants, denials, safeOnly }: McpRules, server: Li
 }
 
 export function mayUseTool({ grants, denials, safeOnly }: McpRules, server: ListedServer, tool: string): boolean {
-  const matches = (rule: string) => coversServer(rule, server) || matchesWildcard(rule, tidy(toolName(server, tool)));
+  const matches = (rule: string) =>
+    coversServer(rule, server) || matchesWildcard(rule, normalizeRule(toolName(server, tool)));
   return (!safeOnly || isSafe(server, tool)) && grants.every((list) => list.some(matches)) && !denials.some(matches);
 }

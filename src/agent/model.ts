@@ -1,4 +1,4 @@
-// The border to a model's API. Each provider implements it in a folder beside this file.
+// The interface to a model's API. Each provider implements it in a folder beside this file.
 import type { ContentBlock, Message, Preamble } from './messages.ts';
 
 export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number };

@@ -20,7 +20,7 @@ export function permissionsFor(
   spec: Pick<PhaseSpec, 'tools_allowed' | 'tools_denied'>,
 ): Permissions {
   const grants = [definition.tools, spec.tools_allowed].map((list) => list.flatMap((rule) => parseRule(rule) ?? []));
-  // A denial that cannot be read must not fail open, so it takes the whole tool.
+  // A denial that cannot be parsed must not fail open, so it denies the whole tool.
   const denials = [definition.disallowedTools, spec.tools_denied].map((list) =>
     list.flatMap((rule): Rule[] => parseRule(rule) ?? toolsNamedBy(rule).map((tool) => ({ tool }))),
   );
@@ -77,7 +77,7 @@ export function pathFilter(permissions: Permissions, tool: ToolName): (path: str
     .map((list) => grantsFor(list, tool))
     .filter((rules) => !isUnlimited(rules))
     .map((rules) => pathMatcher(patternsOf(rules), 'allow'));
-  // Rules are about the repository. The workspace itself decides what is in reach outside it.
+  // Rules cover only the repository. The workspace decides what is accessible outside it.
   return (path) =>
     /^(\/|\.\.(\/|$))/.test(path) ||
     (allowed.every((matches) => matches(path)) && !denied.some((matches) => matches(path)));

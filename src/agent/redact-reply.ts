@@ -15,7 +15,7 @@ export const hasBrokenSignature = (content: Content): boolean => content.some(is
 
 /** The reply with no secret in it, in a form that the API accepts back. */
 export function redactReply(reply: Reply, redact: (text: string) => string): Reply {
-  // The keys of a tool's input are the model's own words too.
+  // The keys of a tool's input come from the model too.
   const redacted: Reply = JSON.parse(JSON.stringify(reply), (_, value: unknown) => {
     if (typeof value === 'string') return redact(value);
     if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
 
-/** `fixed` is false when the shell works the word out at run time: variables, substitutions, globs. */
+/** `fixed` is false when the shell expands the word at run time: variables, substitutions, globs. */
 export type Word = { text: string; value: string; fixed: boolean };
 
-/** One reading of a command. Denials apply to all readings; a grant counts only for a `grantable` one. */
+/** One way to interpret a command. Denials apply to all variants; a grant counts only for a `grantable` one. */
 export type CommandVariant = { words: Word[]; grantable: boolean };
 
 export type Script = {

@@ -42,7 +42,7 @@ const port = z
 const token = z.string().regex(/^[!-~]+$/, 'holds a space or a character that no token has');
 const endpoint = z.url({ protocol: /^https?$/, error: 'is not an http:// or https:// address' });
 
-/** Each description says where to get the value, and follows every complaint about it. */
+/** Each description says where to get the value, and is appended to every error about it. */
 const variableSchemas = {
   SLACK_BOT_TOKEN: token
     .refine((value) => !/^(xapp|xoxp)-/.test(value), 'holds another kind of Slack token')
@@ -89,7 +89,7 @@ export function variableProblem(name: VariableName, fault: string): string {
   return `${name} ${fault}. ${variableSchemas[name].description}`;
 }
 
-/** Returns the variables that are right, and adds to `problems` those that are wrong, or required and missing. */
+/** Returns the valid variables, and adds to `problems` those that are invalid, or required and missing. */
 export function parseVariables(
   environment: Environment,
   names: { read: VariableName[]; required: VariableName[] },
@@ -104,14 +104,14 @@ export function parseVariables(
       variables[name] = data;
       continue;
     }
-    const slip = environment.namesInFile.find((other) => isSlipFor(name, other));
-    if (slip) problems.push(`.env sets ${slip}, which is not a setting. Did you mean ${name}?`);
+    const typo = environment.namesInFile.find((other) => isTypoOf(name, other));
+    if (typo) problems.push(`.env sets ${typo}, which is not a setting. Did you mean ${name}?`);
     else if (names.required.includes(name)) problems.push(variableProblem(name, 'is not set'));
   }
   return variables;
 }
 
-function isSlipFor(name: VariableName, other: string): boolean {
+function isTypoOf(name: VariableName, other: string): boolean {
   return name.includes('_') && !(other in variableSchemas) && distance(name, other) <= 2;
 }
 

@@ -1,4 +1,4 @@
-// A repository's `pull_requests` section, with what its address says where the section is silent.
+// A repository's `pull_requests` section, with defaults derived from its address.
 import { createPrivateKey } from 'node:crypto';
 import { type Credentials, type Host, kindOf, pageOf } from '../forge/host.ts';
 import { readSettingsFile } from './files.ts';
@@ -7,7 +7,7 @@ import type { RepositoryEntry } from './team-schema.ts';
 
 const DAY_MS = 24 * 60 * 60_000;
 
-type Given = {
+type HostInputs = {
   address: string;
   /** The token that is meant for the address's host. */
   gitToken?: string;
@@ -16,8 +16,8 @@ type Given = {
   complain(keys: string[], fault: string): void;
 };
 
-export function hostSettings(entry: RepositoryEntry['pull_requests'], given: Given): Host | undefined {
-  const { address, complain } = given;
+export function hostSettings(entry: RepositoryEntry['pull_requests'], inputs: HostInputs): Host | undefined {
+  const { address, complain } = inputs;
   const page = pageOf(entry.url ?? address);
   if (entry.host === 'none') return undefined;
   const hasOwn = entry.token_from !== undefined || entry.app !== undefined;
@@ -32,7 +32,7 @@ export function hostSettings(entry: RepositoryEntry['pull_requests'], given: Giv
   const times = { pollMs: entry.poll_seconds * 1000, watchMs: entry.watch_days * DAY_MS };
   const host = { kind, page: page.href.replace(/\/$/, ''), ...times };
   const adapter = FORGES[kind];
-  if (adapter?.isRepositoryPage(host.page)) return { ...host, credentials: credentialsFor(entry, page, given) };
+  if (adapter?.isRepositoryPage(host.page)) return { ...host, credentials: credentialsFor(entry, page, inputs) };
   const supported = Object.values(FORGES)
     .map(({ name }) => name)
     .join(' and ');
@@ -41,8 +41,12 @@ export function hostSettings(entry: RepositoryEntry['pull_requests'], given: Giv
   return host;
 }
 
-function credentialsFor(entry: RepositoryEntry['pull_requests'], page: URL, given: Given): Credentials | undefined {
-  const { address, gitToken, ownToken, keyPath, complain } = given;
+function credentialsFor(
+  entry: RepositoryEntry['pull_requests'],
+  page: URL,
+  inputs: HostInputs,
+): Credentials | undefined {
+  const { address, gitToken, ownToken, keyPath, complain } = inputs;
   if (entry.app && entry.token_from) complain([], 'has both token_from and app. Keep one.');
   if (entry.app && keyPath) {
     const privateKey = rsaKey(readSettingsFile(keyPath));

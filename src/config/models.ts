@@ -11,7 +11,9 @@ export function modelsAndPrices({ team, at }: TeamFile, problems: string[]): Pic
   const models = { ...DEFAULT_MODELS, ...team.models };
   for (const [tier, model] of Object.entries(models)) {
     if (Object.hasOwn(prices, model)) continue;
-    problems.push(`${at('models', tier)} is ${model}, which has no price, so no cap could hold. Add it under prices.`);
+    problems.push(
+      `${at('models', tier)} is ${model}, which has no price, so its spending cannot be capped. Add it under prices.`,
+    );
   }
   return { models, prices };
 }

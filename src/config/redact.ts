@@ -5,7 +5,7 @@ export function isDistinctive(secret: string): boolean {
   return secret.length >= 8 && !/^[a-z]{8,11}$/.test(secret);
 }
 
-const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+const escapeRegExp = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
 /** Removes each secret as it is, and URL-encoded, JSON-escaped or in base64. A plain word goes only as a URL's password. */
 export function redactor(secrets: string[]): (text: string) => string {
@@ -13,10 +13,11 @@ export function redactor(secrets: string[]): (text: string) => string {
   for (const secret of secrets.filter(Boolean)) {
     const distinctive = isDistinctive(secret);
     for (const form of textForms(secret)) {
-      patterns.set(form, distinctive ? literal(form) : `(?<=://[^/\\s:@]{0,64}:)${literal(form)}(?=@)`);
+      patterns.set(form, distinctive ? escapeRegExp(form) : `(?<=://[^/\\s:@]{0,64}:)${escapeRegExp(form)}(?=@)`);
     }
     // The base64 program breaks its lines.
-    if (distinctive) for (const form of base64Forms(secret)) patterns.set(form, [...form].map(literal).join('\\n?'));
+    if (distinctive)
+      for (const form of base64Forms(secret)) patterns.set(form, [...form].map(escapeRegExp).join('\\n?'));
   }
   // Longest first, as one secret may hold another.
   const expressions = [...patterns]

@@ -7,9 +7,14 @@ import { type NamedRepository, tokenSecrets } from './repositories.ts';
 import type { TeamFile } from './team-file.ts';
 import type { RepositoryEntry } from './team-schema.ts';
 
-type Given = { environment: Environment; file: TeamFile; named: NamedRepository[]; repositories: RepositorySettings[] };
+type SecretSources = {
+  environment: Environment;
+  file: TeamFile;
+  named: NamedRepository[];
+  repositories: RepositorySettings[];
+};
 
-export function secretsIn({ environment, named, repositories }: Given): string[] {
+export function secretsIn({ environment, named, repositories }: SecretSources): string[] {
   const secretNames = VARIABLE_NAMES.filter((name) => /_(TOKEN|SECRET|KEY)$/.test(name));
   const addresses = ['DATABASE_URL', 'SLACK_API_URL', 'ANTHROPIC_BASE_URL'].map(environment.get);
   const secrets = [
@@ -33,7 +38,7 @@ export function secretsIn({ environment, named, repositories }: Given): string[]
   return secrets.filter((secret) => secret !== undefined);
 }
 
-export function filesWithSecrets({ environment, file, named, repositories }: Given): string[] {
+export function filesWithSecrets({ environment, file, named, repositories }: SecretSources): string[] {
   const signingKeys = repositories.map(({ remote: { signing } }) =>
     signing?.format === 'ssh' ? signing.key : undefined,
   );

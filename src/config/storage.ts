@@ -30,7 +30,7 @@ export async function openStore(at: { dataDir: string; databaseUrl?: string }, l
   return (await import('../store/sqlite.ts')).openSqlite(file, log);
 }
 
-/** Workspaces belong to one process, also where the database is shared. Gives the function that lets go. */
+/** Workspaces belong to one process, even with a shared database. Returns the function that releases the lock. */
 export async function lockDataFolder(dataDir: string): Promise<() => Promise<void>> {
   const lock = (await import('../store/sqlite.ts')).holdExclusively(join(dataDir, 'lock'));
   return async () => void lock.close();

@@ -11,7 +11,7 @@ function withLowerCaseKeys(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, entry]) => [lower(key), entry]));
 }
 
-/** The key that `word` is probably a slip for. */
+/** The key that `word` is probably a typo of. */
 function nearestKey(word: string, known: string[]): string | undefined {
   if (known.length === 0) return undefined;
   const nearest = closest(word, known);

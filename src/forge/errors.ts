@@ -1,5 +1,5 @@
 /**
- * `unavailable`: waiting helps, until `retryAt` where the host named a time. `denied`: the credentials are wrong, or may not
+ * `unavailable`: retry later, at `retryAt` if the host named a time. `denied`: the credentials are wrong, or may not
  * see this. `refused`: the request itself can never succeed.
  */
 export class ForgeError extends Error {

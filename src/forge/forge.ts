@@ -1,4 +1,4 @@
-// The border to a git host's API. Each host implements it in a folder beside this file.
+// The interface to a git host's API. Each host implements it in a folder beside this file.
 import type { PushDescription } from './body.ts';
 import type { Credentials, HostKind } from './host.ts';
 
@@ -25,7 +25,7 @@ export type Feedback = {
   kind: 'ci' | 'review';
   /** The check, or the reviewer. */
   name: string;
-  /** A reviewer whom the host does not count among the repository's people. */
+  /** A reviewer who is not a member or collaborator of the repository. */
   outsider?: boolean;
   /** Fetches the logs or the comments. */
   details(): Promise<string[]>;

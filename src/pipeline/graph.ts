@@ -8,7 +8,7 @@ const MAX_ID_LENGTH = 32;
 // An id becomes part of folder names and git refs.
 const SAFE_ID = /^[a-z0-9]+(?:[._-][a-z0-9]+)*(?<!\.lock)$/i;
 
-/** Why the graph cannot be run, written for the planner to mend; undefined when it can. */
+/** Why the graph cannot be run, written for the planner to fix; undefined when it can. */
 export function graphProblem(tasks: Task[], agents: string[]): string | undefined {
   if (tasks.length === 0) return 'There are no tasks. Give at least one.';
   if (tasks.length > MAX_TASKS) return `There are ${tasks.length} tasks. Merge them into at most ${MAX_TASKS}.`;

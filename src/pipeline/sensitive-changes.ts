@@ -1,4 +1,4 @@
-// What the `before_commit` card calls out. Under auto-approve, any of it goes to a person.
+// The changes that the `before_commit` card highlights. Under auto-approve, any of them goes to a person.
 import { posix } from 'node:path';
 import { readManifest } from '../plan/project.ts';
 
@@ -28,7 +28,7 @@ export function expandScripts(checks: string[], packageJson = ''): string[] {
   return [...commands];
 }
 
-/** The changes that an approver should look at first: they steer later runs, or can make a check pass. */
+/** The changes that an approver should look at first: they affect later runs, or can make a check pass. */
 export function sensitiveChanges(changes: Change[], checks: string[]): { path: string; why: string }[] {
   const namedByChecks = new Set(
     checks

@@ -2,9 +2,9 @@ import { NOT_CANCELLED, type Stage, type TeamState } from './state.ts';
 
 type Transition = { ok: true; state: TeamState } | { ok: false; reason: string };
 type Phase = TeamState['phase'];
-type Why = { reason: string; at: string };
+type Cause = { reason: string; at: string };
 
-/** The whole map. The only other moves are `cancel`, from any stage, and `resume`. */
+/** Every transition except `cancel`, from any stage, and `resume`. */
 const NEXT: Record<Phase, Phase[]> = {
   'team-plan': ['team-prd'],
   'team-prd': ['team-exec'],
@@ -16,14 +16,14 @@ const NEXT: Record<Phase, Phase[]> = {
   cancelled: [],
 };
 
-/** What stands in the way of entering a stage, by whichever route. */
+/** Why a stage cannot be entered, whichever stage the run comes from. */
 const GUARDS: Partial<Record<Phase, (state: TeamState) => string | undefined>> = {
   'team-exec': noPlan,
   'team-verify': (state) => badCounter(state.execution) ?? unfinishedTasks(state),
   'team-fix': noAttemptLeft,
 };
 
-export function transition(state: TeamState, to: Stage | 'complete' | 'failed', why: Why): Transition {
+export function transition(state: TeamState, to: Stage | 'complete' | 'failed', why: Cause): Transition {
   if (state.cancel.requested) return refuse('The run is cancelled.');
   const next = NEXT[state.phase];
   if (next.length === 0) return refuse(`The run is already ${state.phase}.`);
@@ -32,7 +32,7 @@ export function transition(state: TeamState, to: Stage | 'complete' | 'failed', 
 }
 
 /** Cancelling twice changes nothing, except that a discard still gives up the right to resume. */
-export function cancel(state: TeamState, why: Why & { discard: boolean }): Transition {
+export function cancel(state: TeamState, why: Cause & { discard: boolean }): Transition {
   if (state.phase === 'cancelled') {
     const preserve_for_resume = state.cancel.preserve_for_resume && !why.discard;
     return { ok: true, state: { ...state, cancel: { ...state.cancel, preserve_for_resume } } };
@@ -42,8 +42,8 @@ export function cancel(state: TeamState, why: Why & { discard: boolean }): Trans
   return enter({ ...state, cancel: request }, 'cancelled', why);
 }
 
-/** Fix attempts that were spent stay spent. */
-export function resume(state: TeamState, to: 'team-plan' | 'team-exec', why: Why): Transition {
+/** Fix attempts that were used still count. */
+export function resume(state: TeamState, to: 'team-plan' | 'team-exec', why: Cause): Transition {
   if (state.phase !== 'cancelled') {
     return refuse(`Only a cancelled run can be resumed, and this one is ${state.active ? 'in ' : ''}${state.phase}.`);
   }
@@ -51,7 +51,7 @@ export function resume(state: TeamState, to: 'team-plan' | 'team-exec', why: Why
   return enter({ ...state, cancel: { ...NOT_CANCELLED } }, to, why);
 }
 
-function enter(state: TeamState, phase: Phase, { reason, at }: Why): Transition {
+function enter(state: TeamState, phase: Phase, { reason, at }: Cause): Transition {
   const obstacle = GUARDS[phase]?.(state);
   if (obstacle) return refuse(`Cannot enter ${phase}: ${obstacle}.`);
   const { execution, fix_loop } = state;

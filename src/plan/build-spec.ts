@@ -113,7 +113,7 @@ export function buildSpec(input: SpecInput): BuiltSpec | { ok: false; reason: st
   };
 }
 
-/** The steps that are an agent's job. Where the parts of a phase hold too many to read, their titles stand for them. */
+/** The steps that are an agent's job. Where a phase's parts have too many, their titles are used instead. */
 function inferCriteria(steps: string[], { phase, phases, isDone }: SpecInput): string[] {
   const work = steps.filter((step) => !isNonAgentStep(step));
   const parts = phases.filter((part) => part.parentLine === phase.line && !isDone(part));

@@ -26,8 +26,8 @@ const PROGRAM =
   /^(?:cd \S+ && )?(?:[A-Z_]+=\S* )*(?:(?:npm|pnpm|yarn|bunx?|npx|node|deno|python[\d.]*|uvx?|poetry|pdm|hatch|just|task|cargo|go|mvn|gradle|dotnet|swift|flutter|dart|bundle|rake|mix|composer|php|cmake|bazel|nix|zig|sbt|bash|sh|test|grep|diff|Rscript|turbo|nx) \S|(?:make|pytest|tox|nox|ruff|mypy|pyright|flake8|black|tsc|vue-tsc|eslint|biome|prettier|jest|vitest|playwright|rspec|rubocop|phpunit|ctest|golangci-lint|shellcheck|pre-commit)(?: |$)|\.\/\S|[\w./-]+\.sh(?: |$)|[\w./-]*bin\/\w)/;
 const VERIFIES =
   /test|spec|lint|check|verify|validate|build|clippy|\b(?:tsc|vet|mypy|pyright|flake8|jest|tox|nox|ci)\b/i;
-/** Commands that never end, have holes to fill in, or change things outside the workspace. */
-const UNFIT =
+/** Commands that never end, have placeholders, or change things outside the workspace. */
+const UNSAFE_AS_CHECK =
   /<[\w -]+>|(?<!\/)\.\.\.|…|--watch(?!\S*=false)|[ :](?:dev|start|serve|watch|deploy|publish|install)(?: |$)|^sudo /;
 const UNQUOTED =
   /(?<![\w`-])(?:(?:npm|pnpm|yarn|bun) (?:run [\w:-]+|test|lint|build|typecheck)|cargo (?:test|build|check|clippy)|go (?:test|vet|build) \.\/\.\.\.|make (?:test|check|lint)|pytest)(?![\w`:-])/g;
@@ -59,7 +59,7 @@ export function normaliseCriterion(line: string): string[] {
 
   const passes = prose.search(PASSES) >= 0;
   const vouched = EXIT_ZERO.test(prose) || (passes && prose.search(RUNS) >= 0 && spans.every((span) => / /.test(span)));
-  const fits = (span: string) => (vouched || PROGRAM.test(span)) && !UNFIT.test(span);
+  const fits = (span: string) => (vouched || PROGRAM.test(span)) && !UNSAFE_AS_CHECK.test(span);
   if (!/[\p{L}\p{N}]/u.test(prose.replace(PASSES, ' ').replace(RUNS, ' ').replace(FILLER, ' '))) {
     return spans.every((span) => fits(span) && (passes || VERIFIES.test(span))) ? unique(spans).map(checkLine) : [line];
   }
@@ -72,7 +72,7 @@ export function normaliseCriterion(line: string): string[] {
     (span, index) =>
       PROGRAM.test(span) &&
       !NEGATION.test(words.slice(0, index + 1).join(' ')) &&
-      !UNFIT.test(span) &&
+      !UNSAFE_AS_CHECK.test(span) &&
       (saidToPass(index) || (VERIFIES.test(span) && /[:(：（]\s*$/.test(words[index] ?? '') && passes)),
   );
   return [line, ...unique(commands).map(checkLine)];

@@ -22,7 +22,7 @@ export function titleOf({ mention, echoes }: Definition): string {
 }
 
 /**
- * Decides which mentions are the plan's phases. A plan numbers one kind of thing, so only the surest kind that it has
+ * Decides which mentions are the plan's phases. A plan numbers one kind of thing, so only its best-ranked kind
  * is taken. Two definitions of one id both stay, and asking for that id is then ambiguous.
  */
 export function findDefinitions(mentions: Mention[], entries: OutlineItem[]): Definition[] {
@@ -82,7 +82,7 @@ export function findDefinitions(mentions: Mention[], entries: OutlineItem[]): De
 
 const NEVER = 9;
 
-/** How surely a mention is a phase: the lower, the surer. */
+/** How likely a mention is a phase: lower is more likely. */
 function rankOf(mention: Mention, isEcho: boolean, hasWork: (mention: Mention) => boolean): number {
   const { word, section, entry, isPlanTitle } = mention;
   if (isPlanTitle) return word === 'phase' || word === 'inner' ? 6 : NEVER;
@@ -100,7 +100,7 @@ function rankOf(mention: Mention, isEcho: boolean, hasWork: (mention: Mention) =
 const MAX_RIVALS = 12;
 const FORMS: OutlineItem['kind'][] = ['heading', 'text', 'item', 'row'];
 
-/** Of the mentions of one id, drops those that are an overview of another, or a look back at it. */
+/** Of the mentions of one id, drops those that are only an overview or a log entry of another. */
 function withoutRepeats(rivals: Mention[], hasWork: (mention: Mention) => boolean): Mention[] {
   if (rivals.length > MAX_RIVALS) return rivals;
   const form = ({ entry }: Mention) => FORMS.indexOf(entry.kind);

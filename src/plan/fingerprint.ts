@@ -4,7 +4,7 @@ import type { Phase } from './plan.ts';
 const words = (text: string) => text.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
 
 /**
- * Tells a phase from another that later takes its number. It covers the plan's title and what the phase asks for, and
+ * Distinguishes a phase from one that later reuses its number. It covers the plan's title and what the phase asks, and
  * leaves out its number, ticks, status and formatting.
  */
 export function fingerprints(planText: string, phases: Phase[]): Map<Phase, string> {

@@ -14,7 +14,7 @@ const LABELS = {
   budget: /^budget$/,
   checkpoints: /^checkpoints?$/,
   memory: /^memory$/,
-  /** What a phase says about itself, as against work to do. */
+  /** Labels that hold a phase's settings, not work to do. */
   aside:
     /^(?:notes?|why|context|background|rationale|results?|outcome|findings|evidence|risks?|references?|blocks|independent|owner|priority|duration|effort|estimated?(?: time| effort)?|started|completed|date|decisions(?: made)?|errors(?: encountered)?|(?:key |open )?questions|out of scope|non-goals|files?(?: to [\w/ ]+| created| modified| changed)?|文件(?:清单)?|备注|说明|风险|优先级|.{0,2}(?:时间|耗时|结果)|历史.*)$/,
 };

@@ -5,7 +5,7 @@ import { bareId, extendsId, innerMarker, type Marker, PHASE_WORD, readMarker, sa
 import { type OutlineItem, TEXT_DEPTH } from './outline.ts';
 import { bracketStatus, readStatus, takeBox, takeStatus } from './status.ts';
 
-/** What a heading says of the things under it: they are the phases, they are work of some kind, or they look back. */
+/** What a heading says of the items under it: they are the phases, other work, or a log of past work. */
 type Section = 'phases' | 'work' | 'log' | undefined;
 
 /** A place where a plan names something that may be a phase. */
@@ -108,10 +108,10 @@ function isPhaseLead(entry: OutlineItem, plain: string): boolean {
   return marker.setApart || /^\*\*[^*]+\*\*$/.test(entry.text);
 }
 
-type Read = Marker & Pick<Mention, 'title' | 'description' | 'done'>;
+type ParsedMention = Marker & Pick<Mention, 'title' | 'description' | 'done'>;
 
 /** `isListed` says that the entry lies directly under the heading that gave it its section. */
-function readEntry(entry: OutlineItem, plain: string, section: Section, isListed: boolean): Read | undefined {
+function readEntry(entry: OutlineItem, plain: string, section: Section, isListed: boolean): ParsedMention | undefined {
   if (entry.kind === 'row') return readRow(entry, isListed && section === 'phases');
   const isHeading = entry.kind === 'heading';
   const bold = isHeading ? undefined : /^\*\*([^*]+)\*\*/.exec(entry.text)?.[1];
@@ -162,7 +162,7 @@ function readEntry(entry: OutlineItem, plain: string, section: Section, isListed
   };
 }
 
-function readRow(entry: OutlineItem, isListed: boolean): Read | undefined {
+function readRow(entry: OutlineItem, isListed: boolean): ParsedMention | undefined {
   const all = (entry.cells ?? [])
     .slice(0, 12)
     .map(({ header, text }) => ({ header: plainText(header), text: plainText(text) }));

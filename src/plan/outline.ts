@@ -2,7 +2,7 @@ import { oneLine } from './format.ts';
 import { type Block, isList, parseBlocks } from './markdown.ts';
 import { takeBox } from './status.ts';
 
-/** One thing that a plan says: a heading, a paragraph or a labelled line of one, a list item, or a table row. */
+/** One element of a plan: a heading, a paragraph or a labelled line of one, a list item, or a table row. */
 export type OutlineItem = {
   kind: 'heading' | 'text' | 'item' | 'row';
   /** Inline Markdown on one line, without its box or comments. */

@@ -37,20 +37,20 @@ export function parsePlan(text: string): { phases: Phase[] } {
     const phase = readPhase(definition, definitions[index + 1], entries);
     return { ...phase, dependsOn: readDependencies(phase.labelled.dependsOn ?? [], ids) };
   });
-  const places = placesOf(definitions);
-  return { phases: phases.sort((a, b) => (places.get(a.line) ?? 0) - (places.get(b.line) ?? 0)) };
+  const positions = positionsOf(definitions);
+  return { phases: phases.sort((a, b) => (positions.get(a.line) ?? 0) - (positions.get(b.line) ?? 0)) };
 }
 
 /** Where a list names all the phases and only some have a section yet, the list gives their order. */
-function placesOf(definitions: Definition[]): Map<number, number> {
+function positionsOf(definitions: Definition[]): Map<number, number> {
   const isListed = ({ entry, section }: Mention) => entry.kind === 'item' && section === 'phases';
   const hasList = definitions.some(({ mention }) => isListed(mention));
-  const places = new Map<number, number>();
+  const positions = new Map<number, number>();
   for (const { mention, parent, echoes } of definitions) {
     const listed = hasList && !isListed(mention) ? echoes.find(isListed) : undefined;
-    places.set(mention.entry.line, places.get(parent?.entry.line ?? 0) ?? (listed ?? mention).entry.line);
+    positions.set(mention.entry.line, positions.get(parent?.entry.line ?? 0) ?? (listed ?? mention).entry.line);
   }
-  return places;
+  return positions;
 }
 
 function readPhase(definition: Definition, next: Definition | undefined, entries: OutlineItem[]) {

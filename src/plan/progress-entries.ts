@@ -2,12 +2,12 @@ import { closesFence, fenceOpenedBy } from './markdown.ts';
 import { isLintComment, LINT_OFF, LINT_ON } from './progress-text.ts';
 
 /** Offsets into the text. `end` is just after the last line that is not blank, before its line end. */
-type Entry = {
+type ProgressEntry = {
   phaseId: string;
   key: string | undefined;
   status: string | undefined;
   fingerprint?: string;
-  /** A person let its work be pushed. */
+  /** A person approved the push of its work. */
   approved?: boolean;
   /** Whether linters are switched off where it ends. */
   unlinted?: boolean;
@@ -32,9 +32,9 @@ type Line = { text: string; start: number };
  * Finds the Result entries of a progress file in one pass over its lines, since a Markdown parser is too slow for a
  * log that only grows. `closer` is the line that ends a fence or comment which the file leaves open.
  */
-export function scanProgress(text: string): { entries: Entry[]; closer: string | undefined } {
-  const entries: Entry[] = [];
-  let entry: Entry | undefined;
+export function scanProgress(text: string): { entries: ProgressEntry[]; closer: string | undefined } {
+  const entries: ProgressEntry[] = [];
+  let entry: ProgressEntry | undefined;
   let hidden: { closer: string; indent: number } | undefined;
   // The last line that is not blank, and where the entry ended before it.
   let previous: Line = { text: '', start: 0 };
@@ -58,7 +58,7 @@ export function scanProgress(text: string): { entries: Entry[]; closer: string |
     const keyedId = key === undefined ? undefined : RESULT.exec(previous.text)?.[1];
 
     if (keyedId !== undefined) {
-      // A key is believed even inside a fence, or one that a person left open would make every record repeat.
+      // A key counts even inside a fence. Otherwise a fence that a person left open would make every record repeat.
       if (entry?.start !== previous.start) {
         if (entry) Object.assign(entry, { end: endBefore, unlinted: unlintedBefore });
         entry = open(keyedId, previous.start);
@@ -99,6 +99,6 @@ export function scanProgress(text: string): { entries: Entry[]; closer: string |
   return { entries, closer: hidden?.indent === 0 ? hidden.closer : undefined };
 }
 
-function open(phaseId: string, start: number): Entry {
+function open(phaseId: string, start: number): ProgressEntry {
   return { phaseId, key: undefined, status: undefined, start, end: start, parts: [] };
 }

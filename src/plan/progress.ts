@@ -71,9 +71,9 @@ export type PhaseResult = {
   phaseId: string;
   status: AgentReturn['status'];
   fingerprint?: string;
-  /** The bot wrote it about work that nobody let be pushed. */
+  /** The bot wrote it about work whose push was never approved. */
   unpushed: boolean;
-  /** The line that tells it from other entries, counted from 0. */
+  /** The line that identifies the entry, counted from 0. */
   line: number;
 };
 

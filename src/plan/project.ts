@@ -21,7 +21,7 @@ export function proposeCommands(contents: Map<string, string>, paths: string[]):
   const makefile = project.text(MAKEFILES.find(project.has) ?? '');
   const target = ['test', 'check'].find((name) => new RegExp(`^${name}[ \\t]*:(?!:?=)`, 'm').test(makefile));
   if (!target) return { setup, checks: all.flatMap((commands) => commands.checks) };
-  // A Makefile's target says how the authors test, so it replaces what is only a language's habit.
+  // A Makefile's target says how the authors test, so it overrides the language's default.
   const make = `${python.setup.length > 0 ? 'PATH="$PWD/.venv/bin:$PATH" ' : ''}make ${target}`;
   const wrapsNode = /\b(?:npm|pnpm|yarn|bun) (?:run )?test\b/.test(makefile);
   return { setup, checks: wrapsNode ? [make] : [...node.checks, make] };

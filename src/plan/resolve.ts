@@ -10,13 +10,13 @@ type Selected = { ok: true; phases: Phase[] } | { ok: false; refused: Refusal; r
 
 /** By id, by words of the title, or by both. Anything but exactly one match is refused. */
 export function resolvePhase(phases: Phase[], query: string): Resolved {
-  const matches = matching(phases, tidy(query));
+  const matches = matching(phases, normalizeQuery(query));
   const [phase] = matches;
   if (!phase) return { ok: false, refused: 'not_found', candidates: phases };
   return matches.length === 1 ? { ok: true, phase } : { ok: false, refused: 'ambiguous', candidates: matches };
 }
 
-function tidy(query: string): string {
+function normalizeQuery(query: string): string {
   return oneLine(query.slice(0, 500)).replace(/^["'“‘`*#]+|["'”’`*.:]+$/g, '');
 }
 
@@ -54,7 +54,7 @@ function withWords(phases: Phase[], query: string): Phase[] {
 
 /** One phase, `next`, a range such as `2-4`, or `all`: in the plan's order, but each after those that it depends on. */
 export function selectPhases(phases: Phase[], query: string, isDone: (phase: Phase) => boolean): Selected {
-  const typed = tidy(query);
+  const typed = normalizeQuery(query);
   if (phases.length === 0) {
     return refuse('not_found', 'The plan has no phases. Give each a heading such as "### Phase 1: Add totals".', []);
   }

@@ -16,7 +16,7 @@ const filled = text.min(1, 'must not be empty');
 const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
   text.toLowerCase().pipe(z.enum(words, `must be one of: ${words.join(', ')}`));
 const isEmpty = (value: unknown) => value == null || (typeof value === 'string' && isEmptyField(value));
-/** One value stands for a list of it, and "none" for an empty one. */
+/** A single value counts as a list of one, and "none" as an empty list. */
 const list = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => [value].flat().filter((entry) => !isEmpty(entry)), z.array(item));
 const optional = <Value extends z.ZodType>(value: Value) =>
@@ -127,7 +127,7 @@ export function parseReturn(message: string, expected: { phaseId: string; agent:
     open_questions: sections.openQuestions.length > 0 ? sections.openQuestions : fields.open_questions,
     next_phase_hint: sections.nextPhaseHint || fields.next_phase_hint || '',
   };
-  // A judge that names defects has done its job, though it may mean the work under review by "partial".
+  // A reviewer that names defects has done its job, though it may mean the work under review by "partial".
   const hasJudged = value.verdict === 'fix' && value.defects?.length && value.open_questions.length === 0;
   if (hasJudged && REQUIRED.get(expected.agent.toLowerCase())?.includes('verdict')) value.status = 'complete';
   const problem = contentProblem(value, expected.agent.toLowerCase());
@@ -143,7 +143,7 @@ function contentProblem(value: AgentReturn, agent: string): string | undefined {
   if (agent === 'analyst' && !value.acceptance?.length) return 'acceptance needs at least one criterion.';
   if (value.verdict === 'fix' && !value.defects?.length) return 'The verdict "fix" needs defects: say what to fix.';
   if (value.verdict === 'pass' && value.defects?.length) {
-    return 'The verdict "pass" has no defects. Say "fix" if they must be mended, or else move them to risks.';
+    return 'The verdict "pass" has no defects. Say "fix" if they must be fixed, or else move them to risks.';
   }
   return undefined;
 }

@@ -25,7 +25,7 @@ const LEADING = new RegExp(
   'iu',
 );
 
-/** Takes a box, a tag or a sign off the start of an item: `[x]`, `[in_progress]`, ✅. */
+/** Strips a checkbox, a tag or a sign from the start of an item: `[x]`, `[in_progress]`, ✅. */
 export function takeBox(inline: string): { text: string; ticked: boolean | undefined } {
   const [mark, box, tag, sign] = LEADING.exec(inline) ?? [];
   if (mark === undefined) return { text: inline, ticked: undefined };
@@ -40,7 +40,7 @@ const TRAILING = [
 ].map((pattern) => new RegExp(`${pattern}$`, 'iu'));
 const ONLY_STATUS = new RegExp(`^[^\\p{L}\\d]*(?:${WORD}[^\\p{L}]*)?$`, 'iu');
 
-/** Takes a status off the end of a title: "(complete)", "— done", "✅ SHIPPED". */
+/** Strips a status from the end of a title: "(complete)", "— done", "✅ SHIPPED". */
 export function takeStatus(title: string): { title: string; done: boolean | undefined } {
   if (ONLY_STATUS.test(title)) return { title: '', done: readStatus(title) };
   for (const pattern of TRAILING) {

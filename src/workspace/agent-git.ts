@@ -1,4 +1,4 @@
-// Keeps the agent's own git and the bot's snapshots in step, so that what its `git status` shows is what gets pushed.
+// Keeps the agent's own git in sync with the bot's snapshots, so that its `git status` shows what gets pushed.
 import { join } from 'node:path';
 import { z } from 'zod';
 import { readStateFile, writeStateFile } from './fs/folders.ts';
@@ -12,7 +12,7 @@ const MAX_EXCLUDE_BYTES = 100_000;
 
 const stateSchema = z.object({
   head: z.string(),
-  /** Tracked files whose changes it has been told not to show. */
+  /** Tracked files whose changes are hidden from the agent's git. */
   unchanged: z.array(z.string()),
   indexStamp: z.string(),
   /** The snapshot that the last command started from, if git's state was saved before it. */
@@ -31,7 +31,7 @@ const quoted = (paths: string[]) => paths.map((path) => `'${path.replaceAll("'",
 const forEach = (paths: string[], command: string) =>
   paths.length > 0 ? [`printf '%s\\0' ${quoted(paths)} | xargs -0 git --literal-pathspecs ${command} --`] : [];
 
-/** Everything that it learns from the repository comes from commands in the sandbox, and is only a list of names. */
+/** It reads the agent's repository only through commands in the sandbox, and takes nothing but file names from it. */
 export class AgentGit {
   readonly #tree: string;
   readonly #stateFile: string;
@@ -78,12 +78,12 @@ export class AgentGit {
   }
 
   /** Which snapshot the files end up at is known only at the next command, as a person may yet approve this one. */
-  noteRestore(): void {
+  recordRestore(): void {
     const state = this.#state();
     if (state?.savedAt) this.#save({ ...state, restored: true });
   }
 
-  /** After a command. Undefined when the index is as it was, or its git does not answer. */
+  /** Call after a command. Undefined when the index is unchanged, or git fails. */
   async staged(options: RunOptions): Promise<Staged | undefined> {
     const state = this.#state();
     const indexStamp = this.#indexStamp();

@@ -1,4 +1,4 @@
-// The file tools' way into a workspace. Paths mean what they mean to a command in its sandbox.
+// Resolves the file tools' paths in a workspace, exactly as a command in its sandbox would see them.
 import {
   closeSync,
   constants,
@@ -23,7 +23,7 @@ const MAX_LINKS = 40;
 /** The message is written for the agent. */
 export class PathError extends Error {
   override readonly name = 'PathError';
-  /** The system's code, such as ENOENT, where the disk refused. */
+  /** The error code, such as ENOENT, when the file system failed. */
   readonly code: string | undefined;
 
   constructor(message: string, code?: string) {
@@ -59,16 +59,16 @@ export type Located = {
 type Target = { area: (typeof AREAS)[number]; root: string; inArea: string; absolute: string };
 
 /** The path need not exist. */
-export async function locate(reach: PathAccess, path: string): Promise<Located> {
-  const { root, inArea, absolute } = confine(reach, path);
+export async function locate(access: PathAccess, path: string): Promise<Located> {
+  const { root, inArea, absolute } = confine(access, path);
   const stats = statEntry(root, toRaw(inArea));
   const kind = stats?.isFile() ? 'file' : stats?.isDirectory() ? 'folder' : undefined;
   return { absolute, relative: relative(SANDBOX_PATHS.tree, absolute), kind, size: stats?.size ?? 0 };
 }
 
 /** Refuses a file of more than `maxBytes`. */
-export async function readFile(reach: PathAccess, path: string, maxBytes: number): Promise<Uint8Array> {
-  return withFile(confine(reach, path), path, O_RDONLY, (file, size) => {
+export async function readFile(access: PathAccess, path: string, maxBytes: number): Promise<Uint8Array> {
+  return withFile(confine(access, path), path, O_RDONLY, (file, size) => {
     if (size > maxBytes) {
       throw new PathError(`${path} has ${size} bytes; the limit is ${maxBytes}. Use a command to read a part of it.`);
     }
@@ -77,13 +77,13 @@ export async function readFile(reach: PathAccess, path: string, maxBytes: number
 }
 
 /** Makes missing folders, and keeps the mode of an existing file. */
-export async function writeFile(reach: PathAccess, path: string, content: Uint8Array | string): Promise<void> {
-  const target = confine(reach, path);
+export async function writeFile(access: PathAccess, path: string, content: Uint8Array | string): Promise<void> {
+  const target = confine(access, path);
   if (target.area === 'records') throw recordError(path);
   if (target.area === 'tree') {
-    refuseReserved(reach, path, target.inArea);
+    refuseReserved(access, path, target.inArea);
     // A record may itself be a link, whose target has an ordinary name.
-    refuseReserved(reach, path, relative(SANDBOX_PATHS.tree, resolve(SANDBOX_PATHS.tree, path)));
+    refuseReserved(access, path, relative(SANDBOX_PATHS.tree, resolve(SANDBOX_PATHS.tree, path)));
   }
   withFile(target, path, O_WRONLY | O_CREAT, (file) => {
     writeFileSync(file, content);
@@ -92,11 +92,11 @@ export async function writeFile(reach: PathAccess, path: string, content: Uint8A
   });
 }
 
-function confine(reach: PathAccess, path: string): Target {
+function confine(access: PathAccess, path: string): Target {
   if (path.length > MAX_PATH_LENGTH || path.includes('\0')) {
     throw new PathError(`A path has at most ${MAX_PATH_LENGTH} characters and no NUL character.`);
   }
-  const target = targetOf(reach, followLinks(reach, path));
+  const target = targetOf(access, followLinks(access, path));
   if (!target) throw new PathError(`${path} is outside the workspace. Use a path in ${SANDBOX_PATHS.tree} or /tmp.`);
   return target;
 }
@@ -107,13 +107,13 @@ function targetOf({ folders }: PathAccess, absolute: string): Target | undefined
 }
 
 /** Like realpath, but the end of the path, or of a link, may be missing. */
-function followLinks(reach: PathAccess, path: string): string {
+function followLinks(access: PathAccess, path: string): string {
   const names = path.split('/').reverse();
   let current = isAbsolute(path) ? '/' : SANDBOX_PATHS.tree;
   let links = 0;
   for (let name = names.pop(); name !== undefined; name = names.pop()) {
     current = join(current, name);
-    const inside = targetOf(reach, current);
+    const inside = targetOf(access, current);
     const target = inside && linkTarget(inside);
     if (target === undefined) continue;
     if (++links > MAX_LINKS) throw new PathError(`${path} ${REASONS.ELOOP}.`, 'ELOOP');
@@ -134,7 +134,7 @@ function linkTarget({ root, inArea }: Target): string | undefined {
   }
 }
 
-/** Names that macOS or Windows would take for one name fold to the same text, since colleagues check the tree out. */
+/** Names that macOS or Windows treat as equal fold to the same text, since colleagues check the tree out there. */
 function fold(path: string): string[] {
   return path
     .normalize('NFC')

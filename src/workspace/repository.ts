@@ -32,7 +32,7 @@ export class Repository extends Reader {
     this.#records = run.rules.records;
   }
 
-  /** Brings in the commits that other machines have stored. */
+  /** Loads the commits that other machines have stored. */
   catchUp(): Promise<void> {
     return this.#run.packs.catchUp();
   }
@@ -62,7 +62,7 @@ export class Repository extends Reader {
     return { ...start, baseBranch };
   }
 
-  /** A private commit; the same commit when nothing changes. */
+  /** Returns a private commit, or the same commit when nothing changes. */
   async edit(commit: string, edits: Edit[]): Promise<string> {
     const edited = await editCommit(this.git, commit, edits);
     await this.#run.packs.save([edited], { parents: [commit] });
@@ -140,7 +140,7 @@ export class Repository extends Reader {
     return privateCommit(this.git, code.commit, start.commit === EMPTY_COMMIT ? [] : [start.commit], 'chore: check');
   }
 
-  /** It need not exist yet. */
+  /** The workspace need not exist yet. */
   workspaceNamed(name: string, purpose?: WorkspacePurpose): Workspace {
     return new Workspace(this.#run, name, purpose);
   }
@@ -168,7 +168,7 @@ export async function openRepository(
   const root = realpathSync(dir);
   const gitDir = join(root, 'git');
   borrowGitFolder(gitDir, { objectsDir: clone.objectsDir, lfsDir: clone.lfs.dir });
-  // The store holds everything that matters here, so nothing waits for the disk.
+  // The database holds everything that matters here, so git need not sync to disk.
   const git = gitIn({ gitDir, config: { 'core.fsync': 'none' } });
   const packs = new Packs(git, clone, options.packs, join(root, `packs-${clone.identity()}`));
   await packs.catchUp();

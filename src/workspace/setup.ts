@@ -11,12 +11,12 @@ export type Setup = { commands: string[]; secrets?: Record<string, string> };
 
 export type SetupFailure = { index: number; command: string; result: CommandResult };
 
-/** `isLost`: the workspace has been removed for its size, secrets and all. */
-type Site = { shell: Shell; folders: Folders; stateDir: string; isLost(): boolean };
+/** `isLost`: the workspace grew too large and was removed, including any secrets in it. */
+type SetupTarget = { shell: Shell; folders: Folders; stateDir: string; isLost(): boolean };
 
 /** In order, in one session and within one timeout. Its processes end with it, and its secrets are overwritten. */
 export async function runSetup(
-  { shell, folders, stateDir, isLost }: Site,
+  { shell, folders, stateDir, isLost }: SetupTarget,
   { commands, secrets = {} }: Setup,
   options: RunOptions,
 ): Promise<SetupFailure | undefined> {

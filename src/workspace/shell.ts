@@ -1,4 +1,4 @@
-// A workspace's sandbox session: opened by its first command, and again by the first after each end.
+// A workspace's sandbox session. The first command opens it, and reopens it after it has ended.
 import type { Branches } from './git/scratch.ts';
 import type { CommandOptions, CommandResult, Sandbox, Session, SessionEnd, SessionOptions } from './sandbox/sandbox.ts';
 import type { Writers } from './snapshots/checkout.ts';
@@ -55,7 +55,7 @@ export class Shell implements Writers {
     await this.#closing;
   }
 
-  /** What has ended the session since the last call, apart from what a command's result has told. */
+  /** Why the session ended since the last call, unless a command's result has already reported that. */
   takeInterruption(): Interruption | undefined {
     const interruption = this.#interruption;
     this.#interruption = undefined;

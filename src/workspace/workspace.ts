@@ -45,7 +45,7 @@ export class Workspace {
   readonly #root: string;
   readonly #files: string;
   readonly #stateDir: string;
-  readonly #reach: PathAccess;
+  readonly #access: PathAccess;
   readonly #shell: Shell;
   readonly #tree: WorkTree;
   readonly #git: AgentGit;
@@ -61,7 +61,7 @@ export class Workspace {
     this.#stateDir = join(this.#root, 'state');
     const [tree, home, tmp] = [join(this.#files, 'tree'), join(this.#files, 'home'), join(this.#files, 'tmp')];
     this.folders = { tree, home, tmp };
-    this.#reach = { folders: { tree, tmp, records: join(this.#stateDir, 'records') }, reserved: run.rules.records };
+    this.#access = { folders: { tree, tmp, records: join(this.#stateDir, 'records') }, reserved: run.rules.records };
     this.#shell = new Shell(
       run.sandbox,
       ({ ports, env }) => ({
@@ -74,16 +74,16 @@ export class Workspace {
     this.#git = new AgentGit(tree, this.#stateDir, this.#shell);
   }
 
-  /** Names the inputs of the setup that it has had. */
+  /** A hash of the inputs of the setup that ran in it. */
   get setupKey(): string | undefined {
-    return existsSync(this.folders.tree) ? this.#tree.savedNotes()?.setupKey : undefined;
+    return existsSync(this.folders.tree) ? this.#tree.savedState()?.setupKey : undefined;
   }
 
   get limits(): ResourceLimits {
     return this.#run.sandbox.limits;
   }
 
-  /** It went past a limit on disk space, and has been removed to free that. */
+  /** It exceeded a disk limit, and has been removed to free the space. */
   get isLost(): boolean {
     return this.#lostAt !== undefined;
   }
@@ -98,7 +98,7 @@ export class Workspace {
     return this.#tree.setupFiles;
   }
 
-  /** Makes it anew. `lend` may put an environment's copy at the folder that it is given. False if it did not. */
+  /** Recreates it. `lend` may put an environment's copy at the folder that it is given. False if it did not. */
   create(commit: string, environment?: { key: string; lend(folder: string): Promise<SetupChanges | undefined> }) {
     return exclusive(this.#root, async () => {
       await this.#remove();
@@ -114,12 +114,12 @@ export class Workspace {
   restore(commit: string): Promise<void> {
     return exclusive(this.#root, async () => {
       await this.#shell.close();
-      if (this.#tree.savedNotes() && existsSync(this.folders.tree)) {
+      if (this.#tree.savedState() && existsSync(this.folders.tree)) {
         try {
-          if (await this.#tree.restore(commit)) this.#git.noteRestore();
+          if (await this.#tree.restore(commit)) this.#git.recordRestore();
           return;
         } catch (error) {
-          // Only trouble with the remote is not cured by starting again.
+          // Recreating the workspace fixes every failure except one of the remote.
           if (error instanceof GitError && error.code !== 'failed') throw error;
         }
       }
@@ -149,21 +149,21 @@ export class Workspace {
     const result = await this.#shell.run(command, options);
     if (this.#purpose === 'agent' && !this.isLost) {
       const staged = await this.#git.staged(options);
-      if (!this.isLost) this.#tree.follow(staged, this.#git.excludes());
+      if (!this.isLost) this.#tree.syncWithAgentGit(staged, this.#git.excludes());
     }
     return { ...result, stashed: !this.isLost && this.#git.stashSize() > stashSize };
   }
 
-  /** Afterwards the workspace counts as having had the setup with this key, unless it failed. */
+  /** On success, the workspace records this key as its `setupKey`. */
   async setUp(setup: Setup & { key: string }, options: RunOptions): Promise<SetupFailure | undefined> {
     this.#unsynced = true;
     await this.#prepareGit(options);
     const site = { shell: this.#shell, folders: this.folders, stateDir: this.#stateDir, isLost: () => this.isLost };
     const failure = await runSetup(site, setup, options);
-    // Nobody has to be told of the end of processes that setup left.
+    // The end of processes that setup left running need not be reported.
     this.#shell.takeInterruption();
     if (this.#purpose === 'agent' && !this.isLost) {
-      await exclusive(this.#root, () => this.#tree.noteSetup(failure ? undefined : setup.key));
+      await exclusive(this.#root, () => this.#tree.recordSetup(failure ? undefined : setup.key));
     }
     return failure;
   }
@@ -175,7 +175,7 @@ export class Workspace {
       mkdirSync(dirname(join(folder, path)), { recursive: true });
       if (existsSync(dirname(join(this.#files, path)))) renameSync(join(this.#files, path), join(folder, path));
     };
-    await save(this.#tree.notes().setupChanges, async (folder) => {
+    await save(this.#tree.state().setupChanges, async (folder) => {
       mkdirSync(join(folder, 'tree'));
       const paths = [...untracked.map((path) => join('tree', path)), ...PARTS.filter((part) => part !== 'tree')];
       for (const path of paths) await withAccess(this.#files, () => move(path, folder));
@@ -183,7 +183,7 @@ export class Workspace {
     await this.remove();
   }
 
-  /** Keeps a copy of the files. The result ends the session and puts them back, ignored ones and git's too. */
+  /** Backs up the files. The returned function ends the session and restores them, ignored files and .git included. */
   async preserve(signal: AbortSignal): Promise<() => Promise<void>> {
     const backup = join(this.#root, 'backup');
     await this.#shell.close();
@@ -196,7 +196,7 @@ export class Workspace {
 
   /** Shows these files read-only under /records, in place of any earlier ones. */
   provideRecords(files: Map<string, Uint8Array | string>): void {
-    const folder = this.#reach.folders.records;
+    const folder = this.#access.folders.records;
     for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true });
     for (const [path, content] of files) if (treePath(path)) writeStateFile(join(folder, path), content);
   }
@@ -216,25 +216,25 @@ export class Workspace {
 
   /** A command line for a program of the bot's own, which sees what the file tools do and writes nothing. */
   confine(program: string, cwd: string): [file: string, args: string[]] {
-    const { tree, tmp, records } = this.#reach.folders;
+    const { tree, tmp, records } = this.#access.folders;
     const shown = { [SANDBOX_PATHS.tree]: tree, [SANDBOX_PATHS.tmp]: tmp, [SANDBOX_PATHS.records]: records };
     return this.#run.sandbox.confine(program, shown, cwd);
   }
 
   locate(path: string): Promise<Located> {
-    return locate(this.#reach, path);
+    return locate(this.#access, path);
   }
 
   readFile(path: string, maxBytes: number): Promise<Uint8Array> {
-    return readFile(this.#reach, path, maxBytes);
+    return readFile(this.#access, path, maxBytes);
   }
 
   writeFile(path: string, content: Uint8Array | string): Promise<void> {
-    return writeFile(this.#reach, path, content);
+    return writeFile(this.#access, path, content);
   }
 
   async #fill(commit: string, setup?: { key: string; changes: SetupChanges }): Promise<void> {
-    const folders = [...PARTS.map((part) => join(this.#files, part)), this.#reach.folders.records];
+    const folders = [...PARTS.map((part) => join(this.#files, part)), this.#access.folders.records];
     for (const folder of folders) mkdirSync(folder, { recursive: true });
     if (!setup) await configureHome(this.folders.home);
     await this.#tree.create(commit, setup);
@@ -244,7 +244,7 @@ export class Workspace {
   #readOnlyMounts(): Record<string, string | null> {
     const { gitDir, clone } = this.#run;
     return {
-      [SANDBOX_PATHS.records]: this.#reach.folders.records,
+      [SANDBOX_PATHS.records]: this.#access.folders.records,
       [SCRATCH_MOUNTS.run]: join(gitDir, 'objects'),
       // It names the clone by its path on this machine.
       [`${SCRATCH_MOUNTS.run}/info`]: null,
@@ -256,7 +256,7 @@ export class Workspace {
   #prepareGit(options: RunOptions, undoable = false): Promise<void> {
     const { clone, git } = this.#run;
     const { checkout } = this.#tree;
-    const { origin: head, commit, setupChanges, staged } = this.#tree.notes();
+    const { origin: head, commit, setupChanges, staged } = this.#tree.state();
     const sharesExcludes = this.#purpose === 'agent';
     const unchanged = sharesExcludes ? setupChanges.modified.map(({ path }) => path) : [];
     const describe = async () => ({
@@ -267,16 +267,16 @@ export class Workspace {
     return this.#git.prepare({ head, snapshot: commit, unchanged, undoable }, describe, options);
   }
 
-  /** At once, also between commands: until then the database may have no room. */
+  /** Immediately, also between commands: until then the database may have no disk space. */
   #freeDisk(): void {
-    this.#lostAt = this.#tree.savedNotes()?.commit ?? '';
+    this.#lostAt = this.#tree.savedState()?.commit ?? '';
     this.#run.environments.forget(this.#files);
     void this.remove().catch(() => {});
   }
 
   async #remove(): Promise<void> {
     await this.#shell.close();
-    rmSync(this.#tree.notesFile, { force: true });
+    rmSync(this.#tree.stateFile, { force: true });
     this.#run.environments.reclaim(this.#files);
     await discardFolder(this.#root);
   }

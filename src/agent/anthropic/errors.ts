@@ -9,7 +9,7 @@ const detailOf = (error: unknown) =>
     300,
   );
 
-const isOutOfMoney = (error: APIError) =>
+const isBillingError = (error: APIError) =>
   error.status === 402 ||
   error.type === 'billing_error' ||
   /credit balance|usage limits|spend(ing)?[ _]limit/i.test(error.message);
@@ -21,7 +21,7 @@ export function isTooLong(error: unknown): boolean {
 
 /** The part of a request that the API has objected to. Undefined when the fault lies outside the request. */
 export function blamedPart(error: unknown): 'image' | 'history' | 'model' | undefined {
-  if (!(error instanceof APIError) || isOutOfMoney(error)) return undefined;
+  if (!(error instanceof APIError) || isBillingError(error)) return undefined;
   if (error.status === 403 || error.status === 404) return 'model';
   if (error.status !== 400) return undefined;
   if (/image/i.test(error.message)) return 'image';
@@ -31,7 +31,7 @@ export function blamedPart(error: unknown): 'image' | 'history' | 'model' | unde
 /** Whether the same request may succeed later. An error without a status is a broken connection or stream. */
 export function isRetryable(error: unknown): boolean {
   if (!(error instanceof APIError)) return true;
-  if (isOutOfMoney(error) || error.headers?.get('x-should-retry') === 'false') return false;
+  if (isBillingError(error) || error.headers?.get('x-should-retry') === 'false') return false;
   if (error.status === undefined) return error.type === null || RETRYABLE_TYPES.includes(error.type);
   return error.status >= 500 || [408, 409, 429].includes(error.status);
 }
@@ -48,7 +48,7 @@ export function explainFailure(error: unknown, model: string): string {
   if (!(error instanceof APIError) || (error.status === undefined && error.type === null)) {
     return `The connection to the model API kept failing ${detail}. Check the network and ANTHROPIC_BASE_URL, then try again.`;
   }
-  if (isOutOfMoney(error)) {
+  if (isBillingError(error)) {
     return `The model account's balance or spending limit is used up ${detail}. Add credit or raise the limit in the Claude Console, then try again.`;
   }
   if (error.status === 401) {

@@ -17,7 +17,7 @@ function inheritedHeaders(): string[] {
   return process.env.ANTHROPIC_CUSTOM_HEADERS?.match(/[\w-]+(?=\s*:)/g) ?? [];
 }
 
-/** Sets a failure of the API apart from an error of the caller's callbacks. */
+/** Distinguishes a failure of the API from an error in the caller's callbacks. */
 class AttemptFailed extends Error {}
 
 type Account = { apiKey: string; baseUrl?: string };

@@ -6,7 +6,7 @@ const BROKEN_OFF = { code: -32_000, message: 'The connection broke off.' };
 export const isRefusal = (error: unknown): error is ProtocolError =>
   error instanceof ProtocolError && error.message !== BROKEN_OFF.message;
 
-/** Left alone, a request whose server has died waits until its timeout, which is the rest of the agent's budget. */
+/** Otherwise a request whose server has died waits until its timeout, which is the rest of the agent's budget. */
 export class HttpTransport extends StreamableHTTPClientTransport {
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
     if (!isJSONRPCRequest(message)) return super.send(message, options);

@@ -17,7 +17,7 @@ const MAX_DESCRIPTION_CHARS = 4000;
 const MAX_SCHEMA_CHARS = 40_000;
 const PROPERTY = /^[\w.-]{1,64}$/;
 
-/** Looser than the SDK's, for which one odd tool spoils the whole list. */
+/** Looser than the SDK's schema, in which one invalid tool fails the whole list. */
 export const listedTool = z.looseObject({
   name: z.string(),
   description: z.string().catch(''),
@@ -47,13 +47,13 @@ export function usableTools(server: McpSettings, listed: z.output<typeof listedT
     if (name.length > MAX_NAME_CHARS || tool.execution.taskSupport === 'required') continue;
     if (tools.has(name) && !name.endsWith(`__${tool.name}`)) continue;
     const { inputSchema } = tool;
-    tools.set(name, { own: tool.name, inputSchema, schema: mapStrings({ name, ...accepted(tool) }, wellFormed) });
+    tools.set(name, { own: tool.name, inputSchema, schema: mapStrings({ name, ...toApiSchema(tool) }, wellFormed) });
   }
   return [...tools.values()];
 }
 
-/** What the API would refuse of a schema reaches the model as text. The server checks the input either way. */
-function accepted({ description, inputSchema }: z.output<typeof listedTool>): Omit<ToolSchema, 'name'> {
+/** The parts of a schema that the API would refuse reach the model as text. The server checks the input either way. */
+function toApiSchema({ description, inputSchema }: z.output<typeof listedTool>): Omit<ToolSchema, 'name'> {
   const { $schema: _, ...whole } = inputSchema;
   const { oneOf, anyOf, allOf, ...rest } = whole;
   const text = JSON.stringify(whole);

@@ -4,7 +4,7 @@ import type { Connection } from './connection.ts';
 import type { McpTool } from './schemas.ts';
 import type { McpSettings } from './settings.ts';
 
-type Reached = { connection: Connection; tools: McpTool[] };
+type LiveConnection = { connection: Connection; tools: McpTool[] };
 
 const MAX_CAUSE_CHARS = 500;
 const MAX_OUTPUT_CHARS = 2000;
@@ -21,7 +21,7 @@ export class McpUnavailable extends Error {
 /** Started on first use, and shared by a repository's agents, so that its state outlasts a wait for a person. */
 export class McpServer {
   private connection: Connection | undefined;
-  private reaching: Promise<Reached> | undefined;
+  private reaching: Promise<LiveConnection> | undefined;
 
   /** A program runs in `folder`, and not beside the bot's .env, which many servers would load by themselves. */
   constructor(
@@ -30,8 +30,8 @@ export class McpServer {
     private readonly redact: (text: string) => string,
   ) {}
 
-  /** A connection that has just answered, with the tools that it has now. Rejects with McpDown. */
-  reach(): Promise<Reached> {
+  /** A live connection, with the server's current tools. Rejects with McpUnavailable. */
+  reach(): Promise<LiveConnection> {
     this.reaching ??= this.listOrStart().finally(() => {
       this.reaching = undefined;
     });
@@ -44,13 +44,13 @@ export class McpServer {
     await connection?.close();
   }
 
-  private async listOrStart(): Promise<Reached> {
+  private async listOrStart(): Promise<LiveConnection> {
     const known = this.connection;
     try {
       if (known) return { connection: known, tools: await known.tools() };
     } catch (error) {
-      // It has ended or forgotten the session, unless another agent's call is what keeps it from answering.
-      if (known?.busy) throw this.down(known, error);
+      // The server has exited or lost the session, unless it is only busy with another agent's call.
+      if (known?.busy) throw this.unavailable(known, error);
       await this.close();
     }
     const { Connection } = await import('./connection.ts');
@@ -60,13 +60,13 @@ export class McpServer {
       await connection.open();
       return { connection, tools: await connection.tools() };
     } catch (error) {
-      const down = this.down(connection, error);
+      const down = this.unavailable(connection, error);
       await this.close();
       throw down;
     }
   }
 
-  private down(connection: Connection, error: unknown): McpUnavailable {
+  private unavailable(connection: Connection, error: unknown): McpUnavailable {
     const { name, via } = this.settings;
     const cause = shorten(this.redact(connection.explain(error)), MAX_CAUSE_CHARS);
     const output = failureExcerpt(this.redact(connection.output()), MAX_OUTPUT_CHARS);

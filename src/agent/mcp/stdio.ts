@@ -7,8 +7,8 @@ import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { Output } from '../../workspace/sandbox/output.ts';
 import type { Program } from './settings.ts';
 
-/** Descriptor 3 closes when the bot lets go of it or dies. A watcher then ends the whole process group. */
-const WATCHED = `(trap '' TERM; read _ <&3; kill -TERM 0; sleep 2; kill -KILL 0) >/dev/null 2>&1 &
+/** Descriptor 3 closes when the bot closes it or dies. A watcher then kills the whole process group. */
+const WATCHER_SCRIPT = `(trap '' TERM; read _ <&3; kill -TERM 0; sleep 2; kill -KILL 0) >/dev/null 2>&1 &
 exec "$@" 3<&-`;
 
 export class ProcessGroupTransport implements Transport {
@@ -28,7 +28,7 @@ export class ProcessGroupTransport implements Transport {
   async start(): Promise<void> {
     const { command, args, env } = this.program;
     await mkdir(this.cwd, { recursive: true });
-    const child = spawn('/bin/sh', ['-c', WATCHED, 'sh', command, ...args], {
+    const child = spawn('/bin/sh', ['-c', WATCHER_SCRIPT, 'sh', command, ...args], {
       cwd: this.cwd,
       env: { ...getDefaultEnvironment(), ...env },
       detached: true,

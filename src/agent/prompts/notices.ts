@@ -37,7 +37,7 @@ export const notices = {
     ].join('\n\n'),
 
   setupFailed: ({ command, output }: { command: string; output: string }) =>
-    `The repository's setup fails on the files that this workspace was opened with, so dependencies may be missing or stale. The checks cannot pass until that is mended.\n\n${fenced(`$ ${command}\n${output}`)}`,
+    `The repository's setup fails on the files that this workspace was opened with, so dependencies may be missing or stale. The checks cannot pass until that is fixed.\n\n${fenced(`$ ${command}\n${output}`)}`,
 
   setupFiles: (paths: string[]) =>
     `Setup made or changed these paths. Your git status hides them, and they are not pushed, unless you change one or name it under artifacts:\n${list(paths)}`,
@@ -48,16 +48,16 @@ export const notices = {
   processesStopped: (why: string) => `Your background processes were stopped: ${why}.`,
 
   workspaceReset: () =>
-    'To free the disk, your workspace was made anew. It has your changes up to the last call that ended normally. Ignored files, /tmp, git stashes and local commits are gone. Do not write that much again.',
+    'To free the disk, your workspace was recreated. It has your changes up to the last call that ended normally. Ignored files, /tmp, git stashes and local commits are gone. Do not write that much again.',
 
   ignored: (paths: string[]) =>
     `Git ignores these files, so they will not be pushed and the checks will not see them:\n${list(paths)}\nIf one belongs in the repository, run git add -f on it, or correct .gitignore.`,
 
   notAccepted: (flaw: string) =>
-    `You returned complete, but the bot cannot accept the result:\n\n${fenced(flaw)}\n\nPut that right, and keep what was good. ${RETURN_AGAIN}`,
+    `You returned complete, but the bot cannot accept the result:\n\n${fenced(flaw)}\n\nFix that, and keep what was good. ${RETURN_AGAIN}`,
 
   resumed: (summary: string) =>
-    `The run stopped at this result of yours, and a person has now resumed it with a fresh budget:\n\n${fenced(summary)}\n\nWhat held you up may have been mended, so check it again, and finish what is left. ${RETURN_AGAIN}`,
+    `The run stopped at this result of yours, and a person has now resumed it with a fresh budget:\n\n${fenced(summary)}\n\nWhat blocked you may have been fixed, so check it again, and finish what is left. ${RETURN_AGAIN}`,
 
   answered: (author: string, text: string) =>
     `${author} answered your open questions:\n\n${fenced(text)}\n\nGo on with the work. ${RETURN_AGAIN}`,

@@ -2,16 +2,16 @@ import { z } from 'zod';
 import { defineTool, MAX_FILE_BYTES, permittedFile, touched } from './tool.ts';
 
 /** Turns a file's bytes into a string and back without loss, whatever they are, and brings new text into that form. */
-type Coding = { mark: string; open(bytes: Buffer): string; save(text: string): Buffer; adopt(text: string): string };
+type Codec = { mark: string; open(bytes: Buffer): string; save(text: string): Buffer; adopt(text: string): string };
 
-const BYTES: Coding = {
+const BYTES: Codec = {
   mark: '\xEF\xBB\xBF',
   open: (bytes) => bytes.toString('latin1'),
   save: (text) => Buffer.from(text, 'latin1'),
   adopt: (text) => Buffer.from(text).toString('latin1'),
 };
 
-function codingOf(bytes: Buffer): Coding {
+function codecOf(bytes: Buffer): Codec {
   const mark = bytes.toString('hex', 0, 2);
   if (bytes.length % 2 !== 0 || (mark !== 'fffe' && mark !== 'feff')) return BYTES;
   const ordered = (buffer: Buffer) => (mark === 'feff' ? Buffer.from(buffer).swap16() : buffer);
@@ -44,9 +44,9 @@ export const edit = defineTool({
     if (toLf(old_string) === toLf(new_string)) throw new Error('old_string and new_string are the same.');
     const file = await permittedFile(file_path, 'Edit', context);
     const bytes = Buffer.from(await context.workspace.readFile(file_path, MAX_FILE_BYTES));
-    const coding = codingOf(bytes);
-    const text = coding.open(bytes);
-    const [from, to] = [coding.adopt(toLf(old_string)), coding.adopt(toLf(new_string))];
+    const codec = codecOf(bytes);
+    const text = codec.open(bytes);
+    const [from, to] = [codec.adopt(toLf(old_string)), codec.adopt(toLf(new_string))];
 
     const between = toLf(text).split(from);
     const matches = between.length - 1;
@@ -62,7 +62,7 @@ export const edit = defineTool({
     if (bytes.length + matches * (to.length - from.length) > MAX_FILE_BYTES) {
       throw new Error(`That would make ${file_path} larger than ${MAX_FILE_BYTES / 1e6} MB.`);
     }
-    await context.workspace.writeFile(file_path, coding.save(replaceBetween(text, between, from, to)));
+    await context.workspace.writeFile(file_path, codec.save(replaceBetween(text, between, from, to)));
     return { content: `Edited ${file_path}${matches > 1 ? ` in ${matches} places` : ''}.`, touched: touched(file) };
   },
 });
@@ -100,10 +100,10 @@ export const write = defineTool({
   },
 });
 
-/** Read shows neither line ends nor a byte-order mark, so a rewrite would drop them unawares. */
+/** Read shows neither line endings nor a byte-order mark, so a rewrite would silently drop them. */
 function inStyleOf(before: Buffer, content: string): Buffer {
-  const coding = codingOf(before);
-  const old = coding.open(before);
-  const text = coding.adopt(isMostlyCrlf(old) ? toCrlf(toLf(content)) : content);
-  return coding.save(old.startsWith(coding.mark) && !text.startsWith(coding.mark) ? coding.mark + text : text);
+  const codec = codecOf(before);
+  const old = codec.open(before);
+  const text = codec.adopt(isMostlyCrlf(old) ? toCrlf(toLf(content)) : content);
+  return codec.save(old.startsWith(codec.mark) && !text.startsWith(codec.mark) ? codec.mark + text : text);
 }

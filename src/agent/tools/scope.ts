@@ -5,7 +5,7 @@ import { ripgrep } from './ripgrep.ts';
 import { permittedFile, type ToolContext } from './tool.ts';
 
 /** `targets` are files as an earlier search has named them. */
-type How = { targets?: string[]; enoughBytes?: number };
+type SearchOptions = { targets?: string[]; enoughBytes?: number };
 export type Scope = Awaited<ReturnType<typeof openScope>>;
 
 /** The files that a search may see: under `path`, matching `pattern`, and allowed by the rules. */
@@ -25,8 +25,8 @@ export async function openScope(
   const base = isOutside ? root.absolute : root.relative;
   const show = (found: string) => (isFile ? base : normalize(join(base, found)));
   const [cwd, target] = isFile ? [SANDBOX_PATHS.tree, root.absolute] : [root.absolute, '.'];
-  const list = (args: string[], how?: How) =>
-    ripgrep(isOutside ? ['--no-ignore', ...args] : args, { cwd, targets: [target], ...how }, context);
+  const list = (args: string[], searchOptions?: SearchOptions) =>
+    ripgrep(isOutside ? ['--no-ignore', ...args] : args, { cwd, targets: [target], ...searchOptions }, context);
 
   // A pattern may be given from the searched folder, from the repository's root, or in full.
   const local = [`${root.absolute}/`, './'].reduce(
@@ -42,7 +42,8 @@ export async function openScope(
   const permitted = pathFilter(permissions, tool);
   return {
     show,
-    search: (args: string[], how?: How) => list([...args, ...globs.map((text) => `--glob=${text}`)], how),
+    search: (args: string[], searchOptions?: SearchOptions) =>
+      list([...args, ...globs.map((text) => `--glob=${text}`)], searchOptions),
     includes: (file: string) => (unignored?.has(file) ?? true) && permitted(file),
   };
 }

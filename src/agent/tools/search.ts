@@ -110,7 +110,7 @@ async function matchingLines(
     ...[`--max-count=${end + 1}`, `--max-columns=${MAX_LINE_CHARS}`, '--max-columns-preview'],
   ];
   let found = await scope.search(args, { enoughBytes: ONE_PASS_BYTES });
-  // Counting first keeps the output small, and keeps out a denied file whose name passes for a note.
+  // Counting first keeps the output small, and excludes a denied file whose name looks like ripgrep's binary notice.
   if (found.cut || BINARY_NOTE.test(found.output)) {
     const targets: string[] = [];
     let matches = 0;

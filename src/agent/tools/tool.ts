@@ -12,7 +12,7 @@ export type ToolResult = {
   isError: boolean;
   /** What may have changed. */
   touched: string[] | 'any';
-  /** Those that the command needed. */
+  /** The denied hosts that the command needed. */
   deniedHosts: string[];
 };
 
@@ -67,7 +67,7 @@ export function defineTool<Input extends z.ZodObject>(tool: {
   };
 }
 
-/** Resolves a file's path, and holds both the name given and the file behind it to the rules. */
+/** Resolves a file's path, and checks both the given name and its target against the rules. */
 export async function permittedFile(path: string, tool: ToolName, { workspace, permissions }: ToolContext) {
   const file = await workspace.locate(path);
   const named = relative(SANDBOX_PATHS.tree, resolve(SANDBOX_PATHS.tree, path));
@@ -77,7 +77,7 @@ export async function permittedFile(path: string, tool: ToolName, { workspace, p
   return file;
 }
 
-/** A file in /tmp is no part of the work. */
+/** A file in /tmp is not part of the work. */
 export const touched = ({ relative }: { relative: string }) => (relative.startsWith('../') ? [] : [relative]);
 
 /** As many whole lines from the start as fit. */

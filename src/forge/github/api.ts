@@ -19,10 +19,10 @@ const MAX_WAIT_MS = 65 * 60_000;
 type Params = Record<string, unknown>;
 type Failure = Error & { status?: number; response?: { headers?: Record<string, string | undefined> } };
 
-/** One repository's API for one job. Routes may name `{owner}` and `{repo}`. Every failure is a HostError. */
+/** One repository's API for one job. Routes may name `{owner}` and `{repo}`. Every failure is a ForgeError. */
 export type Api = {
   owner: string;
-  /** Conditional: an answer that has not changed costs nothing of the rate limit. */
+  /** A conditional request: an unchanged response does not count against the rate limit. */
   get<T>(route: string, params: Params, shape: z.ZodType<T>): Promise<T>;
   list<T>(route: string, params: Params, shape: z.ZodType<T[]>): Promise<T[]>;
   send<T>(route: string, params: Params, shape: z.ZodType<T>): Promise<T>;
@@ -32,9 +32,9 @@ export type Api = {
 };
 
 export async function connect(page: string, credentials: Credentials) {
-  const place = apiOf(page);
-  if (!place) throw new ForgeError('refused', `${page} is not the page of a GitHub repository.`);
-  const { baseUrl, ...repository } = place;
+  const address = apiOf(page);
+  if (!address) throw new ForgeError('refused', `${page} is not the page of a GitHub repository.`);
+  const { baseUrl, ...repository } = address;
   const timed: typeof fetch = (url, init) => {
     const signals = [AbortSignal.timeout(TIMEOUT_MS), ...(init?.signal ? [init.signal] : [])];
     return fetch(url, { ...init, signal: AbortSignal.any(signals) });
@@ -55,7 +55,7 @@ export async function connect(page: string, credentials: Credentials) {
     try {
       return await body(`token ${await tokens.get()}`);
     } catch (cause) {
-      const error = explained(cause as Failure, page);
+      const error = toForgeError(cause as Failure, page);
       if (error.details.retryAt) limited = error;
       if (error.details.status === 401) tokens.forget();
       throw error;
@@ -140,25 +140,29 @@ async function installationTokens(octokit: Octokit, app: Extract<Credentials, { 
   };
 }
 
-function explained(error: Failure, page: string): ForgeError {
+function toForgeError(error: Failure, page: string): ForgeError {
   const { status, name } = error;
   const headers = error.response?.headers ?? {};
-  const said = error.message.replace(/ - https?:\S+$/, '').slice(0, 300);
-  const spent = headers['x-ratelimit-remaining'] === '0';
-  if (status === 429 || (status === 403 && (spent || headers['retry-after'] || /rate limit/i.test(said)))) {
-    const reset = spent && Number(headers['x-ratelimit-reset']) * 1000 - Date.now();
+  const detail = error.message.replace(/ - https?:\S+$/, '').slice(0, 300);
+  const isExhausted = headers['x-ratelimit-remaining'] === '0';
+  if (status === 429 || (status === 403 && (isExhausted || headers['retry-after'] || /rate limit/i.test(detail)))) {
+    const reset = isExhausted && Number(headers['x-ratelimit-reset']) * 1000 - Date.now();
     const waitMs = Number(headers['retry-after']) * 1000 || reset || LIMITED_MS;
     const retryAt = Date.now() + Math.min(Math.max(waitMs, 1000), MAX_WAIT_MS);
     return new ForgeError('unavailable', "GitHub's rate limit is used up.", { status, retryAt });
   }
   if (status === 401 || status === 403 || status === 404) {
     const advice = `Ask the operator to check that the bot's token or App is current, and may write pull requests in ${page}.`;
-    return new ForgeError('denied', `GitHub answered ${status} (${said}). ${advice}`, { status });
+    return new ForgeError('denied', `GitHub answered ${status} (${detail}). ${advice}`, { status });
   }
   if (status === 410 || status === 422 || name === 'GraphqlResponseError') {
-    return new ForgeError('refused', `GitHub refused: ${said}`, { status });
+    return new ForgeError('refused', `GitHub refused: ${detail}`, { status });
   }
   const why =
-    error instanceof z.ZodError ? "its answer is not one of GitHub's API" : status && error.response ? status : said;
+    error instanceof z.ZodError
+      ? "the response does not look like GitHub's API"
+      : status && error.response
+        ? status
+        : detail;
   return new ForgeError('unavailable', `${page} could not be used (${why}).`, { status });
 }

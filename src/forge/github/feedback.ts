@@ -6,10 +6,10 @@ import type { Api } from './api.ts';
 
 const REPO = '/repos/{owner}/{repo}';
 const LOG_CHARS = 1_000_000;
-const LOGS_A_WORKFLOW = 4;
+const MAX_LOGS_PER_WORKFLOW = 4;
 const HUNK_LINES = 6;
 const FAILED = ['failure', 'timed_out', 'startup_failure', 'error'];
-const INSIDERS = ['OWNER', 'MEMBER', 'COLLABORATOR'];
+const MEMBER_ROLES = ['OWNER', 'MEMBER', 'COLLABORATOR'];
 
 const text = z
   .string()
@@ -34,7 +34,7 @@ const user = z.object({ login: text }).nullable();
 const reviews = z.array(z.object({ id, user, state: text, body: text, author_association: text }));
 const comments = z.array(z.object({ path: text, diff_hunk: text, body: text }));
 
-/** What CI said of one commit. A check that is pending, skipped or cancelled is in neither list. */
+/** The CI results of one commit. A check that is pending, skipped or cancelled is in neither list. */
 type Results = { failed: Feedback[]; passed: string[] };
 type Source = (api: Api, commit: string) => Promise<Results>;
 
@@ -92,7 +92,7 @@ async function logsOf(api: Api, run: number): Promise<string[]> {
   const all = await api.list(`${REPO}/actions/runs/{run}/jobs`, { run }, jobs);
   const failed = all.filter(({ conclusion }) => FAILED.includes(conclusion));
   const logs: string[] = [];
-  for (const job of failed.slice(0, LOGS_A_WORKFLOW)) {
+  for (const job of failed.slice(0, MAX_LOGS_PER_WORKFLOW)) {
     const log = await api
       .tail(`${REPO}/actions/jobs/{job}/logs`, { job: job.id }, LOG_CHARS)
       .catch((error: ForgeError) => {
@@ -101,7 +101,7 @@ async function logsOf(api: Api, run: number): Promise<string[]> {
       });
     logs.push(`Job ${job.name}: ${job.conclusion}\n${log.replace(/^\d{4}-\d\d-\d\dT[\d:.]+Z /gm, '')}`);
   }
-  const others = failed.slice(LOGS_A_WORKFLOW).map(({ name }) => name);
+  const others = failed.slice(MAX_LOGS_PER_WORKFLOW).map(({ name }) => name);
   return others.length > 0 ? [...logs, `These jobs failed too: ${others.join(', ')}`] : logs;
 }
 
@@ -145,7 +145,7 @@ async function changeRequests(api: Api, { number }: Pull): Promise<Feedback[]> {
       key: `review:${id}`,
       kind: 'review',
       name: user?.login ?? 'a deleted user',
-      outsider: !INSIDERS.includes(author_association),
+      outsider: !MEMBER_ROLES.includes(author_association),
       async details() {
         const inline = (await api.list(`${route}/{id}/comments`, { number, id }, comments)).map(
           (comment) =>

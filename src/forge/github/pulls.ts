@@ -5,7 +5,7 @@ import type { Pull, PullInput } from '../forge.ts';
 import type { Api } from './api.ts';
 
 const PULLS = '/repos/{owner}/{repo}/pulls';
-const CLOSED_LOOKED_AT = 10;
+const MAX_CLOSED_PULLS = 10;
 
 const side = z.object({
   ref: z.string(),
@@ -13,7 +13,7 @@ const side = z.object({
   repo: z.object({ id: z.number() }).nullable(),
 });
 
-const pullShape = z
+const pullSchema = z
   .object({
     number: z.int(),
     node_id: z.string(),
@@ -39,15 +39,15 @@ const pullShape = z
     }),
   );
 
-export const getPull = (api: Api, number: number) => api.get(`${PULLS}/{number}`, { number }, pullShape);
+export const getPull = (api: Api, number: number) => api.get(`${PULLS}/{number}`, { number }, pullSchema);
 
 export async function checkAccess(api: Api): Promise<void> {
-  await api.get(PULLS, { per_page: 1 }, z.array(pullShape));
+  await api.get(PULLS, { per_page: 1 }, z.array(pullSchema));
 }
 
 export async function latestPull(api: Api, branch: string): Promise<Pull | undefined> {
-  const query = { head: `${api.owner}:${branch}`, state: 'all', direction: 'desc', per_page: CLOSED_LOOKED_AT };
-  const pulls = (await api.get(PULLS, query, z.array(pullShape))).filter((pull) => pull.branch === branch);
+  const query = { head: `${api.owner}:${branch}`, state: 'all', direction: 'desc', per_page: MAX_CLOSED_PULLS };
+  const pulls = (await api.get(PULLS, query, z.array(pullSchema))).filter((pull) => pull.branch === branch);
   return pulls.find(({ state }) => state === 'open') ?? pulls[0];
 }
 
@@ -55,17 +55,17 @@ export async function openOrUpdate(api: Api, input: PullInput): Promise<Pull> {
   const pull = (await find(api, input)) ?? (await create(api, input));
   const body = withPushSection(pull.body, input.push, input.threadLink);
   if (pull.state !== 'open' || body === pull.body) return pull;
-  return api.send(`PATCH ${PULLS}/{number}`, { number: pull.number, body }, pullShape);
+  return api.send(`PATCH ${PULLS}/{number}`, { number: pull.number, body }, pullSchema);
 }
 
 async function find(api: Api, { branch, push }: PullInput): Promise<Pull | undefined> {
   const head = `${api.owner}:${branch}`;
   const ours = (pull: Pull) => pull.branch === branch;
-  const open = (await api.list(PULLS, { head, state: 'open' }, z.array(pullShape))).find(ours);
+  const open = (await api.list(PULLS, { head, state: 'open' }, z.array(pullSchema))).find(ours);
   if (open) return open;
   // People may have merged or closed it before the bot could note that it exists.
-  const latest = { head, state: 'closed', sort: 'updated', direction: 'desc', per_page: CLOSED_LOOKED_AT };
-  const closed = (await api.get(PULLS, latest, z.array(pullShape))).filter(ours);
+  const latest = { head, state: 'closed', sort: 'updated', direction: 'desc', per_page: MAX_CLOSED_PULLS };
+  const closed = (await api.get(PULLS, latest, z.array(pullSchema))).filter(ours);
   return closed.find((pull) => describesPush(pull.body, push) || pull.commit === push.commit);
 }
 
@@ -73,7 +73,7 @@ async function create(api: Api, input: PullInput, draft = input.push.doubts.leng
   const { branch: head, base, title, push, threadLink } = input;
   const body = withPushSection('', push, threadLink);
   try {
-    return await api.send(`POST ${PULLS}`, { head, base, title: titleFor(title), body, draft }, pullShape);
+    return await api.send(`POST ${PULLS}`, { head, base, title: titleFor(title), body, draft }, pullSchema);
   } catch (error) {
     if (!(error instanceof ForgeError) || error.code !== 'refused') throw error;
     // Private repositories on some plans have no drafts.

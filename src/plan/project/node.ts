@@ -109,7 +109,7 @@ export function nodeCommands(project: Project): Commands {
       ...(needsInstall ? [tool.locks.some(has) ? tool.locked : tool.loose] : []),
       ...(needsInstall && browsers.length > 0 ? [`${tool.exec} playwright install ${browsers.join(' ')}`] : []),
     ],
-    // One command, as a check finds nothing of the one before it.
+    // One command, as each check starts without the files that the previous one built.
     checks: test ? [build + test] : [],
   };
 }
@@ -134,7 +134,7 @@ function expand(manifest: Manifest, first: string): string {
   return texts.filter(Boolean).join('\n');
 }
 
-/** CI builds before it tests. That is spared where the tests or the install do it, or the tests have no use for it. */
+/** CI builds before it tests. The build is skipped where the tests or the install run it, or do not need it. */
 function needsBuild({ text, has, paths }: Project, manifest: Manifest, test: string, hasWorkspaces: boolean): boolean {
   const build = scriptOf(manifest, 'build');
   const runsBuild = (steps: string) => steps.split('\n').some((step) => `${step} && `.startsWith(`${build} && `));

@@ -14,7 +14,7 @@ export const PARTS = ['tree', 'home', 'tmp', 'changed'] as const;
 const ENTRIES_A_TURN = 10_000;
 const inventoryFile = (folder: string) => join(folder, 'inventory');
 
-/** Each path with a stamp that no command can keep through a change: only the kernel sets a file's ctime. */
+/** Each path with a stamp that changes on any write: only the kernel sets a file's ctime. */
 async function list(folder: string): Promise<string> {
   const format = ['-type', 'd', '-printf', 'folder %m\\0%p\\0', '-o', '-printf', '%i %s %C@\\0%p\\0'];
   const options = { cwd: folder, encoding: 'latin1' as const, maxBuffer: Number.POSITIVE_INFINITY };
@@ -29,7 +29,7 @@ async function parse(listing: string): Promise<Map<string, string>> {
   return stamps;
 }
 
-/** Notes that `folder` now equals its original. */
+/** Records that `folder` now equals its original. */
 export async function takeInventory(folder: string): Promise<void> {
   await writeFile(inventoryFile(folder), await list(folder), 'latin1');
 }

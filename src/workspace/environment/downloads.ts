@@ -1,4 +1,4 @@
-// What a setup from scratch is given of an earlier one: package managers' downloads, as a CI cache would.
+// Seeds a fresh setup with the package managers' downloads of an earlier one, as a CI cache would.
 import { execFile } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
@@ -31,7 +31,7 @@ export async function configureHome(home: string): Promise<void> {
   await writeFile(join(settings, 'config.yaml'), `storeDir: ${PNPM_STORE}\n`);
 }
 
-/** Copies, never links: whatever a workspace then does to its downloads stays its own. No command may have used `to`. */
+/** Copies, never links, so a workspace cannot change another's downloads. No command may have used `to` yet. */
 export async function copyDownloads(from: string, to: string, signal?: AbortSignal): Promise<void> {
   const root = realpathSync(from);
   // A link on the way would be followed on the machine, outside the sandbox.

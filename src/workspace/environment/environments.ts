@@ -1,4 +1,4 @@
-// Prepared environments: what setup built on a starting commit, kept so that later workspaces get a copy in its place.
+// A cache of what setup built on a starting commit. Later workspaces get a copy instead of running setup.
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statfsSync } from 'node:fs';
@@ -30,7 +30,7 @@ type Environment = z.infer<typeof descriptionSchema> & {
   id: string;
   usedAt: number;
   readers: number;
-  /** Folders of copies that nobody has, the first to be ready first. Undefined for one that could not be made. */
+  /** Folders of unused copies, in the order that they become ready. Undefined for one that could not be made. */
   spares: Promise<string | undefined>[];
 };
 
@@ -55,7 +55,7 @@ export class Environments {
     this.#evict();
   }
 
-  /** The first of these keys that has one. */
+  /** The first of these keys that has an environment. */
   find(keys: string[]): string | undefined {
     return keys.find((key) => this.#byKey(key));
   }
@@ -93,7 +93,7 @@ export class Environments {
     return environment.changes;
   }
 
-  /** Takes a lent copy back, if it is of use. No command may be running in it. */
+  /** Takes a lent copy back, if it can be reused. No command may be running in it. */
   reclaim(folder: string): void {
     const id = readStateFile(join(folder, LEASE));
     const environment = [...this.#all].find((other) => other.id === id);
@@ -108,7 +108,7 @@ export class Environments {
     rmSync(join(folder, LEASE), { force: true });
   }
 
-  /** Makes copies in the background, for workspaces that are about to be wanted. */
+  /** Makes spare copies in the background, for workspaces that will soon need them. */
   stock(key: string, count: number): void {
     const environment = this.#byKey(key);
     while (environment && environment.spares.length < count && this.#hasRoomForSpare(environment)) {
@@ -164,7 +164,7 @@ export class Environments {
   }
 
   #addSpare(environment: Environment, folder: string): void {
-    // Only a whole copy has this name, whenever the process dies.
+    // Only a complete copy gets this name, even if the process crashes.
     const spare = join(this.#dir, environment.id, `spare-${randomUUID()}`);
     const make = async () => {
       await refresh(folder, this.#originalOf(environment), this.#stopping.signal);
@@ -185,7 +185,7 @@ export class Environments {
     }
   }
 
-  /** Spare copies go before any original, and the least recently used first. */
+  /** Evicts spare copies before originals, and the least recently used first. */
   #evict(): void {
     const idle = [...this.#all].filter(({ readers }) => readers === 0).sort((a, b) => a.usedAt - b.usedAt);
     const isOver = () => this.#usedBytes() > this.#budgetBytes;
@@ -200,7 +200,7 @@ export class Environments {
     }
   }
 
-  /** What is left after a failure goes at the next start. The rename keeps a part of a spare from passing for a whole. */
+  /** Leftovers of a failure are removed at the next start. Renaming first keeps a partial spare from being used. */
   #remove(folder: string): void {
     if (!existsSync(folder)) return;
     const trash = join(this.#dir, `removed-${randomUUID()}`);

@@ -1,4 +1,4 @@
-// The spellings in which tools print and store a secret.
+// The encodings in which tools print and store a secret.
 
 /** Inside a longer text, such as `user:token`, a secret can start at any of three bytes of a base64 group. */
 export function base64Forms(secret: string): string[] {

@@ -7,25 +7,25 @@ import { base64Forms, textForms } from './secret-forms.ts';
 /** A shorter value would be found, and overwritten, in files that have nothing to do with it. */
 const MIN_SECRET_LENGTH = 8;
 
-function spellings(secrets: string[]): string[] {
+function encodedForms(secrets: string[]): string[] {
   const all = secrets.flatMap((secret) => [...textForms(secret.trim()), ...base64Forms(secret.trim())]);
   return [...new Set(all)].filter((text) => text.length >= MIN_SECRET_LENGTH).sort((a, b) => b.length - a.length);
 }
 
 export function redact(text: string, secrets: string[]): string {
-  return spellings(secrets).reduce((result, spelling) => result.replaceAll(spelling, '[redacted]'), text);
+  return encodedForms(secrets).reduce((result, spelling) => result.replaceAll(spelling, '[redacted]'), text);
 }
 
 /** Overwrites the secrets in files changed since `sinceMs`, which is a time of the file system. No command may be running in `folders`. */
 export async function scrub(folders: string[], secrets: string[], sinceMs: number): Promise<void> {
-  const texts = spellings(secrets);
+  const texts = encodedForms(secrets);
   if (texts.length === 0) return;
   for (const path of await filesHolding(folders, texts)) {
     const stats = await lstat(path);
     if (stats.ctimeMs < sinceMs) continue;
     const content = await readFile(path);
     for (const text of texts) {
-      // The length stays, so that offsets in a binary file stay true.
+      // The length is kept, so that offsets in a binary file stay valid.
       const length = Buffer.byteLength(text);
       for (let at = content.indexOf(text); at >= 0; at = content.indexOf(text, at + length)) {
         content.fill('*', at, at + length);

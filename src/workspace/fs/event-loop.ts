@@ -4,7 +4,7 @@ let last: Promise<void> = Promise.resolve();
 
 /**
  * Await this before what blocks the event loop for milliseconds, as starting a process does. Dozens of agents ask at
- * once, so each gets a round of the loop to itself, and Slack is heard in between.
+ * once, so each gets its own iteration of the loop, and Slack's events are handled in between.
  */
 export function yieldToEventLoop(): Promise<void> {
   last = last.then(() => nextLoop());

@@ -34,7 +34,7 @@ export function readStateFile(file: string): string | undefined {
   return existsSync(file) ? readFileSync(file, 'utf8') : undefined;
 }
 
-/** Whole or not at all, whenever the process dies. */
+/** Atomic, even if the process crashes. */
 export function writeStateFile(file: string, content: string | Uint8Array): void {
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(`${file}.new`, content);
@@ -60,7 +60,7 @@ export function borrowGitFolder(dir: string, lender: { objectsDir: string; lfsDi
   writeStateFile(alternates, `${lender.objectsDir}\n`);
 }
 
-/** Tries once more if the work fails, with any permissions that an agent or a package manager took away given back. */
+/** If the work fails, restores the permissions that an agent or a package manager removed, and tries once more. */
 export function withAccess<T>(dir: string, work: () => Promise<T>): Promise<T> {
   return work().catch(async () => {
     await grantAccess(dir);

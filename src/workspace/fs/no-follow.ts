@@ -41,7 +41,7 @@ export function inFolderOf<T>(root: string, raw: string, use: (path: Buffer) => 
   }
 }
 
-/** Undefined where there is nothing, or the way leads through a link. */
+/** Undefined when the path does not exist, or goes through a link. */
 export function statEntry(root: string, raw: string): Stats | undefined {
   try {
     return inFolderOf(root, raw, (path) => lstatSync(path));

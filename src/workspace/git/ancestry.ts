@@ -14,7 +14,7 @@ export async function branchesWith(git: Git, commit: string): Promise<string[]> 
     .filter(Boolean);
 }
 
-/** The files in the branch's own commits, of those that have another author than this one. */
+/** The files changed by those of the branch's own commits that have a different author. */
 export async function changedByOthers(git: Git, { parents, base }: Start, email: string): Promise<Set<string>> {
   const flags = ['-z', '--name-only', '--no-renames', '--no-merges', '--format=/%ae'];
   const paths = new Set<string>();

@@ -22,7 +22,7 @@ const LOCKS = ['packed-refs.lock', 'packed-refs.new', 'gc.pid.lock', 'objects/in
 // Runs borrow objects that no branch may reach any more, so none is ever pruned.
 const GC = { 'gc.auto': '6700', 'gc.autoDetach': 'false', 'gc.pruneExpire': 'never', 'gc.cruftPacks': 'true' };
 
-/** The branches that people made: the bot's own do not stop a repository from being empty. */
+/** The bot's own branches do not count when deciding whether a repository is empty. */
 export function nonBotBranches(heads: Map<string, string>): string[] {
   return [...heads.keys()].filter((name) => !name.startsWith('team/'));
 }
@@ -42,7 +42,7 @@ export class Clone extends Reader {
     this.lfs = new LfsStore(join(this.dir, 'lfs'), remote);
   }
 
-  /** Callers share a fetch only until it begins, so no answer is older than its call. */
+  /** Callers share a fetch only until it starts, so no result is older than its call. */
   fetch(): Promise<FetchResult> {
     this.#queued ??= exclusive(this.dir, () => {
       this.#queued = undefined;
@@ -103,7 +103,7 @@ export class Clone extends Reader {
     });
   }
 
-  /** Set by the first whole fetch, and new if the folder is ever lost: a run then unpacks its packs again. */
+  /** Set by the first complete fetch. It changes if the folder is lost, and runs then unpack their packs again. */
   identity(): string | undefined {
     return readStateFile(join(this.dir, 'identity'));
   }
@@ -123,9 +123,9 @@ export class Clone extends Reader {
       const refspecs = [`+refs/heads/*:${HEADS}*`, `+${TAGS}*:${TAGS}*`];
       const { stderr } = await this.git([...FETCH, '--prune', REMOTE_NAME, ...refspecs], options);
       if (/shallow roots/.test(stderr)) this.#unsupported('is a shallow clone', 'Run `git fetch --unshallow` there');
-      // Tidying that fails is no reason to fail the fetch.
-      const tidying = this.git(['gc', '--auto', '--quiet'], { config: GC, accept: [128, 255] });
-      [refs] = await Promise.all([this.#readRefs(), tidying]);
+      // A failed `git gc` must not fail the fetch.
+      const collecting = this.git(['gc', '--auto', '--quiet'], { config: GC, accept: [128, 255] });
+      [refs] = await Promise.all([this.#readRefs(), collecting]);
     }
     this.#refs = refs;
     const heads = new Map(

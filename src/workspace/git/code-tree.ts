@@ -4,7 +4,7 @@ import { excluding, type Git, objectId, textOf } from './git.ts';
 import { isInPaths } from './path-list.ts';
 import { listTree } from './reader.ts';
 
-/** Names a commit's code: equal for two commits exactly when they differ only in records. It opens just their folders. */
+/** A hash that is equal for two commits exactly when they differ only in records. It reads only their folders. */
 export async function codeTreeOf(git: Git, commit: string, records: string[]): Promise<string> {
   const folders = new Set(records.flatMap((record) => foldersOf(record.replace(/\/$/, ''))));
   const entries = await listTree(git, commit, [], ['.', ...[...folders].map((folder) => `${folder}/`)]);

@@ -3,7 +3,7 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { GitError } from './errors.ts';
-import { type Git, objectId, summarizeStderr, textOf } from './git.ts';
+import { cQuoted, type Git, objectId, summarizeStderr, textOf } from './git.ts';
 import { FILE_MODE, isFileMode, listTree, missingCommitError, readObjects, readTreeId, treePath } from './reader.ts';
 import type { Remote } from './remote.ts';
 
@@ -37,7 +37,7 @@ export async function writeEmptyCommit(git: Git): Promise<string> {
   return textOf(await git(['hash-object', '-w', '-t', 'commit', '--stdin'], { input: EMPTY_TEXT }));
 }
 
-/** The message of a private commit; nothing for one that is, or may be, published. */
+/** The message of a private commit. Undefined for a commit that is, or may be, pushed. */
 export async function privateMessage(git: Git, commit: string): Promise<string | undefined> {
   const [object] = await readObjects(git, [objectId(commit)]);
   if (object?.type !== 'commit') throw missingCommitError(commit);
@@ -50,7 +50,7 @@ export function treeOf(commit: string): string {
   return `${objectId(commit)}^{tree}`;
 }
 
-/** Written with no process, since one follows every change of an agent. `tree` may be a commit that has it. */
+/** Written without starting git, since one follows every change by an agent. `tree` may be a tree or a commit. */
 export async function privateCommit(git: Git, tree: string, parents: string[], message: string): Promise<string> {
   const text = privateText(await readTreeId(git, tree), [...new Set(parents)], Math.floor(Date.now() / 1000), message);
   const id = hashObject('commit', text);
@@ -101,9 +101,8 @@ export async function writeCommit(
     ...[...new Set(parents)].map((parent, index) => `${index ? 'merge' : 'from'} ${objectId(parent)}\n`),
     tree ? `M 040000 ${tree} ""\n` : '',
     ...writes.flatMap(({ path, mode = FILE_MODE, id, content }) => {
-      const quoted = `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
-      if (content) return [`M ${mode} inline ${quoted}\n`, ...data(content)];
-      return id ? `M ${mode} ${id} ${quoted}\n` : `D ${quoted}\n`;
+      if (content) return [`M ${mode} inline ${cQuoted(path)}\n`, ...data(content)];
+      return id ? `M ${mode} ${id} ${cQuoted(path)}\n` : `D ${cQuoted(path)}\n`;
     }),
     // The reset keeps the ref from being written, so concurrent calls share no lock.
     '\nget-mark :1\nreset refs/scratch\n\n',

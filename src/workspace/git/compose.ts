@@ -100,7 +100,7 @@ async function composeRecords(
   return { kind: 'ready', commit, broughtCode: false, hasCode };
 }
 
-/** Work stays on the base that it was checked on, unless that was rewritten, or the branch is over and begins again. */
+/** Work stays on the base that it was checked on, unless that was rewritten or the branch restarts from the base. */
 async function needsNewBase({ git, rules }: Context, start: Start, tips: Tips): Promise<boolean> {
   if ((await forkPoint(git, start.base, tips.base)) !== start.base) return true;
   if (tips.tip) return false;

@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import { GitError } from './errors.ts';
-import { orderGit } from './git-orders.ts';
-import { askServer, SERVER_ARGS } from './object-server.ts';
+import { queryObjects, SERVER_ARGS } from './object-server.ts';
 import type { GitOutput } from './output.ts';
+import { runInStarter } from './starter-client.ts';
 
 export type GitOptions = {
   input?: string | Uint8Array;
-  /** Exit codes, besides 0, that are an answer and not a failure. */
+  /** Exit codes, besides 0, that do not count as a failure. */
   accept?: number[];
   config?: Record<string, string>;
   env?: Record<string, string>;
@@ -20,10 +20,10 @@ export type GitOptions = {
 type Run = (args: string[], options?: GitOptions) => Promise<GitOutput>;
 /** `objects` takes the commands of `cat-file --batch-command`, and mostly needs no new process. */
 export type Git = Run & { dir: string; objects(commands: string[]): Promise<Buffer> };
-type Site = { gitDir: string; workTree?: string; config?: Record<string, string> };
+type GitFolders = { gitDir: string; workTree?: string; config?: Record<string, string> };
 
 const LOCAL_STALL_MS = 600_000;
-/** On this machine: the remote's own words have a prefix. */
+/** Matches this machine's disk only: the remote's messages start with `remote:`. */
 export const DISK_FULL = /^(?!remote:).*(No space left on device|Disk quota exceeded)/im;
 
 const CONFIG = {
@@ -54,9 +54,9 @@ function inherited(asOperator: boolean | undefined): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => OPERATOR_VARIABLES.test(name)));
 }
 
-/** Given full ids and no work tree, these print the same for ever. Starting a process is most of what they cost. */
-const TIMELESS = /^(ls-tree|diff-tree)$/;
-const answers = new LRUCache<string, GitOutput>({
+/** Given full ids and no work tree, their output never changes. Starting a process is most of what they cost. */
+const CACHEABLE = /^(ls-tree|diff-tree)$/;
+const outputCache = new LRUCache<string, GitOutput>({
   maxSize: 24 * 1024 * 1024,
   sizeCalculation: ({ stdout }, key) => stdout.length + key.length + 500,
   ttl: 60_000,
@@ -64,32 +64,32 @@ const answers = new LRUCache<string, GitOutput>({
 });
 
 /** The only way that git is run. It is told its folders, so nothing in a work tree can configure it. */
-export function gitIn(site: Site): Git {
-  const git = spawning(site);
+export function gitIn(folders: GitFolders): Git {
+  const git = runnerFor(folders);
   const run: Run = async (args, options) => {
-    if (site.workTree || !TIMELESS.test(args[0] ?? '')) return git(args, options);
+    if (folders.workTree || !CACHEABLE.test(args[0] ?? '')) return git(args, options);
     const key = JSON.stringify([args, options]);
-    const output = answers.get(key) ?? (await git(args, options));
-    answers.set(key, output);
+    const output = outputCache.get(key) ?? (await git(args, options));
+    outputCache.set(key, output);
     return output;
   };
   async function objects(commands: string[]) {
-    const output = await askServer(site.gitDir, () => environment({ gitDir: site.gitDir }, {}).env, commands);
+    const output = await queryObjects(folders.gitDir, () => environment({ gitDir: folders.gitDir }, {}).env, commands);
     if (output.code !== 0) throw explainLocal(SERVER_ARGS, output);
     return output.stdout;
   }
-  return Object.assign(run, { dir: site.gitDir, objects });
+  return Object.assign(run, { dir: folders.gitDir, objects });
 }
 
 /** Settings travel in the environment, where a token reaches neither argv nor a file. */
-function environment(site: Site, options: GitOptions) {
-  const config = Object.entries({ ...CONFIG, ...site.config, ...options.config });
+function environment(folders: GitFolders, options: GitOptions) {
+  const config = Object.entries({ ...CONFIG, ...folders.config, ...options.config });
   const env: NodeJS.ProcessEnv = {
     ...inherited(options.asOperator),
     ...ENV,
     ...options.env,
-    ...(site.workTree && { GIT_WORK_TREE: site.workTree }),
-    GIT_DIR: site.gitDir,
+    ...(folders.workTree && { GIT_WORK_TREE: folders.workTree }),
+    GIT_DIR: folders.gitDir,
     GIT_CONFIG_COUNT: String(config.length),
   };
   for (const [index, [key, value]] of config.entries()) {
@@ -99,11 +99,11 @@ function environment(site: Site, options: GitOptions) {
   return { env, keys: config.map(([key]) => key) };
 }
 
-function spawning(site: Site): Run {
+function runnerFor(folders: GitFolders): Run {
   return async (args, options = {}) => {
-    const { input, stallMs = LOCAL_STALL_MS, asOperator: pipesMayLinger = false } = options;
-    const cwd = site.workTree ?? site.gitDir;
-    const output = await orderGit({ args, cwd, ...environment(site, options), input, stallMs, pipesMayLinger });
+    const { input, stallMs = LOCAL_STALL_MS, asOperator } = options;
+    const cwd = folders.workTree ?? folders.gitDir;
+    const output = await runInStarter({ args, cwd, ...environment(folders, options), input, stallMs, asOperator });
     if (output.code === 0 || options.accept?.includes(output.code)) return output;
     throw options.explain?.(output) ?? explainLocal(args, output);
   };
@@ -122,7 +122,7 @@ export function explainLocal(args: string[], failure: GitOutput): GitError {
   return new GitError('failed', `git ${args[0]} failed: ${cause}\nRetry; if it fails again, tell the bot's operator.`);
 }
 
-/** What git said, without its progress meters and hints. */
+/** Git's error output, without progress meters and hints. */
 export function summarizeStderr(stderr: string): string {
   const noise =
     /^(remote:)?\s*$|^hint:|^(remote: )?(Enumerating|Counting|Delta compression|Total \d)|\d+% \(\d+\/\d+\)/;
@@ -151,3 +151,6 @@ export function objectId(id: string): string {
 export function excluding(paths: string[]): string[] {
   return ['--', ...paths.map((path) => `:(exclude,literal)${path}`)];
 }
+
+/** As git reads a value in a config file, or a path in `fast-import`. */
+export const cQuoted = (value: string) => `"${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;

@@ -34,7 +34,7 @@ export class LfsStore {
     });
   }
 
-  /** Sends those of `made` that the commit uses, so content that was never approved stays here. */
+  /** Uploads the objects in `made` that the commit uses, so content that was never approved stays here. */
   async upload(git: Git, commit: string, made: Set<string>): Promise<void> {
     if (made.size === 0) return;
     const oids = (await this.#list(git, [commit])).filter((oid) => made.has(oid));

@@ -9,7 +9,7 @@ export type Conflict = { path: string; current?: TreeEntry; incoming?: TreeEntry
 type Merge = { tree: string; conflicts: Conflict[]; sides: [current: string, incoming: string] };
 export type Replay = { from: string; to: string; onto: string };
 
-// Fixed labels make the same conflict the same text in every merge, and tell it from a fixture that looks like one.
+// Fixed labels give a conflict the same text in every merge, and distinguish it from a fixture that looks like one.
 const OPEN = '<<<<<<< current side';
 const CLOSE = '>>>>>>> incoming side';
 const MARKER = `^(${OPEN}|${CLOSE})`;
@@ -51,7 +51,7 @@ export async function mergeCommits(git: Git, current: string, incoming: string):
 }
 
 /** Merges with `from` as the base, whatever the commits' ancestry. */
-export async function mergeFrom(git: Git, { from, to, onto }: Replay): Promise<Merge> {
+async function mergeFrom(git: Git, { from, to, onto }: Replay): Promise<Merge> {
   const child = (commit: string) => privateCommit(git, commit, [from], 'Side');
   return mergeCommits(git, ...(await Promise.all([child(onto), child(to)])));
 }

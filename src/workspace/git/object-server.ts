@@ -19,9 +19,9 @@ const servers = new LRUCache<string, Server>({
   dispose: (server) => server.end(),
 });
 
-/** Git's answers to these commands. It sees objects that were written after it started, and ends with this process. */
-export function askServer(gitDir: string, env: () => NodeJS.ProcessEnv, commands: string[]): Promise<GitOutput> {
-  // A folder that has been made again needs a git that remembers no packs.
+/** Git's output for these commands. The server sees objects written after it started, and exits with this process. */
+export function queryObjects(gitDir: string, env: () => NodeJS.ProcessEnv, commands: string[]): Promise<GitOutput> {
+  // A folder that was recreated needs a new git process, as the old one has cached its packs.
   const key = `${gitDir} ${statSync(gitDir, { throwIfNoEntry: false })?.birthtimeMs}`;
   let server = servers.get(key);
   if (!server || server.ended) {
@@ -33,7 +33,7 @@ export function askServer(gitDir: string, env: () => NodeJS.ProcessEnv, commands
 
 function startServer(env: NodeJS.ProcessEnv): Server {
   const child = spawn('git', SERVER_ARGS, { env, cwd: '/' });
-  // No object has this name, so git's word on it ends each answer.
+  // No object has this name, so git's "missing" line for it marks the end of each response.
   const name = `end-${randomUUID()}`;
   const ending = Buffer.from(`${name} missing\n`);
   let chunks: Buffer[] = [];

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 
 /**
- * Ends the git commands that a killed bot left running in its data folder, where they would write under the new one's
- * feet. The caller has locked the folder, and has started no git there yet.
+ * Kills the git commands that a killed bot left running in its data folder, where they would race with this process.
+ * The caller has locked the folder, and has started no git there yet.
  */
 export function endOrphanedGit(dataDir: string): void {
   const marks = [resolve(dataDir), realpathSync(dataDir)].map((folder) => `\0GIT_DIR=${folder}/`);

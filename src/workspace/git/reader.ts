@@ -35,7 +35,7 @@ export async function readObjects(git: Git, names: string[]): Promise<(GitObject
   });
 }
 
-/** What each name stands for, where that is an object. It follows symlinks inside the tree. */
+/** The object that each name resolves to, if any. It follows symlinks inside the tree. */
 export async function describeObjects(
   git: Git,
   names: string[],
@@ -67,7 +67,7 @@ export async function listTree(git: Git, commit: string, flags: string[], paths:
   });
 }
 
-/** A path as a tree spells it, or nothing if it leads out of the tree. */
+/** The path in git's form, or undefined if it leads out of the tree. */
 export function treePath(path: string): string | undefined {
   const normal = posix.normalize(path);
   return /^\/|^\.\.?(\/|$)|\0|(^|\/)\.git(\/|$)/i.test(normal) ? undefined : normal;

@@ -20,7 +20,7 @@ export type Remote = {
 export const REMOTE_NAME = 'team-dispatch';
 const STALL_MS = 120_000;
 
-/** The first that matches git's words names the cause. */
+/** The first pattern that matches git's error output names the cause. */
 const CAUSES: [RegExp, GitErrorCode, string, string][] = [
   [
     /'lfs' is not a git command/,

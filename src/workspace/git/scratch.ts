@@ -1,8 +1,10 @@
 // The git repository in a workspace. It is the agent's to use: the bot writes it once, and never runs git in it.
+
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { removeFolder } from '../fs/folders.ts';
+import { cQuoted } from './git.ts';
 import { branchRef } from './remote.ts';
 
 /** `own` is the run's branch. `base` is shown at `baseCommit`, wherever the remote has moved since. */
@@ -22,14 +24,12 @@ export type Scratch = {
   indexFile: string;
   /** The LFS objects of the commit, as paths under `lfs/objects` with their files. Absent where it has no LFS. */
   lfs?: Map<string, string>;
-  /** Whether its git ignores what the bot's does, beyond the tree's own rules. */
+  /** Whether the agent's git also uses the bot's extra ignore rules. */
   sharesExcludes: boolean;
 };
 
 /** Git prints the address that a push fails on. */
 const NO_PUSH = '/the bot pushes once people approve';
-
-const quoted = (value: string) => `"${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
 function configOf({ url, author, branches, lfs, sharesExcludes }: Scratch): string {
   const sections = {
@@ -49,13 +49,13 @@ function configOf({ url, author, branches, lfs, sharesExcludes }: Scratch): stri
       fetch: '+refs/remotes/origin/*:refs/remotes/origin/*',
     },
     'url "."': { insteadOf: url },
-    [`url ${quoted(NO_PUSH)}`]: { pushInsteadOf: url },
-    [`branch ${quoted(branches.base)}`]: { remote: 'origin', merge: branchRef(branches.base) },
+    [`url ${cQuoted(NO_PUSH)}`]: { pushInsteadOf: url },
+    [`branch ${cQuoted(branches.base)}`]: { remote: 'origin', merge: branchRef(branches.base) },
     ...(lfs && { 'filter "lfs"': { process: 'git-lfs filter-process' }, lfs: { skipDownloadErrors: 'true' } }),
   };
   const lines = Object.entries(sections).flatMap(([section, settings]) => [
     `[${section}]`,
-    ...Object.entries(settings).map(([key, value]) => `\t${key} = ${quoted(value)}`),
+    ...Object.entries(settings).map(([key, value]) => `\t${key} = ${cQuoted(value)}`),
   ]);
   return `${lines.join('\n')}\n`;
 }

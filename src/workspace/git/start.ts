@@ -62,7 +62,7 @@ export async function mergeBaseIn(
   const shared = await forkPoint(git, tip, base);
   if (shared === tip) return only(base);
 
-  // Git cannot see a squash merge. Told of it, it neither conflicts with the copy nor undoes a later revert.
+  // Git cannot see a squash merge. With it as a parent, git neither conflicts with the copy nor undoes a later revert.
   const squashed = shared === base ? undefined : await lastSquashed(git, tip, base);
   const sides = { tip, base, taken: squashed ? [squashed] : [] };
   const whole = shared === base ? only(tip) : await mergeSides(git, sides, [], rules);
@@ -86,13 +86,20 @@ async function mergeSides(
   const merge = await mergeCommits(git, tip, incoming);
   const isRecord = ({ path }: Conflict) => isInPaths(path, rules.records);
   const code = merge.conflicts.filter((conflict) => !isRecord(conflict));
-  const records = merge.conflicts.filter(isRecord).map((conflict) => settleRecord(git, conflict, withdrawn, rules));
+  const records = merge.conflicts
+    .filter(isRecord)
+    .map((conflict) => resolveRecordConflict(git, conflict, withdrawn, rules));
   const writes = [...(await Promise.all(records)), ...(await markConflicts(git, merge, code))];
   const commit = await writeCommit(git, { tree: merge.tree, parents: [tip, base], writes, message: 'Merge the base' });
   return { commit, parents: [tip, base], base, conflicts: code.map(({ path }) => path) };
 }
 
-async function settleRecord(git: Git, conflict: Conflict, withdrawn: string[], rules: RecordRules): Promise<Write> {
+async function resolveRecordConflict(
+  git: Git,
+  conflict: Conflict,
+  withdrawn: string[],
+  rules: RecordRules,
+): Promise<Write> {
   const { path, current, incoming } = conflict;
   if (!current || (!incoming && withdrawn.length === 0)) return current ?? incoming ?? { path };
   const [ours, ...earlier] = await readObjects(git, [current.id, ...withdrawn.map((commit) => `${commit}:${path}`)]);

@@ -1,4 +1,4 @@
-// Commits that a long-lived branch still holds, though people have taken them out of the base or turned them down.
+// Withdrawn commits: still on a long-lived branch, though people have removed them from the base or rejected them.
 import { type Git, objectId, textOf } from './git.ts';
 
 /** What the remote's history cannot tell about a branch. */
@@ -6,11 +6,11 @@ export type BranchHistory = {
   baseBranch: string;
   /** Commits that were once the base's tip. */
   formerBases: string[];
-  /** The branch's tip when its pull request ended. From then on the base alone says what is wanted of it. */
+  /** The branch's tip when its pull request was merged or closed. Of that work, only what the base has is kept. */
   settled?: string;
 };
 
-/** On the commit that left a withdrawn one out, so that the same work can be done again afterwards. */
+/** Marks the commit that removed a withdrawn one, so that the same work can be done again afterwards. */
 export const LEFT_OUT_TRAILER = 'Team-Left-Out';
 
 const MERGE_SUBJECT = /^Merge (?:(?:remote-tracking )?branch )?'?(?:origin\/)?([^\s']+)'? (?:of \S+ )?into /;

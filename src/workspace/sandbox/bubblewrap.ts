@@ -27,7 +27,7 @@ export type SandboxSettings = {
 
 const ISOLATED = ['--unshare-all', '--unshare-user', '--die-with-parent', '--cap-drop', 'ALL'];
 const MAX_PROCESSES = 1024;
-/** The kernel's backstop for a fork bomb that is quicker than the next count. It counts threads. */
+/** The kernel's limit, for a fork bomb that is faster than our polling. It counts threads. */
 const THREADS_A_PROCESS = 8;
 
 /** Root owns the kernel's settings even without capabilities. */
@@ -40,7 +40,7 @@ const AS_ROOT = [
 export async function startSandbox(settings: SandboxSettings): Promise<Sandbox> {
   const sandbox = new Bubblewrap(settings);
   await checkSystemTools();
-  await prove(sandbox);
+  await selfTest(sandbox);
   return sandbox;
 }
 
@@ -160,7 +160,7 @@ class Bubblewrap implements Sandbox {
   }
 }
 
-/** Of the container's, where the bot runs in one that has a limit. */
+/** Half of the container's limit, if the bot runs in one that has a limit. */
 const halfOfMemoryMb = () => Math.floor(Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 2 ** 21);
 
 function required(program: string): string {
@@ -171,7 +171,7 @@ function required(program: string): string {
   );
 }
 
-async function prove(sandbox: Sandbox): Promise<void> {
+async function selfTest(sandbox: Sandbox): Promise<void> {
   const root = mkdtempSync(join(tmpdir(), 'team-dispatch-'));
   const folders = { tree: join(root, 'tree'), tmp: join(root, 'tmp'), home: join(root, 'home') };
   try {

@@ -12,11 +12,11 @@ const MAX_RESERVE_BYTES = 1024 * MB;
 const RESERVE_SHARE = 0.2;
 /** On a disk that is low for other reasons, a workspace may still write this much. */
 const GRACE_BYTES = 16 * MB;
-/** The next look comes before a writer this fast could use up the room. */
+/** The next check comes before a writer this fast could use up the free space. */
 const BYTES_A_MS = 4 * MB;
 const [MIN_INTERVAL_MS, MAX_INTERVAL_MS] = [10, 250];
 
-export type Writer = {
+type Writer = {
   folders: Folders;
   usage: Usage;
   openedAt: number;
@@ -32,13 +32,13 @@ function spaceAt(folder: string): { free: number; reserve: number } | undefined 
   }
 }
 
-/** The kernel stops a single runaway file at this size, however late the next look comes. */
+/** The kernel stops a single runaway file at this size, however late the next check comes. */
 export function maxFileKb(folder: string): number {
   const { free = 0, reserve = 0 } = spaceAt(folder) ?? {};
   return Math.floor(Math.max(free - reserve / 2, 2 * GRACE_BYTES) / 1024);
 }
 
-/** A folder that cannot be read is passed over. */
+/** A folder that cannot be read is skipped. */
 async function bytesIn({ folders, usage }: Writer, names: (keyof Folders)[], changedSince = 0): Promise<number> {
   const args = [...names.map((name) => folders[name]), '-newerct', `@${Math.floor(changedSince / 1000)}`];
   const find = spawn('find', [...args, '-printf', '%k\\n'], { stdio: ['ignore', 'pipe', 'ignore'] });
@@ -54,7 +54,7 @@ export class DiskGuard {
   readonly #writers = new Set<Writer>();
   #timer: NodeJS.Timeout | undefined;
   #measuring: Promise<void> | undefined;
-  #freeAtLastLook = 0;
+  #freeAtLastCheck = 0;
   #usedSinceMeasured = 0;
 
   constructor(limits: ResourceLimits) {
@@ -62,14 +62,14 @@ export class DiskGuard {
   }
 
   watch(writer: Writer): () => void {
-    if (this.#writers.size === 0) this.#freeAtLastLook = 0;
+    if (this.#writers.size === 0) this.#freeAtLastCheck = 0;
     this.#writers.add(writer);
-    void this.look();
+    void this.check();
     return () => void this.#writers.delete(writer);
   }
 
   /** Resolves once any writer that is past a limit has been ended. */
-  async look(): Promise<void> {
+  async check(): Promise<void> {
     while (this.#measuring) await this.#measuring;
     clearTimeout(this.#timer);
     const [first] = this.#writers;
@@ -78,10 +78,10 @@ export class DiskGuard {
     const room = space ? space.free - space.reserve : Number.POSITIVE_INFINITY;
     const wait =
       room < 0 ? MIN_INTERVAL_MS * 5 : Math.min(Math.max(room / BYTES_A_MS, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
-    this.#timer = setTimeout(() => this.look(), wait).unref();
+    this.#timer = setTimeout(() => this.check(), wait).unref();
     if (!space) return;
-    this.#usedSinceMeasured += Math.max(0, this.#freeAtLastLook - space.free);
-    this.#freeAtLastLook = space.free;
+    this.#usedSinceMeasured += Math.max(0, this.#freeAtLastCheck - space.free);
+    this.#freeAtLastCheck = space.free;
     const step = room < 0 ? GRACE_BYTES / 4 : (Math.min(this.#limits.memoryMb, this.#limits.diskMb) * MB) / 8;
     if (this.#usedSinceMeasured < step) return;
     this.#usedSinceMeasured = 0;

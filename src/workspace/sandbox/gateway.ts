@@ -31,7 +31,7 @@ export const PROXY_ENV = {
 export type Gateway = {
   /** Replaces the hosts that may be reached. */
   allow(hosts: string[]): void;
-  /** One for each host, since they were last taken. */
+  /** One for each host denied since the last call. */
   readonly denials: HostDenial[];
   takeDenials(): HostDenial[];
   close(): void;
@@ -113,7 +113,7 @@ async function createProxy(policy: Policy): Promise<HttpServer> {
       if (ports.includes(port) && (requested === 'localhost' || requested === '127.0.0.1')) return true;
       const host = parent.isValidHost(requested) ? parent.canonicalizeHost(requested) : undefined;
       if (host === undefined || isLoopbackName(host)) return false;
-      // The guard trusts an address that is asked for as such, so it is shown as the answer for a name.
+      // The guard trusts a literal IP address, so the address is passed to it as the result of a DNS lookup.
       if (isIP(host) && !guard.permits('address.invalid', host, port)) return false;
       if (policy.hosts.some((pattern) => patterns.matchesDomainPatternWithPort(host, port, pattern))) return true;
       // Only what a person could approve is reported, in the form that `hosts` takes.

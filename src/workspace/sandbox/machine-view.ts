@@ -22,7 +22,7 @@ export type MachineView = { mounts: Mount[]; hidden: string[] };
 /** `hidden` stays hidden with all that is in it. */
 export function machineView(toolchains: string[], hidden: string[]): MachineView {
   const secret = hidden.map(realPathOf);
-  // The operator's home and the bot's own folder. System accounts have homes such as / and /usr/sbin, which commands need.
+  // The operator's home and the bot's own folder. System accounts' homes, such as / and /usr/sbin, must stay visible.
   const personal = [homedir(), process.cwd()].map(realPathOf);
   const covered = [...APPLICATIONS, ...personal].filter(
     (path) => existsSync(path) && ![...toolchains, ...SYSTEM, ...LOCAL_SYSTEM].includes(path),

@@ -9,7 +9,7 @@ import { Output } from './output.ts';
 
 const CODE_DIGITS = 3;
 
-export type OutputPipe = {
+type OutputPipe = {
   name: string;
   /** What the supervisor writes before the exit code. */
   mark: string;
@@ -18,7 +18,7 @@ export type OutputPipe = {
   exitCode: Promise<number | null>;
 };
 
-/** A session's pipes. One is used again once no process holds it. */
+/** A session's pool of pipes. A pipe is reused once no process has it open. */
 export class OutputPipes {
   readonly #folder: string;
   readonly #free: string[] = [];

@@ -1,6 +1,6 @@
-// The border between the bot and whatever runs untrusted commands for it.
+// The interface to whatever runs untrusted commands for the bot.
 
-/** The same in every sandbox, so that absolute paths in what setup built hold in any workspace. */
+/** The same in every sandbox, so that absolute paths in what setup built work in any workspace. */
 export const SANDBOX_PATHS = { tree: '/workspace', tmp: '/tmp', home: '/sandbox/home', records: '/records' } as const;
 
 /** The folders of this machine that a session may write to. */
@@ -34,7 +34,7 @@ export type HostDenial = { host: string; byBrowser: boolean; at: number; attempt
 export type CommandProgress = {
   output(): string;
   denials: HostDenial[];
-  /** How long the session has used next to no CPU. */
+  /** How long the session has used almost no CPU. */
   idleMs: number;
   commandLines(): string[];
 };
@@ -44,7 +44,7 @@ export type CommandOptions = {
   signal: AbortSignal;
   /** `example.com`, `*.example.com` or `example.com:443`, for the whole session. None of them opens this machine. */
   hosts: string[];
-  /** Asked a few times a second. */
+  /** Called a few times a second. */
   shouldStop?(progress: CommandProgress): boolean;
 };
 

@@ -26,13 +26,13 @@ const TICK_MS = 200;
 /** Below this share of one processor, a session counts as idle. */
 const IDLE_CPU_SHARE = 0.05;
 const IDLE_SAMPLE_MS = 1000;
-/** How long the last output of a killed command is waited for. A process outside its group may hold the pipe. */
+/** How long to wait for a killed command's last output. A process outside its group may keep the pipe open. */
 const LAST_OUTPUT_MS = 200;
 
 /** The files in `controlDir` from which bubblewrap reads its options and its filter. */
 export const LAUNCH_FILES = { options: 'options', filter: 'filter', supervisor: 'supervisor' };
 
-export type Launch = Pick<SessionOptions, 'folders' | 'onEnd'> & {
+type Launch = Pick<SessionOptions, 'folders' | 'onEnd'> & {
   bwrap: string;
   supervisorArgs: string[];
   controlDir: string;
@@ -79,7 +79,7 @@ export class BubblewrapSession implements Session {
     );
   }
 
-  /** Resolves once the supervisor takes orders. */
+  /** Resolves once the supervisor accepts commands. */
   async started(): Promise<void> {
     const { stdout, stderr, stdio } = this.#child;
     let said = '';
@@ -140,7 +140,7 @@ export class BubblewrapSession implements Session {
         const last = stoppedBy ? sleep(LAST_OUTPUT_MS, null, { ref: false }) : this.#closed.then(() => null);
         const exitCode = await Promise.race([pipe.exitCode, last]);
         result = { exitCode: stoppedBy ? null : exitCode, output: pipe.output.text(), stoppedBy };
-        await diskGuard.look();
+        await diskGuard.check();
       }
     } catch (error) {
       if (!this.#closing) throw error;

@@ -7,7 +7,7 @@ export const SUPERVISOR_NAME = 'team-init';
 export const READY = 'ready';
 
 /**
- * Its arguments are bash, socat, a limit on threads and the ports to forward. It takes two orders on standard input, and
+ * Its arguments are bash, socat, a limit on threads and the ports to forward. It reads two requests on stdin, and
  * exits when that closes, as it does when the bot dies:
  *
  * - `run PIPE MARK MAX_KB` runs the file `command` with its output in the named pipe, then writes MARK and three digits

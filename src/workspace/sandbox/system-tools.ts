@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { SandboxError } from './sandbox.ts';
 
-/** Each with a call that changes nothing, and its package. */
+/** Each tool with a harmless test call, and its package. */
 const TOOLS = [
   ['find', ['/', '-maxdepth', '0', '-newerct', '@0', '-printf', '%k %C@'], 'findutils'],
   ['xargs', ['--version'], 'findutils'],

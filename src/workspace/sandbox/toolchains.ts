@@ -32,7 +32,7 @@ const STORES = [
 
 /** What a program in PREFIX/bin needs of PREFIX. The rest stays hidden: ~/.cargo holds a token beside its bin. */
 const PREFIX_PARTS = ['lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg'];
-/** A prefix with one of these is a toolchain through and through: conda, a JDK, Maven, Yarn or CUDA. */
+/** A prefix with one of these holds nothing but a toolchain: conda, a JDK, Maven, Yarn or CUDA. */
 const WHOLE_PREFIX_MARKS = ['conda-meta', 'lib/jrt-fs.jar', 'bin/m2.conf', 'bin/yarn.js', 'nvvm'];
 const GO_PARTS = ['lib', 'pkg/include', 'pkg/tool', 'src', 'go.env', 'VERSION'];
 
@@ -81,7 +81,7 @@ type Toolchains = { env: Record<string, string>; paths: string[]; credentials: s
 export function findToolchains(): Toolchains {
   const home = homedir();
   const programs = [...(process.env.PATH ?? '').split(':'), dirname(process.execPath), '/usr/bin', '/bin']
-    // `npm start` puts the bot's own dependencies first, where they would stand in for the repository's.
+    // `npm start` puts the bot's own dependencies first on the PATH, where they would shadow the repository's.
     .filter((folder) => isAbsolute(folder) && !folder.includes('/node_modules/'))
     .map((folder) => resolve(folder));
   const env: Record<string, string> = { PATH: [...new Set(programs)].join(':') };

@@ -33,7 +33,7 @@ export class Usage {
     }
   }
 
-  /** Of the live processes, and of those that they have waited for. */
+  /** CPU time of the live processes, and of the children that they have waited for. */
   cpuMs(): number {
     const ticks = this.#ofEach('stat').flatMap((stat) => stat.slice(stat.lastIndexOf(')')).split(' ').slice(12, 16));
     return ticks.reduce((sum, count) => sum + Number(count), 0) * MS_A_TICK;
@@ -46,7 +46,7 @@ export class Usage {
       return { pid, kb: kilobytes(read(`${this.#root}/proc/${pid}/status`), /RssAnon|RssShmem|VmSwap/) };
     });
     if (resident.reduce((sum, { kb }) => sum + kb, 0) <= room) return false;
-    // The exact figure takes a walk of the page tables, so it only confirms.
+    // The exact figure needs a walk of the page tables, so it is read only to confirm the estimate.
     const exact = ({ pid, kb }: (typeof resident)[number]) =>
       kilobytes(read(`${this.#root}/proc/${pid}/smaps_rollup`), /Pss_Anon|Pss_Shmem|SwapPss/) || kb;
     return resident.reduce((sum, process) => sum + exact(process), 0) > room;

@@ -1,4 +1,4 @@
-// From the files on disk to a tree, while background processes may still be changing them.
+// Writes the files on disk to a git tree, while background processes may still be changing them.
 import { mkdirSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { yieldToEventLoop } from '../fs/event-loop.ts';
@@ -14,7 +14,7 @@ import { ignoredChanges, type Staged } from './ignored.ts';
 
 export type RevertedFile = { path: string; why: string };
 /** `content` is absent for what is too large, unreadable, or neither a file nor a link. */
-type Found = Dirty & { stats?: Stats; content?: Buffer };
+type InspectedFile = Dirty & { stats?: Stats; content?: Buffer };
 
 type Options = {
   records: string[];
@@ -35,13 +35,13 @@ const MAX_ROUNDS = 50;
 const FILES_A_TURN = 200;
 const UNSTORABLE = 'Git cannot store it: its name, type, permissions or encoding is not allowed.';
 
-/** Undoes on disk what may not be kept, and stages the rest. `tree` is absent when nothing is left. */
+/** Reverts on disk the changes that are not allowed, and stages the rest. `tree` is absent when nothing is left. */
 export async function capture(
   checkout: Checkout,
   options: Options,
 ): Promise<{ tree?: string; undone: RevertedFile[] }> {
   const undone: RevertedFile[] = [];
-  // A file that steers git can change how any other path looks.
+  // A file that configures git, such as .gitattributes, can change how any other path looks.
   let written = options.written?.some((path) => /(^|\/)\.git/.test(path)) ? undefined : options.written;
   // Undoing can uncover more: the files of a nested repository, or of a folder that a symlink had replaced.
   for (let round = 0; round < MAX_ROUNDS; round++) {
@@ -67,8 +67,8 @@ export async function capture(
  * Reads each file once, the smallest first, until a snapshot is full. Leaves out files that have vanished, and files
  * that hold their blob's very bytes, which git calls modified if it would now convert them.
  */
-export async function inspect(checkout: Checkout, dirty: Dirty[]): Promise<Found[]> {
-  const found: Found[] = dirty.filter(({ state }) => state !== 'new' && state !== 'modified');
+export async function inspect(checkout: Checkout, dirty: Dirty[]): Promise<InspectedFile[]> {
+  const found: InspectedFile[] = dirty.filter(({ state }) => state !== 'new' && state !== 'modified');
   const present: (Dirty & { stats: Stats })[] = [];
   for (const [index, file] of dirty.entries()) {
     if (index % FILES_A_TURN === FILES_A_TURN - 1) await yieldToEventLoop();
@@ -91,7 +91,7 @@ export async function inspect(checkout: Checkout, dirty: Dirty[]): Promise<Found
 }
 
 /** Git would follow a link that a running command swaps in, so then it is given copies of what was inspected. */
-async function stage(checkout: Checkout, found: Found[]): Promise<Dirty[]> {
+async function stage(checkout: Checkout, found: InspectedFile[]): Promise<Dirty[]> {
   if (!checkout.writers.areActive()) return checkout.stage(found);
   const { copiesDir } = checkout;
   const clear = () => rmSync(copiesDir, { recursive: true, force: true });
@@ -111,13 +111,13 @@ async function stage(checkout: Checkout, found: Found[]): Promise<Dirty[]> {
   return checkout.stage(found, copiesDir).finally(clear);
 }
 
-async function refusals(checkout: Checkout, all: Found[], records: string[]): Promise<Map<Dirty, string>> {
+async function refusals(checkout: Checkout, all: InspectedFile[], records: string[]): Promise<Map<Dirty, string>> {
   const found = all.filter(({ state }) => state !== 'staged');
   const recordFolders = new Set(records.flatMap(foldersOf));
   const filters = await filtersOf(checkout, found);
   const total = found.reduce((sum, { stats }) => sum + (stats?.size ?? 0), 0);
   const refused = new Map<Dirty, string>();
-  const reasonFor = async (file: Found): Promise<string | undefined> => {
+  const reasonFor = async (file: InspectedFile): Promise<string | undefined> => {
     const { path, state, stats, content } = file;
     if (state === 'repository') return 'A repository inside the repository cannot be pushed. Its .git was removed.';
     if (isInPaths(path, records) || (state === 'new' && recordFolders.has(path))) {
@@ -145,7 +145,7 @@ async function refusals(checkout: Checkout, all: Found[], records: string[]): Pr
   return refused;
 }
 
-async function filtersOf(checkout: Checkout, found: Found[]): Promise<Map<string, string>> {
+async function filtersOf(checkout: Checkout, found: InspectedFile[]): Promise<Map<string, string>> {
   const filters = new Map<string, string>();
   if (!checkout.conversions.includes('filter=')) return filters;
   const input = found.flatMap(({ path, stats }) => (stats?.isFile() ? `${path}\0` : [])).join('');
@@ -163,8 +163,8 @@ function filterProblem(checkout: Checkout, filter = 'unset'): string | undefined
   return 'It belongs on the Git LFS server that .lfsconfig names, which the bot does not use.';
 }
 
-/** A file in which people have committed one can still be edited. */
-async function addsSecret(checkout: Checkout, { path, state, content }: Found): Promise<boolean> {
+/** A file in which people have already committed a secret can still be edited. */
+async function addsSecret(checkout: Checkout, { path, state, content }: InspectedFile): Promise<boolean> {
   if (state === 'new' && checkout.redact(path) !== path) return true;
   const now = content?.toString() ?? '';
   if (checkout.redact(now) === now) return false;
@@ -177,7 +177,7 @@ async function addsSecret(checkout: Checkout, { path, state, content }: Found): 
   return checkout.redact(added) !== added;
 }
 
-async function addsFilter(checkout: Checkout, { path, content }: Found): Promise<boolean> {
+async function addsFilter(checkout: Checkout, { path, content }: InspectedFile): Promise<boolean> {
   const rules = (bytes: Buffer | undefined) => bytes?.toString().match(/^.*filter=.*$/gm) ?? [];
   const now = rules(content);
   if (now.length === 0) return false;

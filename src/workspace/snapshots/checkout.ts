@@ -23,7 +23,7 @@ export type Dirty = {
 /** Commands that may be changing the files right now. Git follows links, so it writes only once they are gone. */
 export type Writers = { areActive(): boolean; stop(): Promise<void> };
 
-type Site = { dir: string; stateDir: string; commonDir: string; clone: Clone; writers: Writers };
+type CheckoutFolders = { dir: string; stateDir: string; commonDir: string; clone: Clone; writers: Writers };
 
 const CONFIG = {
   'core.fsync': 'none',
@@ -43,33 +43,33 @@ export class Checkout {
   readonly bare: Git;
   readonly redact: Clone['redact'];
   readonly writers: Writers;
-  readonly #site: Site;
+  readonly #folders: CheckoutFolders;
   #notIgnored = new Set<string>();
 
-  constructor(site: Site) {
-    this.#site = site;
-    this.dir = site.dir;
-    this.redact = site.clone.redact;
-    this.writers = site.writers;
-    this.bare = gitIn({ gitDir: site.commonDir });
-    this.git = this.#gitIn(site.dir);
+  constructor(checkoutFolders: CheckoutFolders) {
+    this.#folders = checkoutFolders;
+    this.dir = checkoutFolders.dir;
+    this.redact = checkoutFolders.clone.redact;
+    this.writers = checkoutFolders.writers;
+    this.bare = gitIn({ gitDir: checkoutFolders.commonDir });
+    this.git = this.#gitIn(checkoutFolders.dir);
   }
 
   get head(): string | undefined {
-    return /^[0-9a-f]{40}/.exec(readStateFile(this.#note('HEAD')) ?? '')?.[0];
+    return /^[0-9a-f]{40}/.exec(readStateFile(this.#stateFile('HEAD')) ?? '')?.[0];
   }
 
   set head(commit: string) {
-    writeStateFile(this.#note('HEAD'), `${commit}\n`);
+    writeStateFile(this.#stateFile('HEAD'), `${commit}\n`);
   }
 
   get indexFile(): string {
-    return this.#note('index');
+    return this.#stateFile('index');
   }
 
   /** The lines of the tree's .gitattributes files that make a file differ from its blob. */
   get conversions(): string {
-    return readStateFile(this.#note('conversions')) ?? '';
+    return readStateFile(this.#stateFile('conversions')) ?? '';
   }
 
   get usesLfs(): boolean {
@@ -78,18 +78,18 @@ export class Checkout {
 
   /** Ignore rules beside the tree's own. The folder holds nothing else. */
   get excludesFile(): string {
-    return this.#note('rules/excludes');
+    return this.#stateFile('rules/excludes');
   }
 
-  /** Paths that `status` passes over and `reset` leaves in place: files, and folders ending in `/`. */
+  /** Paths that `status` skips and `reset` leaves in place: files, and folders ending in `/`. */
   get hidden(): string[] {
-    return JSON.parse(readStateFile(this.#note('hidden')) ?? '[]');
+    return JSON.parse(readStateFile(this.#stateFile('hidden')) ?? '[]');
   }
 
   /** `patterns` are lines of a .gitignore. */
   hide(paths: string[], patterns: string[] = []): void {
     writeStateFile(this.excludesFile, `${[...patterns, ...paths.map(ignorePattern)].join('\n')}\n`);
-    writeStateFile(this.#note('hidden'), JSON.stringify(paths));
+    writeStateFile(this.#stateFile('hidden'), JSON.stringify(paths));
   }
 
   /** Ignored ones too. A folder with no tracked file is one entry, ending in `/`. */
@@ -112,7 +112,7 @@ export class Checkout {
     const look = () => this.git([...args, ...(written ?? [])], { stallMs: STATUS_STALL_MS, env });
     // A file that vanishes while git reads it fails the command.
     let output = await look().catch((error: unknown) => (this.writers.areActive() ? look() : Promise.reject(error)));
-    // Git only warns of a folder that it may not open, and passes over the changes in it.
+    // Git only warns about a folder that it may not open, and skips the changes in it.
     if (output.stderr.includes('Permission denied')) {
       await this.writers.stop();
       await grantAccess(this.dir);
@@ -120,16 +120,16 @@ export class Checkout {
     }
     const dirty = fieldsOf(output, 'latin1').map(parseStatus);
     if (dirty.length === 0) return dirty;
-    // The excludes file has no say on tracked files, and a `!` rule in a .gitignore outranks it.
+    // The excludes file does not apply to tracked files, and a `!` rule in a .gitignore overrides it.
     const hidden = new Set(this.hidden);
     const inHiddenFolder = ({ path, id }: Dirty) => !id && foldersOf(path).some((folder) => hidden.has(`${folder}/`));
     return dirty.filter((file) => !hidden.has(file.path) && !(file.state !== 'deleted' && inHiddenFolder(file)));
   }
 
-  /** New files at or under these paths that `status` passes over, as they are ignored. Hidden ones do not count. */
+  /** New files at or under these paths that `status` skips, as they are ignored. Hidden ones do not count. */
   async ignoredAt(paths: string[]): Promise<Dirty[]> {
     const present = paths.filter((path) => existsSync(join(this.dir, path)));
-    // A file that git has been asked about needs no second look. A folder can gain files.
+    // A file needs checking only once, but a folder can gain files.
     const known = (path: string) => this.#notIgnored.has(path) && lstatSync(join(this.dir, path)).isFile();
     if (present.every(known)) return [];
     const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', ...present];
@@ -153,7 +153,7 @@ export class Checkout {
 
   /** Where `capture` may put copies. */
   get copiesDir(): string {
-    return this.#note('copies');
+    return this.#stateFile('copies');
   }
 
   async writeTree(): Promise<string> {
@@ -173,15 +173,15 @@ export class Checkout {
     await this.git(['update-index', '--no-untracked-cache'], { config: { 'core.untrackedCache': 'false' } });
   }
 
-  /** Makes the files those of the commit, from any state. Ignored and hidden new files stay. False if they were already. */
+  /** Resets the files to the commit, from any state. Ignored and hidden new files stay. False if nothing changed. */
   async reset(commit: string): Promise<boolean> {
     await this.writers.stop();
-    const fresh = !existsSync(this.#note('HEAD'));
+    const fresh = !existsSync(this.#stateFile('HEAD'));
     mkdirSync(this.dir, { recursive: true });
-    rmSync(this.#note('index.lock'), { force: true });
+    rmSync(this.#stateFile('index.lock'), { force: true });
     if (fresh) {
-      writeStateFile(this.#note('commondir'), `${this.#site.commonDir}\n`);
-      writeStateFile(this.#note('HEAD'), UNBORN_HEAD);
+      writeStateFile(this.#stateFile('commondir'), `${this.#folders.commonDir}\n`);
+      writeStateFile(this.#stateFile('HEAD'), UNBORN_HEAD);
     }
     if (this.head === commit && (await this.status()).length === 0) return false;
     if (this.head !== commit) await this.#prepareFor(commit);
@@ -197,7 +197,7 @@ export class Checkout {
    * the index, which would hide what a background process changed in the second of the last full status.
    */
   #distrustSinceLastStatus(): void {
-    const mark = this.#note('last-status');
+    const mark = this.#stateFile('last-status');
     const [last, index] = [mark, this.indexFile].map((file) => statSync(file, { throwIfNoEntry: false }));
     if (last && index && last.mtimeMs < index.mtimeMs) {
       const second = Math.floor(last.mtimeMs / 1000);
@@ -208,13 +208,13 @@ export class Checkout {
 
   #gitIn(workTree: string, more: Record<string, string> = {}): Git {
     const config = { ...CONFIG, ...LFS_FILTER, 'core.excludesFile': this.excludesFile, ...more };
-    return gitIn({ gitDir: this.#site.stateDir, workTree, config });
+    return gitIn({ gitDir: this.#folders.stateDir, workTree, config });
   }
 
   /** Files of the head that were written on purpose are modified, which needs no `git status` to tell. */
   async #asTracked(paths: string[]): Promise<Dirty[] | undefined> {
     const { head } = this;
-    // A line end in a name could pass for a part of git's answer.
+    // A newline in a file name could be mistaken for a part of git's output.
     if (!head || paths.some((path) => /[\r\n]/.test(path))) return undefined;
     const blobs = (
       await describeObjects(
@@ -240,12 +240,12 @@ export class Checkout {
         accept: [1],
       });
       if (server.code === 0) conversions += `\n${OTHER_LFS_SERVER}`;
-      else await this.#site.clone.lfs.download(this.bare, commit);
+      else await this.#folders.clone.lfs.download(this.bare, commit);
     }
-    writeStateFile(this.#note('conversions'), conversions);
+    writeStateFile(this.#stateFile('conversions'), conversions);
   }
 
-  /** One bad file fails the whole command, so halving finds it. */
+  /** One bad file fails the whole command, so bisect to find it. */
   async #add(git: Git, files: Dirty[]): Promise<Dirty[]> {
     if (files.length === 0) return [];
     try {
@@ -259,8 +259,8 @@ export class Checkout {
     }
   }
 
-  #note(name: string): string {
-    return join(this.#site.stateDir, name);
+  #stateFile(name: string): string {
+    return join(this.#folders.stateDir, name);
   }
 }
 

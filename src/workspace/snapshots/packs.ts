@@ -21,7 +21,7 @@ export type Compaction = {
   /** The size of all stored packs. */
   storedBytes: number;
   roots(): Promise<Roots>;
-  /** Puts one pack in the place of all others and gives its id, unless one has been saved since `last`. */
+  /** Replaces all packs with this one and returns its id, unless another has been saved since `last`. */
   replace(last: number, pack: Uint8Array): Promise<number | undefined>;
 };
 
@@ -36,7 +36,7 @@ const headerSchema = z.object({
 });
 
 type Header = z.infer<typeof headerSchema>;
-type Noted = 'commit' | 'base' | 'dropped' | 'lfs' | 'pack' | 'cursor' | 'examined';
+type LedgerState = 'commit' | 'base' | 'dropped' | 'lfs' | 'pack' | 'cursor' | 'examined';
 
 /** Less than this is not worth a rewrite. */
 export const MIN_GARBAGE_BYTES = 1024 * 1024;
@@ -45,7 +45,7 @@ const MIN_GARBAGE_SHARE = 0.25;
 const PACK_HEADER_BYTES = 12;
 const PACK_CHECKSUM_BYTES = 20;
 
-/** By ledger. This machine's saves wait for a compaction, which busy agents would otherwise never let finish. */
+/** By ledger file. This machine's saves wait for a compaction, which busy agents would otherwise never let finish. */
 const compacting = new Map<string, Promise<unknown>>();
 
 /** Keeps a run's private commits in the store, and brings back those that this machine lacks. */
@@ -95,9 +95,9 @@ export class Packs {
     const files = [...(standsAlone ? await this.#lfsOf(fresh, allBases) : []), ...lfs].filter(
       ([oid]) => !sent.has(oid),
     );
-    const { header, pack } = seal({ commits: fresh, bases }, new Map(files), objects);
+    const { header, pack } = encodePack({ commits: fresh, bases }, new Map(files), objects);
     const saved = await this.#store.save(pack, generation);
-    if (typeof saved === 'number') return this.#note(generation, ledgerLines(saved, header));
+    if (typeof saved === 'number') return this.#appendToLedger(generation, ledgerLines(saved, header));
     await this.#load(saved.generation);
     return this.save(commits, options);
   }
@@ -120,7 +120,7 @@ export class Packs {
   async #compact({ storedBytes, roots, replace }: Compaction): Promise<void> {
     await this.#load();
     const { generation, noted, cursor } = this.#read();
-    // Read after the packs: by now a snapshot among them is on record, or is a working agent's newest, or is given up.
+    // Read after the packs: by now each snapshot in them is referenced, a working agent's newest, or abandoned.
     const held = await roots();
     const dead = new Set(await unreachable(this.#git, [...noted('commit')], held));
     const examined = digest(`${held.working} ${[...dead]}`);
@@ -135,10 +135,12 @@ export class Packs {
     const freesEnough = (bytes: number) =>
       storedBytes - bytes >= Math.max(MIN_GARBAGE_BYTES, held.working ? bytes * MIN_GARBAGE_SHARE : 0);
     const rewritten =
-      freesEnough(liveBytes) && seal({ commits, bases, dropped: [...dropped] }, lfs, await this.#packListed(input));
-    if (!rewritten || !freesEnough(rewritten.pack.length)) return this.#note(generation, [`examined ${examined}`]);
+      freesEnough(liveBytes) &&
+      encodePack({ commits, bases, dropped: [...dropped] }, lfs, await this.#packListed(input));
+    if (!rewritten || !freesEnough(rewritten.pack.length))
+      return this.#appendToLedger(generation, [`examined ${examined}`]);
     const id = await replace(cursor, rewritten.pack);
-    if (id) this.#note(id, ledgerLines(id, rewritten.header));
+    if (id) this.#appendToLedger(id, ledgerLines(id, rewritten.header));
   }
 
   #load(atLeast = 1): Promise<void> {
@@ -157,7 +159,10 @@ export class Packs {
         await this.#git(['unpack-objects', '-q'], { input: joinPacks(missing.map(({ pack }) => pack)) });
         for (const [oid, content] of missing.flatMap(({ lfs }) => lfs)) this.#clone.lfs.put(oid, content);
       }
-      this.#note(current, [...missing.flatMap(({ id, header }) => ledgerLines(id, header)), `cursor ${last.id}`]);
+      this.#appendToLedger(current, [
+        ...missing.flatMap(({ id, header }) => ledgerLines(id, header)),
+        `cursor ${last.id}`,
+      ]);
     });
   }
 
@@ -193,11 +198,11 @@ export class Packs {
     return heads.get(defaultBranch);
   }
 
-  /** What is noted of the newest generation. Every pack up to `cursor` is on this disk. */
+  /** The ledger's entries for the newest generation. Every pack up to `cursor` is on this disk. */
   #read(atLeast = 1) {
     const lines = [...(readStateFile(this.#ledger) ?? '').matchAll(/^(\d+) (\w+) (\w+);$/gm)];
     const generation = lines.reduce((newest, [, of]) => Math.max(newest, Number(of)), atLeast);
-    const noted = (kind: Noted) =>
+    const noted = (kind: LedgerState) =>
       new Set(lines.flatMap(([, of, what, value = '']) => (Number(of) === generation && what === kind ? value : [])));
     const here = noted('pack');
     let cursor = [...noted('cursor')].reduce((last, id) => Math.max(last, Number(id)), generation - 1);
@@ -207,7 +212,7 @@ export class Packs {
   }
 
   /** The semicolon shows that a line was written to its end. */
-  #note(generation: number, lines: string[]): void {
+  #appendToLedger(generation: number, lines: string[]): void {
     appendFileSync(this.#ledger, lines.map((line) => `\n${generation} ${line};`).join(''));
   }
 }
@@ -222,7 +227,7 @@ function ledgerLines(id: number, { commits, bases, lfs, dropped = [] }: Header):
   ];
 }
 
-function seal(contents: Omit<Header, 'lfs'>, lfs: Map<string, Uint8Array>, objects: Buffer) {
+function encodePack(contents: Omit<Header, 'lfs'>, lfs: Map<string, Uint8Array>, objects: Buffer) {
   const header = { ...contents, lfs: [...lfs].map(([oid, content]) => ({ oid, size: content.length })) };
   return { header, pack: Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), ...lfs.values(), objects]) };
 }

@@ -3,10 +3,10 @@ import { treeOf } from '../git/commits.ts';
 import { type Git, textOf } from '../git/git.ts';
 import { readObjects } from '../git/reader.ts';
 
-/** What the stored state holds on to. While an agent is `working`, its newest snapshot may not be on record yet. */
+/** The commits that stored state refers to. A `working` agent's newest snapshot may not be among them yet. */
 export type Roots = { commits: Set<string>; working: boolean };
 
-/** The snapshots that nothing needs. Every other kind of commit is kept: a job may be about to put it on record. */
+/** The snapshots that nothing needs. Every other kind of commit is kept: a job may be about to refer to it. */
 export async function unreachable(git: Git, commits: string[], roots: Roots): Promise<string[]> {
   const objects = await readObjects(git, commits);
   const snapshots = commits.flatMap((commit, index) => {
@@ -40,7 +40,7 @@ export async function listObjects(git: Git, commits: string[], bases: string[], 
   return { input, ids: [...history, ...files.map((line) => line.slice(0, 40))] };
 }
 
-/** About what these objects take in a pack. */
+/** The approximate size of these objects in a pack. */
 export async function packedBytes(git: Git, ids: string[]): Promise<number> {
   const sizes = await git(['cat-file', '--batch-check=%(objectsize:disk)'], { input: [...ids, ''].join('\n') });
   return textOf(sizes)

@@ -1,4 +1,4 @@
-// What setup did to files that git does not ignore. None of it is pushed, until an agent makes a file its own.
+// What setup did to files that git does not ignore. None of it is pushed, unless an agent then changes the file.
 import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';

@@ -11,7 +11,7 @@ import { inspect, type RevertedFile } from './capture.ts';
 import { Checkout, type Writers } from './checkout.ts';
 
 /** One that the operator has not allowed has no URL, and its folder stays empty. */
-export type Submodule = { path: string; pinned: string; url?: string };
+type Submodule = { path: string; pinned: string; url?: string };
 
 /** A workspace's submodules, at any depth: plain files at their pinned commits, which agents cannot change. */
 export class Submodules {
@@ -76,7 +76,7 @@ export class Submodules {
     return undone;
   }
 
-  /** What setup did in them becomes the state that they are held to. */
+  /** Makes what setup did in them the baseline that later changes are compared with. */
   async keepSetup(submodules: Submodule[]): Promise<void> {
     for (const submodule of submodules) {
       this.#makeFolder(submodule.path);

@@ -1,4 +1,4 @@
-// A workspace's files as the bot sees them: through its own git folder, less what setup made.
+// A workspace's files as the bot sees them: through its own git folder, without what setup made.
 import { join } from 'node:path';
 import { writeStateFile } from '../fs/folders.ts';
 import { statEntry, toRaw } from '../fs/no-follow.ts';
@@ -9,7 +9,6 @@ import { describeObjects, readTreeId, treePath } from '../git/reader.ts';
 import { capture, type RevertedFile } from './capture.ts';
 import { Checkout, type Writers } from './checkout.ts';
 import { byProductRules, forcedFiles, type Staged, writtenInto } from './ignored.ts';
-import { type Notes, readNotes } from './notes.ts';
 import type { RunGit } from './run-git.ts';
 import {
   findSetupChanges,
@@ -21,6 +20,7 @@ import {
   withoutAdopted,
 } from './setup-changes.ts';
 import { Submodules } from './submodules.ts';
+import { readWorkspaceState, type WorkspaceState } from './workspace-state.ts';
 
 /** `ignored` are those of the written and claimed files that git ignores, so that the commit lacks them. */
 export type Snapshot = { commit: string; undone: RevertedFile[]; ignored: string[] };
@@ -29,7 +29,7 @@ const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b)
 
 export class WorkTree {
   readonly checkout: Checkout;
-  readonly notesFile: string;
+  readonly stateFile: string;
   readonly #run: RunGit;
   readonly #submodules: Submodules;
   readonly #changedDir: string;
@@ -43,24 +43,24 @@ export class WorkTree {
     this.#run = run;
     this.#changedDir = join(files, 'changed');
     this.#setupMark = join(stateDir, 'setup-done');
-    this.notesFile = join(stateDir, 'notes.json');
+    this.stateFile = join(stateDir, 'notes.json');
     this.checkout = new Checkout({ dir, stateDir: join(stateDir, 'git'), commonDir: gitDir, clone, writers });
     this.#submodules = new Submodules(dir, join(stateDir, 'submodules'), clone, writers);
   }
 
-  /** Read from disk each time, since two objects can stand for one workspace. */
-  savedNotes(): Notes | undefined {
-    return readNotes(this.notesFile);
+  /** Read from disk each time, since two objects can refer to the same workspace. */
+  savedState(): WorkspaceState | undefined {
+    return readWorkspaceState(this.stateFile);
   }
 
-  notes(): Notes {
-    const notes = this.savedNotes();
-    if (!notes) throw new GitError('failed', 'The workspace was removed while it was in use. Retry.');
-    return notes;
+  state(): WorkspaceState {
+    const state = this.savedState();
+    if (!state) throw new GitError('failed', 'The workspace was removed while it was in use. Retry.');
+    return state;
   }
 
   get setupFiles(): string[] {
-    return hiddenPaths(this.notes().setupChanges);
+    return hiddenPaths(this.state().setupChanges);
   }
 
   /** Checks the commit out, over what `setup` has built if that is in place. */
@@ -70,24 +70,24 @@ export class WorkTree {
     const setupChanges = setup ? await reapply(setup.changes, this.checkout, this.#changedDir) : NO_CHANGES;
     if (setup) await this.#submodules.keepSetup(target.submodules);
     if (setup) writeStateFile(this.#setupMark, '');
-    const notes = {
+    const state = {
       ...target,
       setupKey: setup?.key,
       setupChanges,
       byProductRules: await byProductRules(this.checkout),
     };
-    await this.#saveRestored({ ...notes, agentRules: [] });
+    await this.#saveRestored({ ...state, agentRules: [] });
   }
 
-  /** False if the files were those of the commit already. */
+  /** False if the files already matched the commit. */
   async restore(commit: string): Promise<boolean> {
-    const notes = this.notes();
-    const target = notes.commit === commit ? notes : { ...notes, ...(await this.#describe(commit)) };
-    await this.#submodules.removeStale(notes.submodules, target.submodules);
+    const state = this.state();
+    const target = state.commit === commit ? state : { ...state, ...(await this.#describe(commit)) };
+    await this.#submodules.removeStale(state.submodules, target.submodules);
     const wasReset = await this.checkout.reset(commit);
     await this.#submodules.restore(target.submodules);
-    if (!wasReset && target === notes) return false;
-    const changes = { ...notes.setupChanges, inSubmodules: [] };
+    if (!wasReset && target === state) return false;
+    const changes = { ...state.setupChanges, inSubmodules: [] };
     await this.#saveRestored({ ...target, setupChanges: await reapply(changes, this.checkout, this.#changedDir) });
     return true;
   }
@@ -96,33 +96,33 @@ export class WorkTree {
     const { git, clone, packs, rules } = this.#run;
     const named = [...(only ?? []), ...claimed].filter((path) => treePath(path) === path);
     const written = only && [...only, ...this.setupFiles.filter((path) => claimed.includes(path))];
-    const notes = this.#adopt(named, !written);
+    const state = this.#adopt(named, !written);
     if (written?.length === 0) {
-      return { commit: notes.commit, undone: [], ignored: await this.#absentFrom(notes.commit, named) };
+      return { commit: state.commit, undone: [], ignored: await this.#absentFrom(state.commit, named) };
     }
-    const inSubmodules = await this.#submodules.undoChanges(notes.submodules);
-    const { origin, staged } = notes;
+    const inSubmodules = await this.#submodules.undoChanges(state.submodules);
+    const { origin, staged } = state;
     const options = { records: rules.records, origin, written, staged, rulesChanged: this.#rulesChanged };
-    const { tree = notes.tree, ...captured } = await capture(this.checkout, options);
-    let { commit } = notes;
-    if (tree !== notes.tree) {
-      commit = await privateCommit(git, tree, [notes.commit], `Snapshot of ${origin}`);
-      const lfs = this.checkout.usesLfs ? await clone.lfs.changed(git, notes.commit, commit) : undefined;
-      await packs.save([commit], { parents: [notes.commit], lfs });
-      writeStateFile(this.notesFile, JSON.stringify({ ...notes, commit, tree }));
+    const { tree = state.tree, ...captured } = await capture(this.checkout, options);
+    let { commit } = state;
+    if (tree !== state.tree) {
+      commit = await privateCommit(git, tree, [state.commit], `Snapshot of ${origin}`);
+      const lfs = this.checkout.usesLfs ? await clone.lfs.changed(git, state.commit, commit) : undefined;
+      await packs.save([commit], { parents: [state.commit], lfs });
+      writeStateFile(this.stateFile, JSON.stringify({ ...state, commit, tree }));
       this.checkout.head = commit;
     }
     this.#rulesChanged = false;
-    const strays = written ? [] : await writtenInto(this.checkout.dir, notes.setupChanges.folders, this.#setupMark);
+    const strays = written ? [] : await writtenInto(this.checkout.dir, state.setupChanges.folders, this.#setupMark);
     const ignored = await this.#absentFrom(commit, [...named, ...strays]);
     return { commit, undone: [...inSubmodules, ...captured.undone], ignored };
   }
 
-  /** Takes over what the agent has told its own git, for the next snapshot. */
-  follow(staged: Staged | undefined, agentRules: string[]): void {
-    const notes = this.notes();
-    const next = { ...notes, staged: staged ?? notes.staged, agentRules };
-    if (same(next, notes)) return;
+  /** Applies the agent's own `git add -f`, `git rm --cached` and ignore rules to the next snapshot. */
+  syncWithAgentGit(staged: Staged | undefined, agentRules: string[]): void {
+    const state = this.state();
+    const next = { ...state, staged: staged ?? state.staged, agentRules };
+    if (same(next, state)) return;
     this.#rulesChanged = true;
     this.#save(next);
   }
@@ -131,44 +131,44 @@ export class WorkTree {
    * Counts what differs from the last snapshot as setup's. A second setup runs on an agent's work, so a tracked file
    * that only it changes is generated from that work, and is a part of it.
    */
-  async noteSetup(setupKey: string | undefined): Promise<void> {
-    const notes = this.notes();
-    this.#save({ ...notes, setupChanges: NO_CHANGES });
+  async recordSetup(setupKey: string | undefined): Promise<void> {
+    const state = this.state();
+    this.#save({ ...state, setupChanges: NO_CHANGES });
     const [found, inSubmodules] = await Promise.all([
       findSetupChanges(this.checkout),
-      this.#submodules.differences(notes.submodules),
+      this.#submodules.differences(state.submodules),
     ]);
-    const before = new Set(notes.setupChanges.modified.map(({ path }) => path));
-    const modified = found.modified.filter(({ path }) => notes.setupKey === undefined || before.has(path));
+    const before = new Set(state.setupChanges.modified.map(({ path }) => path));
+    const modified = found.modified.filter(({ path }) => state.setupKey === undefined || before.has(path));
     const setupChanges = { ...found, modified, inSubmodules: inSubmodules.modified };
     await saveModified(setupChanges, this.checkout.dir, this.#changedDir);
-    await this.#submodules.keepSetup(notes.submodules);
+    await this.#submodules.keepSetup(state.submodules);
     writeStateFile(this.#setupMark, '');
-    this.#save({ ...notes, setupChanges, setupKey: setupKey ?? notes.setupKey });
+    this.#save({ ...state, setupChanges, setupKey: setupKey ?? state.setupKey });
   }
 
   /** Ignored files too, and those in submodules. */
   async untracked(): Promise<string[]> {
-    const { untracked } = await this.#submodules.differences(this.notes().submodules);
+    const { untracked } = await this.#submodules.differences(this.state().submodules);
     return [...(await this.checkout.untracked()), ...untracked].map((path) => path.replace(/\/$/, ''));
   }
 
-  #adopt(named: string[], scan: boolean): Notes {
-    const notes = this.notes();
-    const setupChanges = withoutAdopted(notes.setupChanges, this.checkout.dir, [...named, ...notes.staged.added], scan);
-    if (!same(setupChanges, notes.setupChanges)) this.#save({ ...notes, setupChanges });
-    return { ...notes, setupChanges };
+  #adopt(named: string[], scan: boolean): WorkspaceState {
+    const state = this.state();
+    const setupChanges = withoutAdopted(state.setupChanges, this.checkout.dir, [...named, ...state.staged.added], scan);
+    if (!same(setupChanges, state.setupChanges)) this.#save({ ...state, setupChanges });
+    return { ...state, setupChanges };
   }
 
   async #absentFrom(commit: string, paths: string[]): Promise<string[]> {
     const isFile = (path: string) => statEntry(this.checkout.dir, toRaw(path))?.isFile();
-    const inSubmodules = this.notes().submodules.map(({ path }) => `${path}/`);
+    const inSubmodules = this.state().submodules.map(({ path }) => `${path}/`);
     const files = [...new Set(paths)].filter((path) => isFile(path) && !isInPaths(path, inSubmodules));
     const answers = await Promise.all(files.map((path) => describeObjects(this.#run.git, [`${commit}:${path}`])));
     return files.filter((_, index) => answers[index]?.length === 0);
   }
 
-  async #describe(commit: string): Promise<Pick<Notes, 'commit' | 'tree' | 'origin' | 'submodules'>> {
+  async #describe(commit: string): Promise<Pick<WorkspaceState, 'commit' | 'tree' | 'origin' | 'submodules'>> {
     const [message, tree, submodules] = await Promise.all([
       privateMessage(this.#run.git, commit),
       readTreeId(this.#run.git, commit),
@@ -177,14 +177,17 @@ export class WorkTree {
     return { commit, tree, submodules, origin: /^Snapshot of (\w{40})/.exec(message ?? '')?.[1] ?? commit };
   }
 
-  async #saveRestored(notes: Omit<Notes, 'staged'>): Promise<void> {
-    this.checkout.hide(hiddenPaths(notes.setupChanges), [...notes.byProductRules, ...notes.agentRules]);
-    const added = notes.commit === notes.origin ? [] : await forcedFiles(this.checkout, notes.origin);
-    writeStateFile(this.notesFile, JSON.stringify({ ...notes, staged: { added, removed: [] } } satisfies Notes));
+  async #saveRestored(state: Omit<WorkspaceState, 'staged'>): Promise<void> {
+    this.checkout.hide(hiddenPaths(state.setupChanges), [...state.byProductRules, ...state.agentRules]);
+    const added = state.commit === state.origin ? [] : await forcedFiles(this.checkout, state.origin);
+    writeStateFile(
+      this.stateFile,
+      JSON.stringify({ ...state, staged: { added, removed: [] } } satisfies WorkspaceState),
+    );
   }
 
-  #save(notes: Notes): void {
-    this.checkout.hide(hiddenPaths(notes.setupChanges), [...notes.byProductRules, ...notes.agentRules]);
-    writeStateFile(this.notesFile, JSON.stringify(notes));
+  #save(state: WorkspaceState): void {
+    this.checkout.hide(hiddenPaths(state.setupChanges), [...state.byProductRules, ...state.agentRules]);
+    writeStateFile(this.stateFile, JSON.stringify(state));
   }
 }

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import type { Order } from './git-starter.ts';
-import type { GitOutput } from './output.ts';
+import type { GitRequest } from './git-starter.ts';
+import { failedToRun, type GitOutput } from './output.ts';
 
 const PROGRAM = new URL('dist/workspace/git/git-starter.js', import.meta.resolve('#package'));
 
@@ -8,13 +8,13 @@ const waiting = new Map<number, (output: GitOutput) => void>();
 let starter: ChildProcess | undefined;
 let lastId = 0;
 
-/** Has the starter run git. It is started on first use, and again if it has died. */
-export function orderGit(order: Order): Promise<GitOutput> {
+/** Runs git in the starter process, which is started on first use, and again if it has died. */
+export function runInStarter(request: GitRequest): Promise<GitOutput> {
   return new Promise((resolve) => {
     starter ??= start();
     waiting.set(++lastId, resolve);
     starter.ref();
-    starter.send?.([lastId, order]);
+    starter.send?.([lastId, request]);
   });
 }
 
@@ -22,7 +22,7 @@ function start(): ChildProcess {
   const child = fork(PROGRAM, {
     cwd: '/',
     env: {},
-    // With its git commands it is a group, which can be ended as one.
+    // Its own process group, so that it can be killed together with its git commands.
     detached: true,
     execArgv: ['--no-opt', '--max-semi-space-size=1'],
     serialization: 'advanced',
@@ -41,11 +41,10 @@ function start(): ChildProcess {
     } catch {
       // No git was running.
     }
-    const stderr = 'the process that starts it has ended';
-    for (const id of waiting.keys()) settle(id, { code: -1, stalled: false, stdout: Buffer.alloc(0), stderr });
+    for (const id of waiting.keys()) settle(id, failedToRun('the process that starts it has ended'));
   }
   child.on('message', ([id, output]: [number, GitOutput]) => settle(id, output));
-  // An order that could not be sent is answered when the starter is seen to end.
+  // A request that could not be sent fails when the starter exits.
   child
     .on('error', () => child.pid ?? lost())
     .on('exit', lost)

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { finish, steps } from '../../playground/model/steps.ts';
-import { withoutSkips } from '../../src/runs/push/commit-message.ts';
-import { asTitle } from '../../src/runs/titles.ts';
+import { withoutSkips } from '../../src/steps/push/commit-message.ts';
+import { asTitle } from '../../src/steps/titles.ts';
 import { openGitHub } from '../support/github.ts';
 import { hostOn } from '../support/hosted.ts';
 import { runScript, task, write } from '../support/shop.ts';

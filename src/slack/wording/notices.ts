@@ -54,7 +54,7 @@ export const NOTICES: Wording<Notice> = {
   },
   'rejection-undone': ({ by, checkpoint, next }) => `${by} undid the rejection at ${checkpoint}. ${AFTER_UNDO[next]}`,
   'steering-noted': (event) =>
-    `Noted, ${event.by}. ${whoIsSteered(event)} It goes on record in progress.md, and changes no criteria, tools or budget.`,
+    `Noted, ${event.by}. ${whoIsSteered(event)} It ${event.recorded ? 'is recorded in progress.md, and ' : ''}changes no criteria, tools or budget.`,
   'image-unreadable': ({ name }) =>
     `The model API cannot read the image ${name}, so the agents continue without it. Save it again, and send it here with a mention.`,
   'base-replaced': ({ from, to }) =>

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { z } from 'zod';
 import { decodeText } from '../plan/decode.ts';
 import { readFrontMatter } from '../plan/front-matter.ts';
+import { RETURN_KINDS, type ReturnKind } from '../plan/return.ts';
 import { isMcpName } from './mcp-rules.ts';
 import { parseRule, splitRules, TOOL_NAMES, toolsNamedBy } from './rules.ts';
 
@@ -13,6 +14,8 @@ export type AgentDefinition = {
   disallowedTools: string[];
   /** A tier, `inherit`, or a model's id. */
   model: string;
+  returns: ReturnKind;
+  keepsEdits: boolean;
   prompt: string;
   source: string;
 };
@@ -32,6 +35,9 @@ const rules = z
 const fieldsSchema = z.object({
   name: z.coerce.string().trim().regex(NAME, 'must be at most 64 letters, digits and hyphens').nullish(),
   description: z.string().catch(''),
+  // Files written for other programs may use these two names for something else.
+  returns: z.enum(RETURN_KINDS).catch('change'),
+  edits: z.enum(['keep', 'discard']).catch('keep'),
   tools: rules.nullish(),
   disallowedtools: rules.nullish(),
   model: z.string('must be opus, sonnet, haiku, inherit or the id of a model').trim().nullish(),
@@ -60,20 +66,25 @@ export function withRepositoryAgents(files: Map<string, Uint8Array>): {
   agents: Map<string, AgentDefinition>;
   broken: InvalidDefinition[];
 } {
+  const replaceable = builtInAgents();
   const own = new Map<string, AgentDefinition>();
   const broken: InvalidDefinition[] = [];
   for (const [path, bytes] of [...files].sort(([a], [b]) => (a < b ? -1 : 1))) {
     if (!/\.md$/i.test(path) || /^readme\b/i.test(basename(path))) continue;
-    const agent = parseDefinition(path, bytes);
+    const agent = parseDefinition(path, bytes, replaceable);
     const twin = own.get(agent.name);
     if ('reason' in agent) broken.push(agent);
     else if (twin) broken.push({ path, name: agent.name, reason: `${twin.source} has the same name. Rename one.` });
     else own.set(agent.name, agent);
   }
-  return { agents: new Map([...builtInAgents(), ...own]), broken };
+  return { agents: new Map([...replaceable, ...own]), broken };
 }
 
-function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | InvalidDefinition {
+function parseDefinition(
+  path: string,
+  bytes: Uint8Array,
+  builtIns?: Map<string, AgentDefinition>,
+): AgentDefinition | InvalidDefinition {
   const fileName = toName(basename(path).slice(0, -'.md'.length));
   if (bytes.length > MAX_FILE_BYTES) {
     return { path, name: fileName, reason: `It is over ${MAX_FILE_BYTES / 1000} KB. Shorten it.` };
@@ -99,13 +110,17 @@ function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | Inv
   }
   const prompt = matter.body.trim();
   if (!prompt) return broken('It has no prompt. Write one below the front matter.');
-  const { name, description, tools, disallowedtools, model } = parsed.data;
+  const { name, description, tools, disallowedtools, model, returns, edits } = parsed.data;
+  const replaced = builtIns?.get(name ? toName(name) : fileName);
   return {
     name: name ? toName(name) : fileName,
     description: description.trim(),
     tools: tools ?? [...TOOL_NAMES, 'mcp__*'],
     disallowedTools: disallowedtools ?? [],
     model: model?.replace(/^(opus|sonnet|haiku|inherit)(\[\w+\])?$/i, (_, tier) => tier.toLowerCase()) || 'inherit',
+    // Workflows rely on what a built-in agent returns, so a file that replaces one cannot change that.
+    returns: replaced?.returns ?? returns,
+    keepsEdits: replaced?.keepsEdits ?? edits === 'keep',
     prompt,
     source: path,
   };
@@ -114,7 +129,7 @@ function parseDefinition(path: string, bytes: Uint8Array): AgentDefinition | Inv
 const toName = (text: string) => text.toLowerCase().replace(/ +/g, '-');
 
 const NEXT_FIELD =
-  '---|(?:name|tools|disallowed[-_]?tools|model|color|effort|skills|hooks|memory|permissionMode|maxTurns|mcpServers) *:';
+  '---|(?:name|tools|disallowed[-_]?tools|model|returns|edits|color|effort|skills|hooks|memory|permissionMode|maxTurns|mcpServers) *:';
 const DESCRIPTION = new RegExp(`^description *:(.*(?:\\n(?!${NEXT_FIELD}).*)*)`, 'im');
 
 /** Claude Code accepts, and itself writes, descriptions with bare colons and whole dialogues in them. */

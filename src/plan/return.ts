@@ -78,18 +78,24 @@ export type AgentReturn = Fields & {
 };
 type Parsed = { ok: true; value: AgentReturn } | { ok: false; reason: string };
 
-const REQUIRED = new Map<string, (keyof Fields)[]>([
-  ['planner', ['tasks']],
-  ['analyst', ['acceptance']],
-  ['verifier', ['verdict']],
-  ['code-reviewer', ['verdict']],
-  ['security-reviewer', ['verdict']],
-  ['reviewer', ['decision', 'reason']],
-  ['memory-keeper', ['memories']],
-]);
+/** What an agent's definition can declare that it returns, with the fields that a complete return then needs. */
+const REQUIRED = {
+  change: [],
+  notes: [],
+  design: [],
+  tasks: ['tasks'],
+  acceptance: ['acceptance'],
+  verdict: ['verdict'],
+  evidence: ['verdict'],
+  decision: ['decision', 'reason'],
+  memories: ['memories'],
+} satisfies Record<string, (keyof Fields)[]>;
+
+export type ReturnKind = keyof typeof REQUIRED;
+export const RETURN_KINDS = Object.keys(REQUIRED) as ReturnKind[];
 
 /** A refusal's reason is written for the agent, which gets one turn to repair its return. */
-export function parseReturn(message: string, expected: { phaseId: string; agent: string }): Parsed {
+export function parseReturn(message: string, expected: { phaseId: string; returns: ReturnKind }): Parsed {
   const refuse = (reason: string): Parsed => ({ ok: false, reason });
   if (message.length > MAX_RETURN_CHARS)
     return refuse(`The return is over ${MAX_RETURN_CHARS} characters. Shorten it.`);
@@ -129,18 +135,17 @@ export function parseReturn(message: string, expected: { phaseId: string; agent:
   };
   // A reviewer that names defects has done its job, though it may mean the work under review by "partial".
   const hasJudged = value.verdict === 'fix' && value.defects?.length && value.open_questions.length === 0;
-  if (hasJudged && REQUIRED.get(expected.agent.toLowerCase())?.includes('verdict')) value.status = 'complete';
-  const problem = contentProblem(value, expected.agent.toLowerCase());
+  if (hasJudged && REQUIRED[expected.returns].some((field) => field === 'verdict')) value.status = 'complete';
+  const problem = contentProblem(value, expected.returns);
   return problem ? refuse(problem) : { ok: true, value };
 }
 
-function contentProblem(value: AgentReturn, agent: string): string | undefined {
+function contentProblem(value: AgentReturn, returns: ReturnKind): string | undefined {
   if (!value.summary) return 'The "## Summary" section is missing or empty.';
   if (value.status !== 'complete') return undefined;
-  const missing = (REQUIRED.get(agent) ?? []).filter((field) => value[field] === undefined);
-  if (missing.length > 0)
-    return `A complete return of the ${agent} needs ${missing.join(' and ')} in its front matter.`;
-  if (agent === 'analyst' && !value.acceptance?.length) return 'acceptance needs at least one criterion.';
+  const missing = REQUIRED[returns].filter((field) => value[field] === undefined);
+  if (missing.length > 0) return `A complete return needs ${missing.join(' and ')} in its front matter.`;
+  if (returns === 'acceptance' && !value.acceptance?.length) return 'acceptance needs at least one criterion.';
   if (value.verdict === 'fix' && !value.defects?.length) return 'The verdict "fix" needs defects: say what to fix.';
   if (value.verdict === 'pass' && value.defects?.length) {
     return 'The verdict "pass" has no defects. Say "fix" if they must be fixed, or else move them to risks.';

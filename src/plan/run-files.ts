@@ -104,7 +104,7 @@ type VerifyReport = {
   round: number;
   verdict: string;
   checks: { command: string; passed: boolean; waived?: boolean; output: string }[];
-  criteria: { criterion: string; met: boolean | undefined; evidence: string }[];
+  criteria: { criterion: string; met?: boolean; evidence: string }[];
   defects: { title: string; files?: string[] }[];
 };
 

@@ -27,7 +27,9 @@ test('the first message is the spec, the instruction, the return format and the 
 
 test.each([...builtInAgents().keys()])('the form shown to the %s is a valid return with its own fields', (agent) => {
   const form = /```markdown\n(.*?)\n```/s.exec(opening(agent, { phase_id: '1.10' }).text)[1];
-  expect(parseReturn(form, { phaseId: '1.10', agent })).toMatchObject({ ok: true });
+  expect(parseReturn(form, { phaseId: '1.10', returns: builtInAgents().get(agent).returns })).toMatchObject({
+    ok: true,
+  });
   const own = [...(UNTITLED.includes(agent) ? [] : ['title']), ...(EXTRA_FIELDS[agent] ?? [])];
   expect(Object.keys(parse(form.split('---')[1]))).toEqual(['phase_id', 'status', ...own]);
 });

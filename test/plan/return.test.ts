@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { builtInAgents } from '../../src/agent/definitions.ts';
 import { readFrontMatter } from '../../src/plan/front-matter.ts';
 import { parseReturn, printedCheckpoint } from '../../src/plan/return.ts';
 import { seeded, soup } from './markdown-soup.ts';
@@ -21,7 +22,8 @@ None.
 ## Next phase hint
 Add tax.
 `;
-const parse = (text: string, agent = 'executor') => parseReturn(text, { phaseId: '1.10', agent });
+const parse = (text: string, agent = 'executor') =>
+  parseReturn(text, { phaseId: '1.10', returns: builtInAgents().get(agent.toLowerCase()).returns });
 
 describe('a return', () => {
   test.each([

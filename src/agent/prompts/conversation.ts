@@ -55,7 +55,7 @@ export function openConversation(input: {
   const sections = [
     specToYaml(spec).trimEnd(),
     `## Instruction\n\n${instruction(spec, permissions, mcpTools.length > 0, input.branches)}`,
-    `## Return format\n\n${returnFormat(definition.name, spec.phase_id)}`,
+    `## Return format\n\n${returnFormat(definition.returns, spec.phase_id)}`,
   ];
   return { preamble: withModel(preamble, model), text: sections.join('\n\n') + noteSections(notes, MAX_NOTE_CHARS) };
 }

@@ -1,50 +1,42 @@
+import type { ReturnKind } from '../../plan/return.ts';
+
 const VERDICT = `verdict: fix # or pass, or fail when no fix can help
 defects: # [] with pass
   - title: "What is wrong, where, and what should happen instead"
     files: ["path"]`;
 
-const EXTRA_FIELDS = new Map([
-  [
-    'planner',
-    `tasks:
+const EXTRA_FIELDS: Partial<Record<ReturnKind, string>> = {
+  tasks: `tasks:
   - id: "1"
     title: "One sentence that is enough to work from"
     done_when: ["An observable outcome", "\`command\` exits 0"]
     files: ["path"]
     depends_on: [] # ids, in quotes
     budget: { max_tool_calls: 80, max_wall_seconds: 900 }`,
-  ],
-  ['analyst', 'acceptance:\n  - "One testable statement"\nout_of_scope:\n  - "Something that will not be done"'],
-  [
-    'verifier',
-    `${VERDICT}
+  acceptance: 'acceptance:\n  - "One testable statement"\nout_of_scope:\n  - "Something that will not be done"',
+  evidence: `${VERDICT}
 evidence: # one for each done_when line
   - criterion: "The line, word for word"
     met: true
     evidence: "What you ran or read, and what it showed"`,
-  ],
-  ['code-reviewer', VERDICT],
-  ['security-reviewer', VERDICT],
-  ['reviewer', 'decision: approve # or reject, escalate\nreason: "Why, in one or two sentences"'],
-  [
-    'memory-keeper',
-    `memories: # [] when there are none
+  verdict: VERDICT,
+  decision: 'decision: approve # or reject, escalate\nreason: "Why, in one or two sentences"',
+  memories: `memories: # [] when there are none
   - key: "short-name-with-hyphens"
     quote: "The file's exact words"
     source: "path"`,
-  ],
-]);
+};
 
 const TITLE = 'title: "The whole change as a commit subject: imperative, under 70 characters"';
-const UNTITLED = ['explore', 'analyst', 'reviewer', 'code-reviewer', 'security-reviewer'];
+const UNTITLED: ReturnKind[] = ['notes', 'acceptance', 'decision', 'verdict'];
 
 /** The last message that the bot expects from this agent, as an example to fill in. */
-export function returnFormat(agent: string, phaseId: string): string {
+export function returnFormat(returns: ReturnKind, phaseId: string): string {
   const frontMatter = [
     `phase_id: ${JSON.stringify(phaseId)}`,
     'status: complete # or partial (work is left), blocked (a person must answer first)',
-    !UNTITLED.includes(agent) && TITLE,
-    EXTRA_FIELDS.get(agent),
+    !UNTITLED.includes(returns) && TITLE,
+    EXTRA_FIELDS[returns],
   ];
   return `Your last message has no tool call and exactly this form, without the fence:
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { finish, steps } from '../playground/model/steps.ts';
-import { bash, crew, task } from '../test/support/shop.ts';
+import { bash, runScript, task } from '../test/support/shop.ts';
 import { spread, table, timed } from './figures.ts';
 import { cardsAt, repository, withBot } from './workload.ts';
 
@@ -55,7 +55,7 @@ function fourTasks() {
     const tasks = [task('a'), task('b'), task('c', { depends_on: ['a'] }), task('d', { depends_on: ['c'] })];
     // Each run writes other content, so that no check is answered from the cache.
     const worker = ({ phaseId }) => steps(bash(`echo ${phaseId} > ${phaseId.at(-1)}.txt`), finish());
-    const script = crew(tasks, { 'task-\\w': worker });
+    const script = runScript(tasks, { 'task-\\w': worker });
     const settings = { setup: [`${signal('setup')}; sleep 5`], checks: ['true'], services: [port] };
     return withBot({ files: repository(), repository: settings, script }, async (rig) => {
       const rows = [];

@@ -1,5 +1,5 @@
 import { finish, steps } from '../playground/model/steps.ts';
-import { crew, task, write } from '../test/support/shop.ts';
+import { runScript, task, write } from '../test/support/shop.ts';
 import { median, spread, table } from './figures.ts';
 import { repository, times, withBot } from './workload.ts';
 
@@ -35,7 +35,7 @@ function bestTurns() {
 function once() {
   const tasks = GRAPH.map(([id, , depends_on]) => task(id, { depends_on }));
   const work = (id, turns) => steps(...times(turns - 1, (n) => write(`${id}.txt`, `Draft ${n}\n`)), finish());
-  const script = crew(tasks, Object.fromEntries(GRAPH.map(([id, turns]) => [`task-${id}`, work(id, turns)])));
+  const script = runScript(tasks, Object.fromEntries(GRAPH.map(([id, turns]) => [`task-${id}`, work(id, turns)])));
   return withBot({ files: repository(), script, model: { turnMs: TURN_MS } }, async (rig) => {
     await rig.slack.command(`run ${WORKERS}:executor Write twelve files`);
     await rig.approve('before_subagent_dispatch');

@@ -2,16 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { anthropicProvider } from './agent/anthropic/provider.ts';
 import { SettingsError } from './config/error.ts';
-import { FORGES } from './config/forges.ts';
 import { lockDataFolder, openStore, prepareDataFolder } from './config/storage.ts';
 import type { Config } from './config.ts';
+import { startCleanUp } from './engine/repository/clean-up.ts';
+import type { Engine } from './engine/workflow.ts';
 import { type Finding, probeModels, probeRepository } from './probes.ts';
-import { createEngine, type Engine } from './runs/engine.ts';
-import { startCleanUp } from './runs/repository/clean-up.ts';
-import { startJobs, startPullJobs } from './runs/start.ts';
 import { startSlack } from './slack/bot.ts';
 import { hasRuns } from './store/counts.ts';
-import { refill } from './store/store.ts';
+import { requeueOutstanding } from './store/store.ts';
+import { buildEngine, startJobs, startPullJobs } from './wiring.ts';
 import { endOrphanedGit } from './workspace/git/orphans.ts';
 import { startSandbox } from './workspace/sandbox/bubblewrap.ts';
 
@@ -45,7 +44,7 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     const sandbox = await startSandbox(config.sandbox);
     stops.push(() => sandbox.stop());
     const model = anthropicProvider(config.model);
-    const engine = createEngine({ store, settings: config.engine, model, forges: FORGES, sandbox, log });
+    const engine = buildEngine({ store, settings: config.engine, model, sandbox, log });
     stops.push(() => engine.environments.stop());
     const problems = await wrongSettings(config, engine, !(await hasRuns(store.db)));
     if (problems.length > 0) throw new SettingsError(problems);
@@ -58,9 +57,9 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
     stops.push(async () => void (await Promise.all([slack.stop(), store.queue.stop()])));
     await startPullJobs(engine, slack.linkTo);
     stops.push(startCleanUp(engine));
-    await refill(store);
+    await requeueOutstanding(store);
     connected = () => slack.connected();
-    log.info({ repositories: [...engine.sources.keys()], dataDir }, 'team-dispatch is ready');
+    log.info({ repositories: [...engine.repositories.keys()], dataDir }, 'team-dispatch is ready');
     return { engine, stop };
   } catch (error) {
     await stop();
@@ -69,7 +68,11 @@ export async function startApp(config: Config, log: Logger): Promise<App> {
 }
 
 /** The problems that stop the start. All others are logged whenever they turn up. */
-async function wrongSettings(config: Config, { sources, model, log }: Engine, isNew: boolean): Promise<string[]> {
+async function wrongSettings(
+  config: Config,
+  { repositories: listed, model, log }: Engine,
+  isNew: boolean,
+): Promise<string[]> {
   const wrong = new Set<string>();
   let waiting = true;
   const report = (canStop: boolean) => async (probe: Promise<Finding>) => {
@@ -79,7 +82,7 @@ async function wrongSettings(config: Config, { sources, model, log }: Engine, is
   };
   const models = probeModels(config, model).map(report(true));
   // Once there are runs, people need the bot even while one repository is out of reach.
-  const repositories = [...sources].map(([name, { clone }]) => probeRepository(config, name, clone)).map(report(isNew));
+  const repositories = [...listed].map(([name, { clone }]) => probeRepository(config, name, clone)).map(report(isNew));
   await Promise.race([
     Promise.all([...models, ...(isNew ? repositories : [])]),
     sleep(PROBE_WAIT_MS, 0, { ref: false }),

@@ -50,6 +50,10 @@ program
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(error instanceof Error ? error.message : error);
+  const [{ Refusal }, { describe }] = await Promise.all([
+    import('./engine/errors.ts'),
+    import('./slack/wording/describe.ts'),
+  ]);
+  console.error(error instanceof Refusal ? describe(error.event) : error instanceof Error ? error.message : error);
   process.exit(1);
 }

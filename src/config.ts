@@ -15,8 +15,8 @@ import { filesWithSecrets, secretsIn } from './config/secrets.ts';
 import { slackSettings } from './config/slack.ts';
 import { localDatabasePort } from './config/storage.ts';
 import { readTeamFile, type TeamFile } from './config/team-file.ts';
-import type { EngineSettings } from './runs/settings.ts';
-import type { SlackSettings } from './slack/settings.ts';
+import type { EngineSettings } from './engine/settings.ts';
+import type { SlackSettings } from './slack/client/settings.ts';
 import type { SandboxSettings } from './workspace/sandbox/bubblewrap.ts';
 
 export type Config = {
@@ -59,6 +59,7 @@ export function loadConfig(invocation: Invocation): Config {
       dataDir,
       repositories,
       ...pricing,
+      approvals: slack.approvers,
       budget: team.budget,
       caps: { runUsd: team.caps.run_usd, dayUsd: team.caps.day_usd },
       limits: {

@@ -69,7 +69,7 @@ function metrics({ db, dataDir, connected }: Watched): Registry {
   gauge('dispatches_queued', 'Dispatches that wait for a slot', () => countOf(db, 'queuedDispatches'));
   gauge('checkpoints_open', 'Checkpoints and questions that wait for a person', () => countOf(db, 'openCheckpoints'));
   gauge('inbox_waiting', 'Commands, clicks and replies that are stored and not yet acted on', () =>
-    countOf(db, 'untakenItems'),
+    countOf(db, 'unprocessedItems'),
   );
   gauge('posts_unsent', 'Slack messages that wait to be posted or updated', () => countOf(db, 'unsentPosts'));
   gauge('spent_today_usd', 'Dollars spent on models in this UTC day', async () => (await spent(db, '')).dayUsd);

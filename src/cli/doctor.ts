@@ -9,10 +9,10 @@ import { SettingsError } from '../config/error.ts';
 import { FORGES } from '../config/forges.ts';
 import { openStore, prepareDataFolder } from '../config/storage.ts';
 import { type Config, loadConfig } from '../config.ts';
+import { connectRepository } from '../engine/repository-access.ts';
 import { type Finding, probeModels, probeRepository } from '../probes.ts';
-import { sourceAt } from '../runs/repository/source.ts';
 import { checkSlack } from '../slack/doctor.ts';
-import { DatabaseInUse } from '../store/store.ts';
+import { DatabaseInUse } from '../store/errors.ts';
 import { startSandbox } from '../workspace/sandbox/bubblewrap.ts';
 import { checkMcpServer } from './check-mcp.ts';
 
@@ -42,7 +42,7 @@ async function examine(invocation: Invocation): Promise<Finding[]> {
     checkSlack(config.slack),
     ...probeModels(config, anthropicProvider(config.model)),
     ...[...repositories].flatMap(([name, settings]) => {
-      const { clone, connectForge } = sourceAt(join(scratch, name), settings, FORGES);
+      const { clone, connectForge } = connectRepository(join(scratch, name), settings, FORGES);
       const pulls = connectForge
         ? [attempt(`Pull requests of ${name}`, async () => (await connectForge()).checkAccess())]
         : [];

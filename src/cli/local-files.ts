@@ -3,7 +3,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import type { Files } from '../runs/repository/files.ts';
+import type { Files } from '../engine/repository/files.ts';
 
 /** Outside git, the folder may be a whole home. The nearest entries come first. */
 const MAX_WALKED = 20_000;

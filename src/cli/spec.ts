@@ -2,11 +2,12 @@ import { isAgentFile, withRepositoryAgents } from '../agent/definitions.ts';
 import { type Invocation, readEnvironment } from '../config/environment.ts';
 import { isSameRepository, nameRepositories, parseAddress } from '../config/repositories.ts';
 import { readTeamFile } from '../config/team-file.ts';
+import { declaredCommands, type Files } from '../engine/repository/files.ts';
 import { resolvePhase } from '../plan/resolve.ts';
 import { specToYaml } from '../plan/spec.ts';
-import { propose } from '../runs/dispatch/propose.ts';
-import { declaredCommands, type Files } from '../runs/repository/files.ts';
-import { readPhases } from '../runs/repository/plan.ts';
+import { describe } from '../slack/wording/describe.ts';
+import { readPhases } from '../workflows/dispatch/plan.ts';
+import { propose } from '../workflows/dispatch/propose.ts';
 import { type LocalTree, localTree } from './local-files.ts';
 
 export type SpecOptions = { plan?: string; agent?: string; json?: boolean };
@@ -44,7 +45,7 @@ export async function printSpec(invocation: Invocation, query: string, options: 
     `Agent: ${agent}`,
     ...(doubts.doneWhenInferred ? ['done_when is inferred, as the phase has no "Done when". Confirm it.'] : []),
     ...doubts.notForAgent.map((bullet) => `Not an agent's job: ${bullet}`),
-    ...doubts.warnings,
+    ...doubts.warnings.map(describe),
   ];
   process.stdout.write(`${notes.join('\n').replace(/^/gm, '# ')}\n${specToYaml(spec)}`);
 }

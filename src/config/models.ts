@@ -1,5 +1,5 @@
 import { DEFAULT_MODELS, DEFAULT_PRICES } from '../agent/anthropic/models.ts';
-import type { EngineSettings } from '../runs/settings.ts';
+import type { EngineSettings } from '../engine/settings.ts';
 import type { TeamFile } from './team-file.ts';
 
 export function modelsAndPrices({ team, at }: TeamFile, problems: string[]): Pick<EngineSettings, 'models' | 'prices'> {

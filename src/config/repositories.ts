@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
+import type { RepositorySettings } from '../engine/settings.ts';
 import { pageOf } from '../forge/host.ts';
 import { slug } from '../plan/location.ts';
-import type { RepositorySettings } from '../runs/settings.ts';
 import { type Environment, variableProblem } from './environment.ts';
 import { resolvePath } from './files.ts';
 import { hostSettings } from './hosts.ts';

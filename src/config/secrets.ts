@@ -1,6 +1,6 @@
 // What must be kept from agents, cards and logs.
 import { unescape as percentDecode } from 'node:querystring';
-import type { RepositorySettings } from '../runs/settings.ts';
+import type { RepositorySettings } from '../engine/settings.ts';
 import { type Environment, VARIABLE_NAMES } from './environment.ts';
 import { resolvePath } from './files.ts';
 import { type NamedRepository, tokenSecrets } from './repositories.ts';

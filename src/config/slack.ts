@@ -1,4 +1,4 @@
-import type { SlackSettings } from '../slack/settings.ts';
+import type { SlackSettings } from '../slack/client/settings.ts';
 import type { Variables } from './environment.ts';
 import type { TeamFile } from './team-file.ts';
 

@@ -167,7 +167,7 @@ export const noticeSchema = events(
     checkpoint: text,
     next: z.enum(['asked-again', 'on-resume', 'agents-told', 'no-agent']),
   }),
-  event('steering-noted', { by: text, cancelled: flag, working: number, dispatched: number }),
+  event('steering-noted', { by: text, cancelled: flag, recorded: flag, working: number, dispatched: number }),
   event('image-unreadable', { name: text }),
   event('base-replaced', { from: text, to: text }),
   event('branch-moved', { branch: text, paths: texts, failedChecks: texts }),

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { refusal } from '../../playground/github/routes.ts';
 import { FORGES } from '../../src/config/forges.ts';
-import { sourceAt } from '../../src/runs/repository/source.ts';
+import { connectRepository } from '../../src/engine/repository-access.ts';
 import { serveGit } from '../support/git-http.ts';
 import { appKeys, departures, openGitHub } from '../support/github.ts';
 import { makeRemote } from '../support/remote.ts';
@@ -126,7 +126,7 @@ test("an App's token serves git and the API, and is renewed before it runs out a
     remote: { url: `${github.page}.git`, submodules: [] },
     host: { kind: 'github', page: github.page, credentials: { appId: '1', privateKey: key } },
   });
-  const source = sourceAt(join(root, 'clone'), settings(privateKey), FORGES);
+  const source = connectRepository(join(root, 'clone'), settings(privateKey), FORGES);
   const forge = await source.connectForge();
   await forge.checkAccess();
   github.conditions.tokenLifeMs = 3_600_000;
@@ -138,7 +138,7 @@ test("an App's token serves git and the API, and is renewed before it runs out a
   await expect(forge.checkAccess()).rejects.toMatchObject({ code: 'denied' });
   await forge.checkAccess();
 
-  const stranger = sourceAt(join(root, 'other'), settings(appKeys().privateKey), FORGES);
+  const stranger = connectRepository(join(root, 'other'), settings(appKeys().privateKey), FORGES);
   await expect(stranger.clone.fetch()).rejects.toMatchObject({ code: 'auth', message: expect.stringContaining('App') });
 });
 

@@ -1,0 +1,63 @@
+// Who may decide what, and what a decision allows. Pure.
+import { type Checkpoint, type CheckpointRequest, type Choice, hostsOf } from '../domain/checkpoint.ts';
+import type { Problem } from '../domain/event.ts';
+import { type Run, requesterOf } from '../domain/run.ts';
+
+export type ApprovalPolicy = {
+  otherThanRequester: boolean;
+  /** The ids of the people who may allow a host for good. */
+  alwaysAllow: string[];
+};
+
+/** None of these lets work go ahead without another card. */
+const OPEN_TO_REQUESTER: Choice['choice'][] = ['reject', 'edit', 'revise', 'answer'];
+
+export function decisionProblem(
+  policy: ApprovalPolicy,
+  run: Run,
+  personId: string,
+  choice: Choice['choice'],
+): Problem | undefined {
+  if (policy.otherThanRequester && personId === requesterOf(run).id && !OPEN_TO_REQUESTER.includes(choice)) {
+    return { kind: 'needs-other-approver' };
+  }
+  return choice === 'always' && !policy.alwaysAllow.includes(personId) ? { kind: 'may-not-allow-always' } : undefined;
+}
+
+/** A card's buttons. */
+export function choicesFor({ payload }: CheckpointRequest): Choice['choice'][] {
+  switch (payload.kind) {
+    case 'spec': {
+      const doubts = payload.proposals.length === 1 ? payload.proposals[0]?.doubts : undefined;
+      // Only a task graph's own card has limits beside specs that depend on each other.
+      const isGraph = payload.limits && payload.proposals.every(({ after }) => after);
+      return [
+        'approve',
+        ...(isGraph ? (['revise'] as const) : []),
+        'reject',
+        ...(hostsOf(payload).length > 0 ? (['always'] as const) : []),
+        ...(doubts ? (['edit'] as const) : []),
+        ...(doubts?.doneWhenInferred ? (['draft'] as const) : []),
+      ];
+    }
+    case 'commit':
+    case 'result':
+      return ['approve', 'revise', 'reject'];
+    case 'network':
+      return ['approve', 'reject', 'always'];
+    case 'question':
+      return payload.reply === 'revise' ? ['revise', ...payload.offers] : payload.offers;
+    case 'failure':
+      return ['retry'];
+    default:
+      return ['approve', 'reject'];
+  }
+}
+
+export const canUndo = ({ current, decision }: Checkpoint): boolean => current && decision?.choice === 'reject';
+
+/** After any other rejection the agent is told, and continues. */
+export const rejectionStopsWork = ({ request }: Checkpoint): boolean =>
+  ['spec', 'commit', 'result', 'spending', 'question'].includes(request.payload.kind);
+
+export const acceptsSteering = ({ state }: Run): boolean => state.status === 'live' || state.status === 'cancelled';

@@ -1,0 +1,91 @@
+import { isMcpName } from '../../agent/mcp-rules.ts';
+import type { Reply, ToolCall } from '../../agent/model.ts';
+import { notices } from '../../agent/prompts/notices.ts';
+import { describeCall, isReadOnly, runTool } from '../../agent/tools/registry.ts';
+import type { ToolResult } from '../../agent/tools/tool.ts';
+import type { AgentProgress } from '../../domain/dispatch.ts';
+import type { JournalEntry } from '../../domain/journal.ts';
+import { done } from '../../engine/result.ts';
+import { missedHosts, runOptions } from '../network/access.ts';
+import { type Pending, settleCall } from './changes.ts';
+import { runMcpCall } from './mcp.ts';
+import { type AgentStep, CONTINUE, stopAgent } from './outcome.ts';
+import { decidePrinted } from './printed.ts';
+import { budgetLeft } from './turn.ts';
+import type { WorkspaceJob } from './workspace.ts';
+
+const result = ({ id, content, isError }: Pick<ToolResult, 'id' | 'content' | 'isError'>): JournalEntry => ({
+  kind: 'result',
+  id,
+  content,
+  isError,
+});
+
+/** Results for calls that will not run. */
+export const notRun = (calls: ToolCall[], content: string) =>
+  calls.map(({ id }) => result({ id, content, isError: true }));
+
+/** Runs the next call of a reply, or the next stretch of read-only ones together. */
+export async function runCalls(ctx: WorkspaceJob, reply: Reply): Promise<AgentStep> {
+  const calls = ctx.transcript.unanswered;
+  const [next] = calls;
+  if (!next) return CONTINUE;
+  if (ctx.progress.pending) return settleAndContinue(ctx, next, ctx.progress.pending, {});
+
+  const printed = calls.length === reply.calls.length ? await decidePrinted(ctx, reply.text) : done(undefined);
+  if (printed.kind !== 'done') return printed;
+  if (printed.value?.approved === false) {
+    await ctx.record(notRun(calls, printed.value.notice));
+    return CONTINUE;
+  }
+  const left = budgetLeft(ctx);
+  if (left.toolCalls <= 0 || left.ms <= 0) {
+    await ctx.record(notRun(calls, notices.budgetSpent()));
+    return stopAgent(ctx, 'budget');
+  }
+
+  const opened = await ctx.workspace.open();
+  if (opened.kind !== 'done') return opened;
+  const workspace = opened.value;
+  if (isMcpName(next.name)) return runMcpCall(ctx, workspace, next, left.ms);
+
+  const firstWrite = calls.findIndex((call) => !isReadOnly(call));
+  const batch =
+    firstWrite === 0 ? [next] : calls.slice(0, Math.min(firstWrite < 0 ? calls.length : firstWrite, left.toolCalls));
+  const run = await runOptions(ctx, left.ms, { offline: next.name !== 'Bash' });
+  const context = { workspace, permissions: ctx.permissions, run };
+  const started = performance.now();
+  const ran = await Promise.all(batch.map((call) => runTool(call, context)));
+  const results = ran.map((one) => ({ ...one, content: ctx.settings.redact(one.content) }));
+  const used = {
+    toolCalls: ctx.progress.toolCalls + batch.length,
+    wallMs: ctx.progress.wallMs + performance.now() - started,
+  };
+  const [write] = results;
+  if (firstWrite !== 0 || !write || write.touched.length === 0) {
+    await ctx.record(results.map(result), used);
+    return CONTINUE;
+  }
+
+  const { commit, undone, ignored } = await workspace.snapshot(write.touched === 'any' ? undefined : write.touched);
+  const known = ctx.progress.ignored ?? [];
+  const newlyIgnored = ignored.filter((path) => !known.includes(path));
+  const content = [
+    write.content,
+    undone.length > 0 && notices.undone(undone),
+    newlyIgnored.length > 0 && notices.ignored(newlyIgnored),
+  ];
+  const pending = {
+    ...{ id: write.id, content: content.filter(Boolean).join('\n\n'), isError: write.isError, commit },
+    deniedHosts: missedHosts(write.deniedHosts, run),
+  };
+  return settleAndContinue(ctx, next, pending, { ...used, ignored: [...known, ...newlyIgnored] });
+}
+
+async function settleAndContinue(ctx: WorkspaceJob, call: ToolCall, pending: Pending, used: Partial<AgentProgress>) {
+  // A command is shown whole, since that is what people are asked about.
+  const { input } = call;
+  const command = typeof input === 'object' && input !== null && 'command' in input && input.command;
+  const settled = await settleCall(ctx, typeof command === 'string' ? command : describeCall(call), pending, used);
+  return settled.kind === 'done' ? CONTINUE : settled;
+}

@@ -1,0 +1,85 @@
+// Step 6 of a dispatch: what the bot makes of an agent that has stopped calling tools.
+
+import type { Reply } from '../../agent/model.ts';
+import { notices } from '../../agent/prompts/notices.ts';
+import type { CheckResult } from '../../domain/check.ts';
+import { done } from '../../engine/result.ts';
+import { type AgentReturn, parseReturn } from '../../plan/return.ts';
+import { checksOf, describeCheck, isAccepted, runChecks } from '../checks/checks.ts';
+import { judgeCriterion } from '../checks/evidence.ts';
+import { notRun } from './calls.ts';
+import { collectWork } from './changes.ts';
+import { deliverable, flawIn } from './deliverables.ts';
+import { type AgentStep, CONTINUE, outcomeOf, stopAgent } from './outcome.ts';
+import { asksNothingNew, decidePrinted } from './printed.ts';
+import { injectSteering } from './steering.ts';
+import type { WorkspaceJob } from './workspace.ts';
+
+const MAX_REPAIRS = 1;
+const MAX_CHECK_ROUNDS = 2;
+
+export async function handleReturn(ctx: WorkspaceJob, reply: Reply): Promise<AgentStep> {
+  const { unanswered } = ctx.transcript;
+  if (reply.stop === 'refused') return stopAgent(ctx, 'refusal', reply.refusal);
+  if (reply.stop === 'cut' || unanswered.length > 0) {
+    await (unanswered.length > 0 ? ctx.record(notRun(unanswered, notices.truncatedCall())) : ctx.say(notices.cutOff()));
+    return CONTINUE;
+  }
+
+  const parsed = parseReturn(reply.text, { phaseId: ctx.about.spec.phase_id, returns: ctx.definition.returns });
+  const settled = asksNothingNew(ctx, reply.text, parsed.ok ? parsed.value : undefined);
+  const collected = await collectWork(ctx, parsed.ok ? parsed.value.artifacts : [], parsed.ok);
+  if (collected.kind !== 'done') return collected;
+  if (!collected.value) return CONTINUE;
+  const printed = settled ? done(undefined) : await decidePrinted(ctx, reply.text);
+  if (printed.kind !== 'done') return printed;
+  if (printed.value) {
+    await ctx.say(printed.value.notice);
+  } else if (await injectSteering(ctx)) {
+    return CONTINUE;
+  } else if (parsed.ok) {
+    return parsed.value.status === 'complete' ? testClaim(ctx, parsed.value) : outcomeOf(ctx, parsed.value);
+  } else if (ctx.progress.repairs < MAX_REPAIRS) {
+    await ctx.say(notices.invalidReturn(parsed.reason), { repairs: ctx.progress.repairs + 1 });
+  } else {
+    return stopAgent(ctx, 'invalid', parsed.reason);
+  }
+  return CONTINUE;
+}
+
+/** A verifier's `pass` counts only with evidence for every criterion. */
+function passes({ about, definition }: WorkspaceJob, claim: AgentReturn, checks: CheckResult[]): boolean {
+  const criteria = definition.returns === 'evidence' ? about.spec.done_when : [];
+  return (
+    (claim.verdict ?? 'pass') === 'pass' && criteria.every((criterion) => judgeCriterion(criterion, claim, checks).met)
+  );
+}
+
+/** A claim of `complete` stands only when the bot has found it true. */
+async function testClaim(ctx: WorkspaceJob, claim: AgentReturn): Promise<AgentStep> {
+  const { dispatch, progress } = ctx;
+  const flaw = await flawIn(ctx, claim);
+  const commit = flaw ? undefined : await deliverable(ctx, claim);
+  // Work that is pushed by itself has these checks on its card. Other work is checked again once it is merged.
+  const { pushesEachDispatch } = ctx.traits;
+  const ran = commit
+    ? await runChecks(ctx, commit, checksOf(dispatch), pushesEachDispatch ? 'deciding' : 'quick')
+    : done([]);
+  if (ran.kind !== 'done') return ran;
+  const checks = ran.value;
+  const failures = checks.filter((check) => !isAccepted(check));
+  // A plan's phase is not done just because a judge is done finding fault with it.
+  const faulted = pushesEachDispatch && !passes(ctx, claim, checks);
+  const status = faulted ? 'partial' : claim.status;
+  if (!flaw && failures.length === 0) return outcomeOf(ctx, { ...claim, status }, { checks, commit });
+
+  const roundsLeft = MAX_CHECK_ROUNDS - progress.checkRounds;
+  if (roundsLeft > 0) {
+    const notice = flaw ? notices.notAccepted(flaw) : notices.checksFailed(failures, roundsLeft);
+    await ctx.say(notice, { checkRounds: progress.checkRounds + 1, repairs: 0 });
+    return CONTINUE;
+  }
+  const why = flaw ?? failures.map(describeCheck).join('; ');
+  const summary = `${claim.summary}\n\nThe agent claimed complete, but the bot did not accept that: ${why}`;
+  return outcomeOf(ctx, { ...claim, status: 'partial', summary }, { checks, commit, stoppedBy: 'checks' });
+}

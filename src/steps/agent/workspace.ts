@@ -1,0 +1,101 @@
+// An agent's workspace for the length of one ctx, and what the agent has to be told about it.
+
+import { notices } from '../../agent/prompts/notices.ts';
+import { hashOf } from '../../domain/hash.ts';
+import { done, type StepResult } from '../../engine/result.ts';
+import { checkCommands } from '../../plan/checks.ts';
+import type { PhaseSpec } from '../../plan/spec.ts';
+import { describeEnd } from '../../workspace/sandbox/sandbox.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { reportFailure } from '../checks/command.ts';
+import { prepareAgentWorkspace, proveSetup } from '../checks/environment.ts';
+import type { AgentJob } from './job.ts';
+
+export const workspaceName = (phaseId: string) => `agent-${hashOf(phaseId).slice(0, 10)}`;
+
+const NEGATION = /\b(?:not|no|never|without|ignored?|untracked)\b|n't/i;
+
+/** Those of setup's files that the assignment asks for, such as a lock file that is to be committed. */
+function askedFor({ goal, done_when }: PhaseSpec, paths: string[]): string[] {
+  const prose = [goal, ...done_when].filter((line) => checkCommands([line]).length === 0 && !NEGATION.test(line));
+  const words = new Set(prose.flatMap((line) => line.split(/[\s`'"(),:;]+/)).map((word) => word.replace(/\.$/, '')));
+  return paths.filter((path) => words.has(path));
+}
+
+/** An agent's job with its workspace, for the steps that run tools or read its files. */
+export type WorkspaceJob = AgentJob & { workspace: AgentWorkspace };
+
+export class AgentWorkspace {
+  readonly #job: AgentJob;
+  readonly #workspace: Workspace;
+  readonly #news: string[] = [];
+  #opened = false;
+
+  constructor(ctx: AgentJob) {
+    this.#job = ctx;
+    this.#workspace = ctx.repo.workspaceNamed(workspaceName(ctx.about.spec.phase_id));
+  }
+
+  /** Made on first use at the last snapshot, and again after it has been removed for its size. */
+  async open(): Promise<StepResult<Workspace>> {
+    if (this.#opened && this.#workspace.isLost) {
+      this.#noteInterruption();
+      this.#news.push(notices.workspaceReset());
+      this.#opened = false;
+    }
+    const prepared = this.#opened ? done() : await this.#prepare();
+    this.#opened = prepared.kind === 'done';
+    return prepared.kind === 'done' ? done(this.#workspace) : prepared;
+  }
+
+  /** What has happened since the agent was last told, between its own calls. */
+  takeNews(): string[] {
+    this.#noteInterruption();
+    return [...new Set(this.#news.splice(0))];
+  }
+
+  /** For an agent that continues in a new job. Its sandbox session ended with the old one. */
+  noteResume(): void {
+    const { entries } = this.#job.transcript;
+    const told = entries.findLastIndex((entry) => entry.kind === 'say' && entry.text.includes(notices.sessionEnded()));
+    const used = entries.findLastIndex(
+      (entry) => entry.kind === 'reply' && entry.reply.calls.some(({ name }) => name === 'Bash'),
+    );
+    if (used > told) this.#news.push(notices.sessionEnded());
+  }
+
+  close(): Promise<void> {
+    return this.#workspace.endSession();
+  }
+
+  #noteInterruption(): void {
+    const cause = this.#workspace.takeInterruption();
+    if (cause === 'closed') this.#news.push(notices.sessionEnded());
+    else if (cause) this.#news.push(notices.processesStopped(describeEnd(cause, this.#workspace.limits)));
+  }
+
+  async #prepare(): Promise<StepResult<unknown>> {
+    const [ctx, workspace] = [this.#job, this.#workspace];
+    const { progress, dispatch, about } = ctx;
+    // Only a shell and the checks have any use for what setup makes.
+    if (!ctx.permissions.tools.includes('Bash')) {
+      const proved = progress.entries === 0 && dispatch.assignment.checks.length > 0 ? await proveSetup(ctx) : done();
+      if (proved.kind === 'done') await workspace.restore(progress.snapshot);
+      return proved;
+    }
+    const setUp = await prepareAgentWorkspace(ctx, workspace, progress.snapshot, progress.pending !== undefined);
+    if (setUp.kind !== 'done') return setUp;
+    // A setup that outgrew the disk has taken the workspace with it.
+    if (workspace.isLost) await workspace.restore(progress.snapshot);
+    if (setUp.value) this.#news.push(notices.setupFailed(await reportFailure(ctx, setUp.value)));
+    const claimed = ctx.keepsEdits ? askedFor(about.spec, workspace.setupFiles) : [];
+    if (!progress.pending && (workspace.mayHaveChanged || claimed.length > 0)) {
+      const { commit } = await workspace.snapshot(undefined, claimed);
+      if (commit !== progress.snapshot) await ctx.record([], { snapshot: commit });
+    }
+    const { setupFiles } = workspace;
+    if (progress.entries === 0 && setupFiles.length > 0 && ctx.keepsEdits)
+      this.#news.push(notices.setupFiles(setupFiles));
+    return setUp;
+  }
+}

@@ -1,0 +1,46 @@
+// `before_subagent_dispatch`. No agent starts except through `dispatchAgent`, which comes here first.
+import { approves, type Checkpoint, type Decision, type PayloadOf } from '../../domain/checkpoint.ts';
+import { checkpointKey, specIdentity } from '../../domain/checkpoint-key.ts';
+import type { Warning } from '../../domain/event.ts';
+import type { Proposal } from '../../domain/proposal.ts';
+import type { Needs, ReadContext } from '../../engine/context.ts';
+import { done, rejected, type StepResult, waiting } from '../../engine/result.ts';
+import { outsideLimits } from '../../pipeline/limits.ts';
+import { hostsToApprove } from '../network/access.ts';
+
+type Context = ReadContext & Needs<'checkpoints'>;
+
+/** An approval that also remembers the hosts is given as a plain approval. */
+export async function askToDispatch(
+  ctx: Context,
+  card: Omit<PayloadOf<'spec'>, 'kind' | 'hosts'>,
+): Promise<StepResult<Decision>> {
+  const asked = await ctx.checkpoints.ask(checkpointKey.spec(card.proposals), async () => {
+    const hosts = await hostsToApprove(ctx);
+    return { name: 'before_subagent_dispatch', payload: { kind: 'spec', ...card, ...(hosts.length > 0 && { hosts }) } };
+  });
+  return asked.kind === 'done' && approves(asked.value) ? done({ ...asked.value, choice: 'approve' }) : asked;
+}
+
+/** Undefined when a person has approved this very spec, or limits that cover it. Otherwise why it needs a card. */
+export function missingApproval(checkpoints: Checkpoint[], proposal: Proposal, attempt: number): Warning | undefined {
+  const approved = checkpoints.flatMap(({ request: { payload }, decision }) =>
+    payload.kind === 'spec' && decision && approves(decision) ? [payload] : [],
+  );
+  const shown = approved
+    .flatMap((card) => card.proposals)
+    .filter(({ spec }) => spec.phase_id === proposal.spec.phase_id);
+  if (shown.some((other) => specIdentity(other) === specIdentity(proposal))) return undefined;
+  const objections = approved.flatMap(({ limits }) =>
+    limits ? [outsideLimits({ ...proposal, attempt }, limits)] : [],
+  );
+  return objections.includes(undefined) ? undefined : { kind: 'outside-limits', detail: objections.at(-1) ?? '' };
+}
+
+export async function passGate(ctx: Context, proposal: Proposal, attempt: number): Promise<StepResult> {
+  const warning = missingApproval(ctx.checkpoints.all, proposal, attempt);
+  if (!warning) return done();
+  const asked = await askToDispatch(ctx, { proposals: [{ ...proposal, doubts: undefined }], warnings: [warning] });
+  if (asked.kind !== 'done' || asked.value.choice !== 'reject') return waiting();
+  return rejected({ kind: 'agent-rejected', by: asked.value.by.name, phaseId: proposal.spec.phase_id });
+}

@@ -1,0 +1,71 @@
+// The specs that the bot writes itself, for any workflow.
+
+import type { Proposal } from '../../domain/proposal.ts';
+import type { Needs } from '../../engine/context.ts';
+import type { Limits } from '../../pipeline/limits.ts';
+import { checkCommands, checkLine } from '../../plan/checks.ts';
+import { oneLine } from '../../plan/format.ts';
+import { makeSpec, type PhaseSpec, READ_ONLY_TOOLS } from '../../plan/spec.ts';
+import { unique } from '../../plan/unique.ts';
+
+export const CONFLICT_ATTEMPTS = 3;
+
+type Fields = Parameters<typeof makeSpec>[0] & { files?: string[] };
+
+/** For a dispatch whose work, if any, is approved as part of a larger whole. */
+export function supportingSpec(
+  { settings }: Needs<'settings'>,
+  agent: string,
+  { files = [], ...fields }: Fields,
+): Proposal {
+  const spec = makeSpec({
+    budget: settings.budget,
+    hitl_checkpoints: ['before_destructive_edit'],
+    inputs: { files: unique(files), memory_keys: [] },
+    ...fields,
+    goal: oneLine(fields.goal),
+  });
+  return { agent, spec, ownChecks: checkCommands(spec.done_when) };
+}
+
+/** What a card approves for dispatches that follow from these specs. */
+export function limitsFrom(agents: string[], specs: PhaseSpec[], more: { checks: string[]; attempts: number }): Limits {
+  const criteria = unique(specs.flatMap((spec) => spec.done_when));
+  const most = (key: keyof PhaseSpec['budget']) => Math.max(...specs.map((spec) => spec.budget[key]));
+  return {
+    agents: unique(agents),
+    tools: unique([...READ_ONLY_TOOLS, ...specs.flatMap((spec) => spec.tools_allowed)]),
+    budget: { max_tool_calls: most('max_tool_calls'), max_wall_seconds: most('max_wall_seconds') },
+    checks: unique([...more.checks, ...checkCommands(criteria)]),
+    criteria,
+    attempts: more.attempts,
+  };
+}
+
+/** Resolves the conflict between the work of `spec` and work that landed meanwhile, with no more rights than it had. */
+export function resolverSpec(phaseId: string, { spec, ownChecks }: Proposal, files: string[]): Proposal {
+  const checks = checkCommands(spec.done_when).map(checkLine);
+  const resolving = makeSpec({
+    ...spec,
+    phase_id: phaseId,
+    goal: `Resolve the merge conflict with other work, keeping both sides: ${spec.goal}`,
+    done_when: ['No conflict marker is left, and what each side set out to do is kept', ...checks],
+    inputs: { ...spec.inputs, files: unique([...files, ...spec.inputs.files]) },
+    hitl_checkpoints: ['before_destructive_edit'],
+  });
+  return { agent: 'executor', spec: resolving, ownChecks };
+}
+
+export function reviewerSpec(phaseId: string, spec: PhaseSpec): Proposal {
+  const reviewing = makeSpec({
+    phase_id: phaseId,
+    parent_plan_ref: spec.parent_plan_ref,
+    goal: `Decide in a person's place on the result of: ${spec.goal}`,
+    done_when: ['The decision is approve, reject or escalate, with its reason'],
+    inputs: spec.inputs,
+    budget: spec.budget,
+    tools_allowed: READ_ONLY_TOOLS,
+    hitl_checkpoints: ['before_destructive_edit'],
+  });
+  return { agent: 'reviewer', spec: reviewing, ownChecks: [] };
+}

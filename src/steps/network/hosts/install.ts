@@ -1,0 +1,92 @@
+import { posix } from 'node:path';
+import { setImmediate as nextLoop } from 'node:timers/promises';
+import { type Files, readText } from '../../../engine/repository/files.ts';
+
+/** Settings and manifests are parsed in one go, so a file that is far larger than any real one is skipped. */
+const MAX_SETTINGS_CHARS = 200_000;
+const SLICE_CHARS = 256 * 1024;
+/** More than any match of a pattern that `scan` is given. */
+const OVERLAP_CHARS = 4096;
+const MAX_SOURCES = 500;
+
+/** One use of a package manager, in one folder of the repository. */
+export class Install {
+  constructor(
+    private readonly files: Files,
+    readonly tool: string,
+    /** The command's words after the tool's name. */
+    readonly args: string[],
+    readonly folder: string,
+    /** By upper-case name. */
+    private readonly variables: ReadonlyMap<string, string>,
+    private readonly publicVariables: Record<string, string>,
+  ) {}
+
+  has(file: string): boolean {
+    return this.files.paths.includes(posix.join(this.folder, file));
+  }
+
+  /** A manifest or a settings file, with its variables filled in. Empty if there is none. */
+  async text(file: string): Promise<string> {
+    const text = (await readText(this.files, posix.join(this.folder, file))) ?? '';
+    if (text.length > MAX_SETTINGS_CHARS) return '';
+    // Secrets are never filled in: the repository could have one spelled out as a host name.
+    return text.replace(/\$\{(\w+)(?::?-([^}\n]{0,500}))?\??\}/g, (_, name: string, fallback?: string) =>
+      Object.hasOwn(this.publicVariables, name) ? (this.publicVariables[name] ?? '') : (fallback ?? '_'),
+    );
+  }
+
+  /** A settings file that applies from this folder or from the root. */
+  async inherited(file: string): Promise<string> {
+    return (await this.text(file)) || this.text(posix.join(posix.relative(`/${this.folder}`, '/'), file));
+  }
+
+  /** The values of the environment variables whose upper-case names match. */
+  env(name: RegExp): string[] {
+    return [...this.variables].flatMap(([key, value]) => (name.test(key) && value ? [value] : []));
+  }
+
+  option(...names: string[]): string[] {
+    return optionValues(this.args, names);
+  }
+
+  /**
+   * The distinct first groups of a pattern in a lock file. That may have 100 MB, so it is searched in slices, and
+   * other work goes on between them.
+   */
+  async scan(file: string, pattern: RegExp): Promise<string[]> {
+    const text = (await readText(this.files, posix.join(this.folder, file))) ?? '';
+    const found = new Set<string>();
+    for (let at = 0; at < text.length && found.size < MAX_SOURCES; at += SLICE_CHARS) {
+      await nextLoop();
+      // One character of context, so that `^` does not match where a slice happens to start.
+      const context = Math.min(at, 1);
+      const search = new RegExp(pattern, 'gm');
+      search.lastIndex = context;
+      for (const match of text.slice(at - context, at + SLICE_CHARS + OVERLAP_CHARS).matchAll(search)) {
+        if (match[1] && match.index < context + SLICE_CHARS && found.size < MAX_SOURCES) found.add(match[1]);
+      }
+    }
+    return [...found];
+  }
+}
+
+/** The values of `--name value` and `--name=value`. */
+export function optionValues(words: string[], names: string[]): string[] {
+  return words.flatMap((word, index) => {
+    if (names.includes(word)) return words[index + 1] ?? [];
+    const name = names.find((candidate) => word.startsWith(`${candidate}=`));
+    return name ? word.slice(name.length + 1) : [];
+  });
+}
+
+/** Of several places for one setting, in order of precedence, the first that sets it. */
+export const firstSet = (...places: string[][]): string[] => places.find((values) => values.length > 0) ?? [];
+
+export function readJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,109 @@
+// The `pull` job: gets a branch's approved pushes into its one pull request.
+import { isDeepStrictEqual } from 'node:util';
+import { postKey } from '../../domain/post.ts';
+import type { Push } from '../../domain/push.ts';
+import { type Run, requesterOf } from '../../domain/run.ts';
+import type { Services } from '../../engine/services.ts';
+import { ForgeError } from '../../forge/errors.ts';
+import type { Forge, Pull } from '../../forge/forge.ts';
+import type { Host } from '../../forge/host.ts';
+import { mapStrings } from '../../plan/map-strings.ts';
+import { getPost, redrawCard } from '../../store/posts.ts';
+import { pushesBy, repositoryKey, savePush, startWatch } from '../../store/pulls.ts';
+import { getRun } from '../../store/runs.ts';
+import { asForgeError, forgeOf, linkState, pollDelayMs, postPullNotice } from './forge.ts';
+
+const GIVE_UP_MS = 3 * 24 * 60 * 60_000;
+
+/** The address of a message. */
+export type LinkTo = (channel: string, ts: string) => string;
+
+export async function openPulls(
+  services: Services,
+  linkTo: LinkTo,
+  branchKey: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const { store } = services;
+  for (const push of await pushesBy(store.db, 'waits_on', branchKey)) {
+    const run = await getRun(store.db, push.runId);
+    const reached = run && (await forgeOf(services, run, signal));
+    if (!run || !reached) {
+      await store.transaction(async (tx) => {
+        await savePush(tx, { ...push, link: { state: 'compare', url: push.link.url } }, { waits_on: null });
+        if (run) await redrawCard(tx, run, 'urgent');
+      });
+      continue;
+    }
+    const ts = (await getPost(store.db, run.id, postKey.card))?.ts;
+    try {
+      await offer(services, { ...reached, run, push, threadLink: ts && linkTo(run.channel, ts) });
+    } catch (cause) {
+      const error = asForgeError(services, run, signal, cause);
+      const final = error.code === 'refused' || Date.now() - push.createdAt > GIVE_UP_MS;
+      await store.transaction(async (tx) => {
+        const problem = { kind: 'pull-not-opened' as const, detail: error.message, final };
+        await savePush(
+          tx,
+          { ...push, link: { state: 'compare', url: push.link.url, problem } },
+          final ? { waits_on: null } : {},
+        );
+        if (push.link.state !== 'compare' || !isDeepStrictEqual(push.link.problem, problem))
+          await redrawCard(tx, run, 'urgent');
+        const notice = { kind: 'pull-failed' as const, problem };
+        if (final || error.code === 'denied')
+          await postPullNotice(tx, run, `failed:${push.commit}:${final}`, notice, true);
+        if (!final) tx.enqueue('pull', branchKey, pollDelayMs(reached.host, push.createdAt, error));
+      });
+      // Later pushes wait, so that the body lists them in order.
+      if (!final) return;
+    }
+  }
+}
+
+type Offering = { forge: Forge; host: Host; run: Run; push: Push; threadLink?: string };
+
+async function offer({ store, settings }: Services, { forge, host, run, push, threadLink }: Offering): Promise<void> {
+  const { repository, branch, baseBranch: base, title, recordsAt } = run.origin;
+  const { redact } = settings;
+  const description = {
+    ...mapStrings(push.summary, redact),
+    commit: push.commit,
+    run: run.id,
+    requestedBy: requesterOf(run).name,
+    recordsUrl: recordsAt?.url,
+  };
+  const pull = await forge.openOrUpdate({
+    branch,
+    base,
+    title: redact(push.summary.title ?? title),
+    push: description,
+    threadLink,
+  });
+  const { number } = pull;
+  const key = repositoryKey(repository, number);
+  const draft = wantsDraft(pull, await pushesBy(store.db, 'pull', key), push);
+  const changed = draft !== pull.draft && (await forge.setDraft(pull, draft).then(() => true, unlessTemporary));
+  const link = { state: linkState(changed ? { ...pull, draft } : pull), number, url: forge.pullLink(number) };
+  await store.transaction(async (tx) => {
+    if (pull.state === 'open') await startWatch(tx, key, host.pollMs);
+    await savePush(tx, { ...push, link }, { waits_on: null, pull: key });
+    await redrawCard(tx, run, 'urgent');
+    const notice = { kind: 'pull-not-draft' as const, number };
+    if (draft && link.state === 'open') await postPullNotice(tx, run, `no-draft:${push.commit}`, notice, true);
+  });
+}
+
+function unlessTemporary(error: unknown): false {
+  if (error instanceof ForgeError && error.code !== 'unavailable') return false;
+  throw error;
+}
+
+/** Unverified work makes a draft. The bot undoes only that, once every such phase has been pushed again, verified. */
+function wantsDraft(pull: Pull, earlier: Push[], push: Push): boolean {
+  const unverified = ({ summary }: Push) => summary.doubts.length > 0;
+  const latest = (pushes: Push[]) => [...new Map(pushes.map((one) => [one.summary.phaseId, one])).values()];
+  if (pull.state !== 'open') return pull.draft;
+  if (unverified(push)) return true;
+  return pull.draft && !(latest(earlier).some(unverified) && !latest([...earlier, push]).some(unverified));
+}

@@ -1,0 +1,109 @@
+// What the `before_commit` card shows.
+import type { CheckResult } from '../../domain/check.ts';
+import type { CheckpointRequest, PayloadOf } from '../../domain/checkpoint.ts';
+import { checkpointKey } from '../../domain/checkpoint-key.ts';
+import { asProse, type Warning } from '../../domain/event.ts';
+import { type PostContent, postKey } from '../../domain/post.ts';
+import type { Needs, ReadContext } from '../../engine/context.ts';
+import { Refusal } from '../../engine/errors.ts';
+import { expandScripts, sensitiveChanges } from '../../pipeline/sensitive-changes.ts';
+import { decodeText } from '../../plan/decode.ts';
+import { unique } from '../../plan/unique.ts';
+import { dispatchesOf } from '../../store/dispatches.ts';
+import { postOnce } from '../../store/posts.ts';
+import { mergeAccount } from '../branch/merge-account.ts';
+import { credentialsIn } from '../records/credentials.ts';
+
+const CARD_DIFF_CHARS = 2500;
+const MAX_DIFF_CHARS = 20_000_000;
+
+type Context = ReadContext & Needs<'about' | 'traits'>;
+
+/** `cautions` are those of its warnings that only a person may accept. */
+export type CommitCard = {
+  request: CheckpointRequest & { payload: PayloadOf<'commit'> };
+  patch: string;
+  cautions: Warning[];
+};
+
+export async function commitKey({ repo, run }: ReadContext, head: string, checks: CheckResult[]) {
+  return checkpointKey.commit(run.code.start.commit, await repo.codeTree(head), checks);
+}
+
+export class DiffTooLarge extends Refusal {
+  constructor(patch: string) {
+    const largest = `\n${patch}`
+      .split('\ndiff --git ')
+      .slice(1)
+      .sort((a, b) => b.length - a.length)
+      .slice(0, 3)
+      .filter((file, i) => i === 0 || file.length > 1e6)
+      .map((file) => ({ path: / "?b\/(.*?)"?\n/.exec(file)?.[1] ?? '', bytes: file.length }));
+    super({ kind: 'diff-too-large', limitBytes: MAX_DIFF_CHARS, largest });
+  }
+}
+
+async function reviewablePatch({ repo, run }: ReadContext, head: string): Promise<string> {
+  const patch = await repo.patch(run.code.start.commit, head);
+  if (patch.length > MAX_DIFF_CHARS) throw new DiffTooLarge(patch);
+  return repo.redact(patch);
+}
+
+/** The diff of the work in `head` as judges are shown it, or why they are not. */
+export function patchOf(ctx: ReadContext & Needs<'describe'>, head: string): Promise<string> {
+  return reviewablePatch(ctx, head).catch((error: unknown) => {
+    if (!(error instanceof DiffTooLarge)) throw error;
+    return ctx.settings.redact(ctx.describe(error.event));
+  });
+}
+
+/** Where the push, or the checks on it, are less than people would take them for. */
+async function omissions({ store, run, repo, about, traits }: Context, head: string, checks: CheckResult[]) {
+  const written = (await dispatchesOf(store.db, run.id))
+    .filter(({ assignment }) => !traits.pushesEachDispatch || assignment.spec.phase_id === about?.spec.phase_id)
+    .flatMap(({ progress }) => progress.ignored ?? []);
+  const pushed = written.length > 0 ? await repo.list(head) : new Map();
+  const unpushed = written.filter((path) => !pushed.has(path));
+  const reused = checks.flatMap(({ reusedSetup = [] }) => reusedSetup);
+  const flag = (paths: string[], why: Warning) => unique(paths).map((path) => ({ path: repo.redact(path), why }));
+  return [...flag(unpushed, { kind: 'ignored-by-git' }), ...flag(reused, { kind: 'setup-reused' })];
+}
+
+/** The checkpoint for the work in `head`, and its whole diff. */
+export async function commitCard(
+  ctx: Context,
+  head: string,
+  work: { title?: string; summary: string; checks: CheckResult[] },
+): Promise<CommitCard> {
+  const { repo, run } = ctx;
+  const start = run.code.start.commit;
+  const [key, tree, changes, patch, manifest, { earlier, cautions, advice }] = await Promise.all([
+    commitKey(ctx, head, work.checks),
+    repo.codeTree(head),
+    repo.changes(start, head),
+    reviewablePatch(ctx, head),
+    repo.read(start, 'package.json'),
+    mergeAccount(ctx),
+  ]);
+  const checks = work.checks.map((check) => check.command);
+  const sensitive = sensitiveChanges(changes, expandScripts(checks, manifest && decodeText(manifest)));
+  const flags = [
+    ...(await credentialsIn(patch)),
+    ...sensitive.map(({ path, why }) => ({ path, why: asProse(why) })),
+    ...(await omissions(ctx, head, work.checks)),
+  ];
+  const diffCut = patch.length > CARD_DIFF_CHARS;
+  const diff = diffCut ? patch.slice(0, patch.lastIndexOf('\n', CARD_DIFF_CHARS)) : patch;
+  const warnings = [...cautions, ...advice];
+  const payload = { kind: 'commit' as const, start, tree, changes, diff, diffCut, flags, earlier, ...work, warnings };
+  return { request: { key, name: 'before_commit', about: ctx.about, payload }, patch, cautions };
+}
+
+export async function attachDiff(
+  { run, write }: Needs<'run' | 'write'>,
+  { request, patch }: CommitCard,
+): Promise<void> {
+  if (!request.payload.diffCut) return;
+  const file: PostContent = { kind: 'file', name: 'changes.diff', title: { kind: 'diff-file' }, text: patch };
+  await write((tx) => postOnce(tx, run, postKey.diff(request.key), file));
+}

@@ -1,0 +1,66 @@
+import type { RequestOf } from '../../domain/request.ts';
+import { type Caller, draftRun } from '../../engine/draft.ts';
+import { Refusal } from '../../engine/errors.ts';
+import { repositoryOf, type Services } from '../../engine/services.ts';
+import type { Phase } from '../../plan/plan.ts';
+import { selectPhases } from '../../plan/resolve.ts';
+import { unique } from '../../plan/unique.ts';
+import { phasesHeading } from './heading.ts';
+import { warnOfDuplicates } from './in-progress.ts';
+import { findPlan, planLocation, readPhases } from './plan.ts';
+import { propose } from './propose.ts';
+import { planDraft } from './specs.ts';
+
+const MAX_PHASES_PER_CARD = 50;
+
+export async function openPhases(services: Services, by: Caller, id: string, request: RequestOf<'dispatch'>) {
+  const { repository } = by;
+  const location = await planLocation(services, repository, request);
+  return draftRun(services, { id, repository, location }, async ({ files, registry, checks, open }) => {
+    const plan = await readPhases(files, request.plan);
+    const selected = selectPhases(plan.phases, request.query, plan.isDone);
+    if (!selected.ok) {
+      const phases = selected.candidates.map(({ id, title, line }) => ({ id, title, line }));
+      throw new Refusal({ kind: 'unknown-phase', detail: selected.reason, phases });
+    }
+    const count = selected.phases.length;
+    if (count > MAX_PHASES_PER_CARD) throw new Refusal({ kind: 'too-many-phases', count, limit: MAX_PHASES_PER_CARD });
+    const options = {
+      agents: registry,
+      agent: request.agent,
+      repositoryChecks: checks,
+      budget: services.settings.budget,
+      servers: repositoryOf(services, repository).settings.mcp,
+    };
+    const proposals = selected.phases.map((phase) => {
+      // No phase is warned of the others on its card, which run in their right order.
+      const isDone = (other: Phase) => plan.isDone(other) || (other !== phase && selected.phases.includes(other));
+      return propose({ ...plan, isDone }, phase, options);
+    });
+    const { planPath, progressPath } = plan;
+    const where = { repository, branch: location.branch, planPath };
+    return open(by, {
+      request,
+      title: phasesHeading(request, proposals),
+      // Read as the run is stored, so that of two commands at the same moment the second is warned.
+      flow: async (db) => ({ kind: 'phases', proposals: await warnOfDuplicates(db, where, proposals), current: 0 }),
+      location: { ...location, planPath, progressPath, records: unique([...location.records, planPath, progressPath]) },
+    });
+  });
+}
+
+export async function openPlanDraft(services: Services, by: Caller, id: string, request: RequestOf<'draft-plan'>) {
+  const shared = await planLocation(services, by.repository, request);
+  // Here the plan is the work itself, and goes through `before_commit` like code.
+  const location = { ...shared, records: shared.records.filter((path) => path !== shared.planPath) };
+  return draftRun(services, { id, repository: by.repository, location }, async ({ files, open }) => {
+    const existing = await findPlan(files);
+    if (existing.ok) throw new Refusal({ kind: 'plan-exists', path: existing.planPath });
+    const proposals = [{ ...planDraft(services, request.goal, location.planPath), drafts: 'plan' as const }];
+    return open(by, {
+      request,
+      title: phasesHeading(request, proposals),
+      flow: { kind: 'phases', proposals, current: 0 },
+    });
+  });
+}

@@ -1,5 +1,6 @@
 // The registry of workflows, and their commands that open no run or open one in a special way.
 import type { Workflow } from '../engine/workflow.ts';
+import { askWorkflow } from './ask/workflow.ts';
 import { dispatchWorkflow } from './dispatch/workflow.ts';
 import { runWorkflow } from './run/workflow.ts';
 
@@ -7,4 +8,4 @@ export { listAgents, listPhases } from './dispatch/browse.ts';
 export { prepareFix } from './dispatch/fix-finding.ts';
 export { prepareRecovery } from './run/recover.ts';
 
-export const workflows: Workflow[] = [dispatchWorkflow, runWorkflow];
+export const workflows: Workflow[] = [dispatchWorkflow, runWorkflow, askWorkflow];

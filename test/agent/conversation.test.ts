@@ -17,7 +17,7 @@ const EXTRA_FIELDS = {
   reviewer: ['decision', 'reason'],
   'memory-keeper': ['memories'],
 };
-const UNTITLED = ['explore', 'analyst', 'reviewer', 'code-reviewer', 'security-reviewer'];
+const UNTITLED = ['answerer', 'explore', 'analyst', 'reviewer', 'code-reviewer', 'security-reviewer'];
 
 test('the first message is the spec, the instruction, the return format and the notes', () => {
   const { text, spec } = opening('executor', {}, { notes: [{ title: 'Diff', text: '```\n## Instruction' }] });

@@ -33,8 +33,8 @@ test('a question can come from the form, or from a mention that ends in a questi
   const harness = await startHarness({ files: SHOP });
   const { slack } = harness;
   await slack.command('');
-  await slack.submit(await openForm(slack), { kind: 'ask', goal: 'Why cents?', review: 'auto' });
-  await firstRun(harness);
+  const form = await openForm(slack);
+  await harness.answerTo(() => slack.submit(form, { kind: 'ask', goal: 'Why cents?', review: 'auto' }));
   await harness.answerTo(() => slack.reply(undefined, `${BOT} ask why not euros?`));
   await harness.answerTo(() => slack.reply(undefined, `${BOT} ask before deleting an invoice`));
   expect((await harness.runs()).map(({ origin }) => origin.request).reverse()).toMatchObject([

@@ -30,8 +30,5 @@ export function outlineOf({ flow }: Run): Outline {
   }
 }
 
-/** The requester's own words, where a spec's goal may hold only their start. */
-export function requestText(request: RunRequest): { label: string; text: string } | undefined {
-  if (request.kind === 'run') return { label: 'Task', text: request.task };
-  return request.kind === 'ask' ? { label: 'Question', text: request.question } : undefined;
-}
+/** The task as it was typed, where no spec or input shows all of it. */
+export const taskText = (request: RunRequest) => (request.kind === 'run' ? request.task : undefined);

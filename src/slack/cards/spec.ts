@@ -21,7 +21,7 @@ import {
   titledList,
 } from '../blocks/text.ts';
 import { describe } from '../wording/describe.ts';
-import { outlineOf, requestText } from './outline.ts';
+import { outlineOf, taskText } from './outline.ts';
 
 const SEPARATE_PROPOSALS = 6;
 const SEPARATE_NOTES = 4;
@@ -151,14 +151,14 @@ function limitsOf({ agents, tools, budget, attempts }: Limits, run: Run): Part {
 }
 
 /** The first few stand apart, and the rest share a part, as a card has only so many blocks. */
-function inputsOf(notes: { title: string; text: string }[]): Part[] {
+function inputsOf(notes: { title: string; text: string }[], readOnly = false): Part[] {
   const rest = notes.slice(SEPARATE_NOTES).map(({ title, text }) => `${title}\n${text}`);
   return [
     ...notes
       .slice(0, SEPARATE_NOTES)
       .map(({ title, text }) => ({ title: md`*Input:* ${brief(title, 150)}`, code: text })),
     { title: md`*More inputs*`, code: rest.join('\n\n') },
-    { note: notes.length > 0 ? md`${INPUTS_NOTE}` : md`` },
+    { note: notes.length > 0 && !readOnly ? md`${INPUTS_NOTE}` : md`` },
   ];
 }
 
@@ -173,7 +173,7 @@ function hostsOf(hosts: string[] = []): SafeText {
 /** Everything that `before_subagent_dispatch` approves. */
 export function specCard(payload: PayloadOf<'spec'>, run: Run): Part[] {
   const { request, setup, title, readOnly } = run.origin;
-  const typed = requestText(request);
+  const task = taskText(request);
   const { proposals, limits } = payload;
   const checks = new Set([
     ...proposals.flatMap(({ spec }) => checkCommands(spec.done_when)),
@@ -186,11 +186,11 @@ export function specCard(payload: PayloadOf<'spec'>, run: Run): Part[] {
     : md`*No checks will run*`;
   const prompts = (commands: Iterable<string>) => [...commands].map((command) => `$ ${command}`).join('\n');
   return [
-    typed && typed.text !== title ? md`*${typed.label}*\n${quote(typed.text)}` : md``,
+    task && task !== title ? md`*Task*\n${quote(task)}` : md``,
     ...(proposals.length > 1
       ? [acceptance, ...manyProposals(proposals)]
       : proposals.flatMap((proposal) => oneProposal(proposal, acceptance))),
-    ...inputsOf(request.notes ?? []),
+    ...inputsOf(request.notes ?? [], readOnly),
     { title: md`*Setup*, before the agent starts`, code: prompts(setup) },
     hostsOf(payload.hosts),
     checks.size > 0 ? { title: md`*Checks* that the bot will run`, code: prompts(checks) } : noChecks,

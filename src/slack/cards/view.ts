@@ -22,6 +22,6 @@ export type RunListItem = Pick<RunView, 'run' | 'checkpoints'>;
 export type RenderOptions = { settings: Pick<SlackSettings, 'command' | 'approvers'>; maxChars: number };
 
 /** What was too long for a message, and goes into the thread as a file. */
-export type Overflow = { key: string; name: string; title: string; text: string };
+type Overflow = { key: string; name: string; title: string; text: string };
 
 export type Rendered = { message: Message; overflows: Overflow[] };

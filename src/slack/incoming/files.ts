@@ -61,12 +61,8 @@ export async function fetchFiles(context: Context, files: SharedFile[]) {
   const excessWith = (next: Attachment['file']) => excessIn([...attachments.map(({ file }) => file), next]);
   for (const file of files) {
     try {
-      const full = excessWith({
-        id: '',
-        name: file.name,
-        kind: 'image',
-        bytes: Math.min(file.size, MAX_ATTACHMENT_BYTES),
-      });
+      const bytes = Math.min(file.size, MAX_ATTACHMENT_BYTES);
+      const full = excessWith({ id: '', name: file.name, kind: 'image', bytes });
       if (full) throw new Refusal(full);
       const attachment = await fetchFile(context, file);
       const excess = excessWith(attachment.file);

@@ -114,13 +114,8 @@ export async function route(context: Context, key: string, item: InboxItem): Pro
     case 'send-back':
       return sendBack(context, caller, item.checkpoint, item.text);
     case 'draft-plan': {
-      const { goal, place: target } = item;
-      return startRun(
-        context,
-        caller,
-        { kind: 'draft-plan', goal, base: target.base, autoApprove: false },
-        target.repo,
-      );
+      const { repo, base } = item.place;
+      return startRun(context, caller, { kind: 'draft-plan', goal: item.goal, base, autoApprove: false }, repo);
     }
     case 'reply':
       return answers ? handleAnswer(context, caller, item) : handleMention(context, caller, item);

@@ -37,6 +37,17 @@ test('a repository overrides an agent by name, for itself alone', () => {
 });
 
 test.each([
+  ['name: migrator', { returns: 'change', keepsEdits: true }],
+  ['name: migrator\nreturns: verdict\nedits: discard', { returns: 'verdict', keepsEdits: false }],
+  ['name: migrator\nreturns: a table of results', { returns: 'change', keepsEdits: true }],
+  ['name: Verifier', { returns: 'evidence', keepsEdits: false }],
+  ['name: verifier\nreturns: change\nedits: keep', { returns: 'evidence', keepsEdits: false }],
+])('an agent declares what it returns, unless it replaces a built-in one: %s', (frontMatter, declared) => {
+  const agents = [...load(file(frontMatter)).agents.values()];
+  expect(agents.find(({ source }) => source === PATH)).toMatchObject(declared);
+});
+
+test.each([
   ['tools: Read, Bash(git log --format=a,b:*), Grep', ['Read', 'Bash(git log --format=a,b:*)', 'Grep']],
   ['tools: Read Grep', ['Read', 'Grep']],
   ['tools: [Read, Grep]', ['Read', 'Grep']],

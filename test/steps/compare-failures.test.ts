@@ -12,6 +12,7 @@ const FORMATS = {
   Jest: (name, n) => `FAIL src/a.test.js (5.${n} s)\n  ● totals › ${name}\n\n    at (src/a.test.js:${n}:9)`,
   Mocha: (name, n) => `  ${n}) ${name}\n     AssertionError: expected 1 to equal 2`,
   Playwright: (name, n) => `  ✘  ${n} [chromium] › a.spec.ts:${n}:1 › ${name} (1.${n}s)`,
+  'Playwright heading': (name, n) => `  ${n}) a.spec.js:${n}:3 › UI › ${name} `.padEnd(100, '─'),
   Bun: (name, n) => `(fail) totals > ${name} [0.${n}ms]`,
   pytest: (name, n) => `FAILED tests/test_a.py::${name} - assert <Cart at 0x7f${n}> is None`,
   'pytest -v': (name, n) => `tests/test_a.py::${name} FAILED    [ ${n % 100}%]`,

@@ -43,7 +43,7 @@ export async function inSlot<T>(queue: PQueue, signal: AbortSignal, body: (relea
 
 export type CommandFailure = { command: string; log: string; ms: number };
 
-export type Supervision = {
+type Supervision = {
   options: RunOptions;
   /** `again`: it was not at fault, or a host that it needed is allowed by now. Waits while a person has yet to decide on one. */
   judge(command: string, result: CommandResult): Promise<StepResult<CommandFailure | 'again' | undefined>>;

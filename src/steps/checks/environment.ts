@@ -9,7 +9,7 @@ import type { CheckContext } from './command.ts';
 import { runSetup, type SetupPlan, type SetupResult, setupAt, waitForSetupFix } from './setup.ts';
 
 /** The setup of a run's starting commit. `keys` name the environments that it may use, and the last is its own. */
-export type StartingSetup = SetupPlan & { keys: string[]; family: string; isShared: boolean };
+type StartingSetup = SetupPlan & { keys: string[]; family: string; isShared: boolean };
 
 export async function startingSetup(ctx: ReadContext & Needs<'sandbox'>): Promise<StartingSetup> {
   const { repo, run, sandbox } = ctx;

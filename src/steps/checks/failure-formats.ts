@@ -46,6 +46,7 @@ const VOLATILE = [
   /\(?\b\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds?)\b\)?|\[ *\d+%\]/g,
   /(?<=duration_ms:? |seed[:= ] ?)[\d.]+|(?<=\(node:|' \()\d+(?=\))|(?<=localhost:|127\.0\.0\.1:)\d+/gi,
   /\bws_\w+|\b0x[\da-f]+|(?<=\/tmp\/)[^\s/'")]+|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g,
+  / ─+$/g, // Playwright pads a heading to a fixed width
   /\d+\) (?=(?:Failure|Error):$)/g,
   /(?<=\.[a-z]{1,5})(?::\d+){1,2}|(?<=\.[a-z]{1,5})\(\d+,\d+\)|(?<=", line )\d+/g,
 ];

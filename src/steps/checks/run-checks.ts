@@ -18,7 +18,7 @@ import { setupAt } from './setup.ts';
 export type CheckMode = 'deciding' | 'quick';
 
 /** A failure is cached only under `attempt`, so a new attempt runs again. So is a pass, where it must be `fresh`. */
-export type CheckRequest = { commit: string; commands: string[]; attempt: string; mode: CheckMode; fresh?: boolean };
+type CheckRequest = { commit: string; commands: string[]; attempt: string; mode: CheckMode; fresh?: boolean };
 
 /** Checks of one commit that share a workspace and a slot. `onIdle` frees that slot. */
 type Batch = {

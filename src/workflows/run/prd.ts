@@ -59,7 +59,7 @@ export async function prdStage(ctx: StepContext, flow: Pipeline): Promise<StepRe
 }
 
 /** The analyst is spared only when every task has a check, and the planner was sure of the scope. */
-export function needsAnalyst(ctx: Needs<'run' | 'dispatches'>, flow: Pipeline): boolean {
+function needsAnalyst(ctx: Needs<'run' | 'dispatches'>, flow: Pipeline): boolean {
   const doubts = plannerReturn(ctx)?.outcome.result.open_questions ?? [];
   return doubts.length > 0 || flow.tasks.some((task) => checkCommands(task.done_when).length === 0);
 }

@@ -8,7 +8,7 @@ export type Done<T = void> = { kind: 'done'; value: T };
 /** For an agent or a person. With `on`, the job ends, raises that checkpoint, and starts again after the decision. */
 export type Waiting = { kind: 'waiting'; on?: CheckpointRequest };
 
-/** The work may not go on. Unless the workflow handles this, the engine cancels the run and keeps its work. */
+/** The work may not continue. Unless the workflow handles this, the engine cancels the run and keeps its work. */
 export type Rejected = { kind: 'rejected'; reason: StopReason };
 
 export type StepResult<T = void> = Done<T> | Waiting | Rejected;

@@ -44,7 +44,7 @@ export function startCleanUp(services: Services): () => Promise<void> {
   const { store, log } = services;
   const stopping = new AbortController();
   async function clear() {
-    // Folders go first: on a full disk that makes the room that the database needs.
+    // Folders go first: on a full disk that frees the space that the database needs.
     await clearFolders(services, stopping.signal);
     await deleteOldInboxKeys(store.db);
     // SQLite never yields by itself, and acks must not wait for a backlog.

@@ -10,7 +10,7 @@ import { withRepository } from './run-folder.ts';
 const warn = ({ log }: Pick<Services, 'log'>, err: unknown, run?: string) =>
   log.warn({ err, run }, 'Old snapshots could not be removed from the database');
 
-/** Never fails: the work goes on as well without it. */
+/** Never fails: the run works as well without it. */
 export async function collectGarbage(
   services: Pick<Services, 'store' | 'log'>,
   runId: string,

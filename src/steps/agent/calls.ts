@@ -25,7 +25,7 @@ const result = ({ id, content, isError }: Pick<ToolResult, 'id' | 'content' | 'i
 export const notRun = (calls: ToolCall[], content: string) =>
   calls.map(({ id }) => result({ id, content, isError: true }));
 
-/** Runs the next call of a reply, or the next stretch of read-only ones together. */
+/** Runs the next call of a reply, or the next batch of read-only ones together. */
 export async function runCalls(ctx: WorkspaceJob, reply: Reply): Promise<AgentStep> {
   const calls = ctx.transcript.unanswered;
   const [next] = calls;

@@ -16,6 +16,7 @@ import { cancel, resume, transition } from '../../pipeline/transition.ts';
 import { renderHandoff } from '../../plan/handoff.ts';
 import type { AgentReturn } from '../../plan/return.ts';
 import { handoffsFolder, requestPath, statePath } from '../../steps/records/paths.ts';
+import type { Tx } from '../../store/store.ts';
 
 type Move = {
   to: Stage | 'complete' | 'failed';
@@ -95,6 +96,8 @@ export function handoffFor(run: Run, flow: Pipeline, from: TeamState['phase'], m
   return { handoffs: [...flow.handoffs, path], records: [fileRecord(path, handoff)] };
 }
 
+export const logStage = (tx: Tx, run: Run, stage: string) => tx.log(run.id, 'A run entered a stage', { stage });
+
 /** The handoff, the transition and the state file, as one update. Pure. */
 export function transitionUpdate(run: Run, flow: Pipeline, move: Move, at: number): RunUpdate {
   const { to, reason, records = [] } = move;
@@ -105,7 +108,7 @@ export function transitionUpdate(run: Run, flow: Pipeline, move: Move, at: numbe
   const { handoffs, records: handoff } = handoffFor(run, flow, before.phase, move);
   return {
     flow: { ...flow, team: moved.state, handoffs, execHandedOff: undefined },
-    more: async (tx) => tx.log(run.id, 'A run entered a stage', { stage: to }),
+    more: async (tx) => logStage(tx, run, to),
     records: [...records, ...handoff, stateRecord(run, moved.state)],
   };
 }

@@ -13,11 +13,13 @@ import { oneLine } from '../../plan/format.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import { type DispatchContext, dispatchAgent } from '../../steps/dispatch/dispatch.ts';
 import { askAboutReturn, askQuestion, type Question } from '../../steps/dispatch/questions.ts';
+import type { Tx } from '../../store/store.ts';
 import { mergeWorker } from './exec.ts';
-import { fileRecord, lastStage, stateRecord, withCounts } from './flow.ts';
+import { fileRecord, lastStage, logStage, stateRecord, withCounts } from './flow.ts';
 import { judgesOf } from './judges.ts';
 import { plannerReturn, taskInShort, taskPhaseId, workerSpec } from './specs.ts';
 
+type FlowUpdate = RunUpdate & { flow: Pipeline };
 type ChangeRequest = { by: Person; text: string; notes: Note[] };
 
 /** While a rejection keeps the run cancelled, it asks what to change. The reply resumes the run. */
@@ -48,7 +50,12 @@ export function changeRequestUpdate(ctx: StepContext, flow: Pipeline): RunUpdate
       : [];
   const { phase } = flow.team;
   const apply = phase === 'failed' ? reviseFailed : phase === 'team-plan' || phase === 'team-prd' ? replan : addTask;
-  return { ...apply(ctx, flow, { ...sentBack.decision, notes }), more: (tx) => ctx.checkpoints.release(tx, key) };
+  const update = apply(ctx, flow, { ...sentBack.decision, notes });
+  const more = async (tx: Tx) => {
+    if (update.flow.team.phase !== phase) logStage(tx, ctx.run, update.flow.team.phase);
+    await ctx.checkpoints.release(tx, key);
+  };
+  return { ...update, more };
 }
 
 /** The transition map has one way back to an earlier stage that costs no fix round: cancel, then resume. */
@@ -62,7 +69,7 @@ function reenter(flow: Pipeline, stage: 'team-plan' | 'team-exec', { by }: Chang
   return resumed.state;
 }
 
-function replan(ctx: StepContext, flow: Pipeline, request: ChangeRequest): RunUpdate {
+function replan(ctx: StepContext, flow: Pipeline, request: ChangeRequest): FlowUpdate {
   const change = { by: request.by, text: request.text, afterReturn: plannerReturn(ctx)?.outcome.n ?? 0 };
   const blank = { ...flow, tasks: [], acceptance: [], graphChanges: [...(flow.graphChanges ?? []), change] };
   const artifacts = { plan_path: null, prd_path: null, verify_report_path: null };
@@ -86,7 +93,7 @@ function changeTask(ctx: StepContext, flow: Pipeline, { by, text, notes }: Chang
 }
 
 /** The request becomes one more task, and the whole is verified again. */
-function addTask(ctx: StepContext, flow: Pipeline, request: ChangeRequest): RunUpdate {
+function addTask(ctx: StepContext, flow: Pipeline, request: ChangeRequest): FlowUpdate {
   const tasks = [...flow.tasks, changeTask(ctx, flow, request)];
   const team = reenter({ ...flow, tasks }, 'team-exec', request);
   return {
@@ -99,7 +106,7 @@ function addTask(ctx: StepContext, flow: Pipeline, request: ChangeRequest): RunU
 }
 
 /** No stage follows `failed`, so one agent changes the kept work, and a person decides on it as before. */
-function reviseFailed(ctx: StepContext, flow: Pipeline, request: ChangeRequest): RunUpdate {
+function reviseFailed(ctx: StepContext, flow: Pipeline, request: ChangeRequest): FlowUpdate {
   const why = { title: 'Why the run failed', text: flow.team.fix_loop.last_failure_reason ?? '' };
   return {
     flow: { ...flow, revision: changeTask(ctx, flow, { ...request, notes: [why, ...request.notes] }) },

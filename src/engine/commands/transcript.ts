@@ -21,7 +21,7 @@ function inputText(input: unknown): string {
 function sectionsOf(entry: JournalEntry): string[] {
   switch (entry.kind) {
     case 'open':
-      return [`## ${entry.brief ? 'It went on from a summary' : 'Its assignment'}`, block(entry.text)];
+      return [`## ${entry.brief ? 'It continued from a summary' : 'Its assignment'}`, block(entry.text)];
     case 'reply': {
       const { text, calls } = entry.reply;
       const said = text.trim() ? ['## It said', block(text)] : [];

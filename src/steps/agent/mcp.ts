@@ -88,7 +88,7 @@ async function attempt(
   }
 
   const server = serversOf(ctx).find(({ settings }) => call.name.startsWith(`${serverRule(settings)}__`));
-  if (!server) return notRun('The operator no longer lists its server. Go on without it.');
+  if (!server) return notRun('The operator no longer lists its server. Continue without it.');
   const reached = await reach(ctx, server).catch((error: unknown) => {
     if (error instanceof McpUnavailable) return error;
     throw error;
@@ -97,7 +97,7 @@ async function attempt(
     return notRun(`${reached.message} Try later, or say in your return what is undone.`);
   const tool = reached.tools.find(({ schema }) => schema.name === call.name);
   if (!tool || !mayUseTool(rulesOf(ctx), server.settings, tool.own)) {
-    return notRun('The tool is no longer on offer. Go on without it.');
+    return notRun('The tool is no longer on offer. Continue without it.');
   }
 
   if (!isSafe(server.settings, tool.own)) {

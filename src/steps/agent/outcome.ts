@@ -45,7 +45,7 @@ export function stopAgent(
   const summary = {
     budget: `Stopped at its budget of ${budget.max_tool_calls} tool calls and ${budget.max_wall_seconds} s. Its work is kept.`,
     invalid: `The agent gave no valid return. ${detail}`,
-    refusal: `The model refused to go on with this work. ${sentence(`${model} gave ${detail ? `this reason: ${detail}` : 'no reason'}`)} The next attempt starts a new conversation, on ${alternativeTo(ctx, model)}.`,
+    refusal: `The model refused to continue this work. ${sentence(`${model} gave ${detail ? `this reason: ${detail}` : 'no reason'}`)} The next attempt starts a new conversation, on ${alternativeTo(ctx, model)}.`,
   }[stoppedBy];
   const { phase_id } = ctx.about.spec;
   if (stoppedBy !== 'budget') ctx.log.warn({ run: ctx.run.id, phase: phase_id }, summary);

@@ -1,4 +1,4 @@
-// An agent's workspace for the length of one ctx, and what the agent has to be told about it.
+// An agent's workspace for the length of one job, and what the agent has to be told about it.
 
 import { notices } from '../../agent/prompts/notices.ts';
 import { hashOf } from '../../domain/hash.ts';

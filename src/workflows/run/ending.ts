@@ -15,7 +15,7 @@ import { entryKey, partRecord, type RecordContext } from '../../steps/records/en
 import { type Returned, returnsInOrder, returnsOf, risksIn } from '../../steps/returns.ts';
 import { SUBJECT_CHARS } from '../../steps/titles.ts';
 import { changedPaths, keepRejected, transitionUpdate } from './flow.ts';
-import { gapsIn, judgesOf, writtenTitle } from './judges.ts';
+import { gapsIn, judgeResults, judgesOf, writtenTitle } from './judges.ts';
 import { criteriaOf, wholeSpec } from './specs.ts';
 
 const DEFECTS_CHARS = 950;
@@ -50,7 +50,7 @@ export async function shipVerified(ctx: StepContext, flow: Pipeline): Promise<St
   if (!work) throw new Error('A verified run has no verifier');
   const { run } = ctx;
   const files = await changedPaths(ctx);
-  const results = judgesOf(ctx, flow).map(({ outcome }) => outcome.result);
+  const results = judgeResults(ctx, flow);
   const remaining = work.warnings.map(ctx.describe);
   const reason =
     remaining.length > 0 ? 'A person accepted the work without full verification' : 'Every check and criterion holds';
@@ -78,7 +78,7 @@ function recordRejection(ctx: StepContext, returned: Returned, { verdict, reason
 
 export async function fail(ctx: StepContext, flow: Pipeline, why: Extract<StopReason, { defects: string }>) {
   const reason = { ...why, defects: shorten(why.defects, DEFECTS_CHARS) };
-  const results = judgesOf(ctx, flow).map(({ outcome }) => outcome.result);
+  const results = judgeResults(ctx, flow);
   const remaining = (flow.verify?.defects ?? []).map((defect) => defect.title);
   const handoff = { results, files: await changedPaths(ctx), remaining, records: notPushed(ctx, 'The run failed.') };
   const reportPath = flow.team.artifacts.verify_report_path ?? '';

@@ -132,6 +132,13 @@ export function cancelFlow(flow: Pipeline, reason: string, discard: boolean): Pi
   return cancelled.ok ? { ...flow, team: cancelled.state } : flow;
 }
 
+/** The transition map has one way back to an earlier stage that costs no fix round: cancel, then resume. */
+export function restartAt(team: TeamState, stage: 'team-plan' | 'team-exec', reason: string) {
+  const why = { reason, at: new Date().toISOString() };
+  const cancelled = cancel(team, { ...why, discard: false });
+  return cancelled.ok ? resume(cancelled.state, stage, why) : cancelled;
+}
+
 export function resumeFlow(flow: Pipeline, by: Person): { ok: true; flow: Pipeline } | Refused {
   if (flow.team.phase === 'failed') return { ok: true, flow };
   // A run that was recovered from its records has been in team-exec, but on an approval that is lost.

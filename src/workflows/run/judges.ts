@@ -17,6 +17,8 @@ export function judgesOf(ctx: Context, flow: Pipeline): Returned[] {
   });
 }
 
+export const judgeResults = (ctx: Context, flow: Pipeline) => judgesOf(ctx, flow).map(({ outcome }) => outcome.result);
+
 /** What that round has left unverified. Only a person may accept work with such gaps. */
 export function gapsIn(ctx: Context, flow: Pipeline): Warning[] {
   const judges = judgesOf(ctx, flow);

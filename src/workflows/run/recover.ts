@@ -11,7 +11,6 @@ import { checkRunLimit } from '../../engine/run-limit.ts';
 import { repositoryOf, type Services } from '../../engine/services.ts';
 import { graphProblem } from '../../pipeline/graph.ts';
 import { STAGES, type TeamState, teamStateSchema } from '../../pipeline/state.ts';
-import { cancel, resume } from '../../pipeline/transition.ts';
 import { slug } from '../../plan/location.ts';
 import { parsePrd, parseTaskPlan } from '../../plan/run-files.ts';
 import { readJson } from '../../steps/network/hosts/install.ts';
@@ -20,7 +19,7 @@ import { inheritedRecords, type RecordFiles, readRecords } from '../../steps/rec
 import { asHeading } from '../../steps/titles.ts';
 import { getRun } from '../../store/runs.ts';
 import type { Clone } from '../../workspace/git/clone.ts';
-import { newPipeline } from './flow.ts';
+import { newPipeline, restartAt } from './flow.ts';
 import { runLocation } from './open.ts';
 
 const requestFileSchema = z.object({ base: z.string(), agent: z.string().optional() });
@@ -75,12 +74,8 @@ async function readPipeline(
   { files, branch }: Found,
   { id, by, stored }: { id: string; by: Caller; stored: TeamState },
 ): Promise<Pipeline> {
-  const why = {
-    reason: `Picked up from its branch by ${requesterOf({ origin: { source: sourceOfCaller(by) } }).name}`,
-    at: new Date().toISOString(),
-  };
-  const cancelled = cancel(stored, { ...why, discard: false });
-  const resumed = cancelled.ok ? resume(cancelled.state, 'team-plan', why) : cancelled;
+  const { name } = requesterOf({ origin: { source: sourceOfCaller(by) } });
+  const resumed = restartAt(stored, 'team-plan', `Picked up from its branch by ${name}`);
   if (!resumed.ok) {
     const detail = resumed.reason.replace(/, so there is nothing to cancel/, '');
     throw new Refusal({ kind: 'not-resumable', run: id, detail });

@@ -8,14 +8,13 @@ import type { Needs, StepContext } from '../../engine/context.ts';
 import { done, type StepResult, type Waiting, waiting } from '../../engine/result.ts';
 import type { RunUpdate } from '../../engine/run-writer.ts';
 import type { TeamState } from '../../pipeline/state.ts';
-import { cancel, resume } from '../../pipeline/transition.ts';
 import { oneLine } from '../../plan/format.ts';
 import { renderTaskPlan } from '../../plan/run-files.ts';
 import { type DispatchContext, dispatchAgent } from '../../steps/dispatch/dispatch.ts';
 import { askAboutReturn, askQuestion, type Question } from '../../steps/dispatch/questions.ts';
 import type { Tx } from '../../store/store.ts';
 import { mergeWorker } from './exec.ts';
-import { fileRecord, lastStage, logStage, stateRecord, withCounts } from './flow.ts';
+import { fileRecord, lastStage, logStage, restartAt, stateRecord, withCounts } from './flow.ts';
 import { judgesOf } from './judges.ts';
 import { plannerReturn, taskInShort, taskPhaseId, workerSpec } from './specs.ts';
 
@@ -58,13 +57,10 @@ export function changeRequestUpdate(ctx: StepContext, flow: Pipeline): RunUpdate
   return { ...update, more };
 }
 
-/** The transition map has one way back to an earlier stage that costs no fix round: cancel, then resume. */
 function reenter(flow: Pipeline, stage: 'team-plan' | 'team-exec', { by }: ChangeRequest): TeamState {
   const team = withCounts(flow, stage);
   if (team.phase === stage) return team;
-  const why = { reason: `Sent back by ${by.name}`, at: new Date().toISOString() };
-  const cancelled = cancel(team, { ...why, discard: false });
-  const resumed = cancelled.ok ? resume(cancelled.state, stage, why) : cancelled;
+  const resumed = restartAt(team, stage, `Sent back by ${by.name}`);
   if (!resumed.ok) throw new Error(resumed.reason);
   return resumed.state;
 }

@@ -17,7 +17,7 @@ import { patchOf } from '../../steps/review/commit-card.ts';
 import { judgeNotes } from '../../steps/review/submission.ts';
 import { fail, shipVerified, wholeChecks } from './ending.ts';
 import { changedPaths, fileRecord, moveTo, withArtifacts } from './flow.ts';
-import { gapsIn, judgesOf } from './judges.ts';
+import { gapsIn, judgeResults } from './judges.ts';
 import { criteriaOf, judgeSpec, wholeSpec, workChangeNotes } from './specs.ts';
 
 type Round = NonNullable<Pipeline['verify']>;
@@ -37,7 +37,7 @@ export async function verifyStage(ctx: StepContext, flow: Pipeline): Promise<Ste
   }
   if (!round.defects) return judge(ctx, flow, round);
 
-  const results = judgesOf(ctx, flow).map(({ outcome }) => outcome.result);
+  const results = judgeResults(ctx, flow);
   const titles = round.defects.map((defect) => defect.title);
   const defects = titles.join('; ');
   if (results.some(({ verdict }) => verdict === 'fail')) return fail(ctx, flow, { kind: 'unfixable', defects });
@@ -59,10 +59,8 @@ async function judge(ctx: StepContext, flow: Pipeline, round: Round): Promise<St
   const results: AgentReturn[] = [];
   for (const agent of agents) {
     const terms = { role: { kind: 'judge' as const, round: round.round }, notes, checks: [] };
-    const judged = await finishedOrSkipped(
-      ctx,
-      await dispatchAgent(ctx, judgeSpec(ctx, flow, agent, round.round), terms),
-    );
+    const returned = await dispatchAgent(ctx, judgeSpec(ctx, flow, agent, round.round), terms);
+    const judged = await finishedOrSkipped(ctx, returned);
     if (judged.kind === 'rejected') return judged;
     if (judged.kind === 'done') results.push(judged.value.outcome.result);
   }

@@ -31,8 +31,10 @@ function inPrettierStyle(line: string, previous: string): string {
   const [, indent = '', markers = '', rest = ''] =
     /^(\s*)((?:(?:>|(?:[-*+]|\d{1,9}[.)])(?=\s|$))\s*)*)(.*)$/s.exec(line) ?? [];
   const isTableRule = /^[\s|:-]*-[\s|:-]*$/.test(rest) && !(/^\|.*\|$/.test(previous) && /^\|.*\|$/.test(line));
-  const text = rest.replace(/\\[!-~]|(?<!`)(`{1,2})[^`]+\1(?!`)|\*+|__+|\$\$+|\{(?=[{%])/g, (token) =>
-    /^[\\`]|^\*\*$/.test(token) ? token : token.replace(/./g, '\\$&'),
+  // Underscores within a word are no emphasis, and people search the file for names such as mcp__tracker__close.
+  const text = rest.replace(
+    /\\[!-~]|(?<!`)(`{1,2})[^`]+\1(?!`)|[^\W_]_+(?=[^\W_])|\*+|__+|\$\$+|\{(?=[{%])/g,
+    (token) => (/^(?:[\\`]|[^\W_]|\*\*$)/.test(token) ? token : token.replace(/./g, '\\$&')),
   );
   const lead = indent.replace(/\s/g, ' ').slice(0, 3) + markers.replace(/[*+]/g, '-').replace(/\s+/g, ' ');
   return `${lead}${isTableRule ? '\\' : ''}${text}`.trimEnd();

@@ -22,6 +22,7 @@ const HABITS = [
     '> ',
     '*a*',
     '__b__',
+    'a__b__c',
     '***',
     '* * *',
   ],
@@ -129,4 +130,10 @@ test('a part under an unmarked entry adds no finding', () => {
   const text = add(add(UNMARKED, answer('p', 'old', 'long '.repeat(30))), answer('q', 'old', '* one'));
   expect(text.match(/#### Answer/g)).toHaveLength(2);
   expect(findings(text)).toEqual(findings(UNMARKED));
+});
+
+test('a name with underscores within it can be searched for', () => {
+  expect(add('', entry('a', 'Called mcp__tracker__close, __once__', ''))).toContain(
+    'Called mcp__tracker__close, \\_\\_once\\_\\_',
+  );
 });

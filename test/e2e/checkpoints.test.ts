@@ -151,7 +151,7 @@ test('under --auto-approve the reviewer approves in a person’s place', async (
 test("the reviewer's rejection goes to progress.md and Slack, and no code is pushed", async () => {
   const team = await dispatched('2 --auto-approve', reviewed('reject'));
   expect(await team.pushed('team/plan', 'progress.md', 'I reject it.')).toContain('**Status:** blocked');
-  await team.sees('The reviewer rejected this work: I reject it.');
+  await team.sees('The reviewer rejected the work: I reject it.');
   expect(team.remote.read('team/plan', 'src/total.js')).toBeUndefined();
 });
 

@@ -194,7 +194,7 @@ test.for([
   await team.approve('before_subagent_dispatch');
   await team.approve('before_commit');
   await team.pushed('team/plan', 'src/total.js');
-  expect(told(team)[2]).toMatch(/about to fill the machine's disk[\s\S]*made anew/);
+  expect(told(team)[2]).toMatch(/about to fill the machine's disk[\s\S]*recreated/);
   expect(told(team)[3]).toMatch(/cannot access 'server.log'[\s\S]*\nmade$/);
   const { bavail, blocks } = statfsSync(dir);
   expect(bavail / blocks).toBeGreaterThan(0.9);

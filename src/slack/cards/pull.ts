@@ -34,7 +34,7 @@ export function findingPost(finding: Finding, run: Run, options: RenderOptions):
   const what = kind === 'ci' ? md`CI failed` : md`Changes were requested`;
   const by = kind === 'ci' ? ':' : ' by';
   const icon = open ? ICONS[kind] : '⌛';
-  const pull = trustedLink(kind === 'ci' ? `${url}/checks` : url, `pull request #${number}`);
+  const pull = trustedLink(url, `pull request #${number}`);
   const requester = open && !fixRun && mention(requesterOf(run).id);
   const parts = [
     join([requester, md`${icon} *${what}* on ${pull}${by} ${join(names.map(code), ', ')}`], ' '),

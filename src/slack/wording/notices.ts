@@ -63,7 +63,7 @@ export const NOTICES: Wording<Notice> = {
     `${branch} has moved, and conflicts with the approved work (${[...paths, ...failedChecks.map((command) => `\`${command}\`: failed`)].join(', ')}). An agent will fix that, and you will be asked again.`,
   'pull-failed': ({ problem }, describe) => `The work is pushed, but is not in a pull request. ${describe(problem)}`,
   'pull-not-draft': ({ number }) =>
-    `This work is not verified, and GitHub would not make pull request #${number} a draft.`,
+    `This work is not verified, and the git host would not make pull request #${number} a draft.`,
   'pull-unwatchable': ({ number, detail }) => `Pull request #${number} cannot be watched. ${detail}`,
   'ci-unreadable': ({ number, permissions }) =>
     `Some failures of CI on pull request #${number} may not show here: the bot may not read ${permissions.join(' or ')}. Ask the operator to grant that.`,

@@ -91,3 +91,12 @@ test('an excerpt never passes its limit or splits a character', () => {
     { seed: 3, numRuns: 300 },
   );
 });
+
+test('the instruction names the setup, and leaves out what does not apply', () => {
+  const setup = ['python3 -m venv .venv', '.venv/bin/pip install -e .'];
+  const { text } = opening('executor', {}, { setup });
+  expect(text).toContain(setup.join('\n'));
+  expect(text).toMatch(/Read every file.*runs each/s);
+  const bare = opening('answerer', { done_when: ['It is answered'], inputs: { files: [], memory_keys: [] } });
+  expect(bare.text).not.toMatch(/setup has run|Read every file|runs each/);
+});

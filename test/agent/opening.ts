@@ -21,6 +21,6 @@ export function opening(agent = 'executor', fields = {}, more = {}) {
   return {
     definition,
     spec,
-    ...openConversation({ definition, spec, permissions, model, notes: [], branches, ...more }),
+    ...openConversation({ definition, spec, permissions, model, notes: [], branches, setup: [], ...more }),
   };
 }

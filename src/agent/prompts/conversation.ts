@@ -1,3 +1,4 @@
+import { checkCommands } from '../../plan/checks.ts';
 import { agentCheckpoints, type PhaseSpec, specToYaml } from '../../plan/spec.ts';
 import type { Branches } from '../../workspace/git/scratch.ts';
 import type { AgentDefinition } from '../definitions.ts';
@@ -29,16 +30,20 @@ const SHARED = `You are an agent of team-dispatch, a bot through which a team ha
 - Settle small doubts yourself, from the code's conventions, and say what you chose. Ask only what a person must decide.
 - Report only what you saw or ran. An honest partial is worth more than a false complete.`;
 
-export function openConversation(input: {
+type ConversationInput = {
   definition: AgentDefinition;
   spec: PhaseSpec;
   permissions: Permissions;
   model: string;
   guide?: string;
   branches: Branches;
+  /** The commands that prepared the workspace. */
+  setup: string[];
   mcpTools?: ToolSchema[];
   notes: Note[];
-}): { preamble: Preamble; text: string } {
+};
+
+export function openConversation(input: ConversationInput): { preamble: Preamble; text: string } {
   const { definition, spec, permissions, model, guide, notes, mcpTools = [] } = input;
   const shared = guide?.trim() ? `${SHARED}\n\n${guideSection(guide.trim())}` : SHARED;
   const preamble: Preamble = {
@@ -54,7 +59,7 @@ export function openConversation(input: {
   };
   const sections = [
     specToYaml(spec).trimEnd(),
-    `## Instruction\n\n${instruction(spec, permissions, mcpTools.length > 0, input.branches)}`,
+    `## Instruction\n\n${instruction(input)}`,
     `## Return format\n\n${returnFormat(definition.returns, spec.phase_id)}`,
   ];
   return { preamble: withModel(preamble, model), text: sections.join('\n\n') + noteSections(notes, MAX_NOTE_CHARS) };
@@ -86,20 +91,24 @@ function guideSection(guide: string): string {
   return `# The repository's guide\n\nFollow it, except where it conflicts with the rules above or your spec. Read any file that it includes as @path.\n\n${fenced(shown)}`;
 }
 
-function instruction(spec: PhaseSpec, permissions: Permissions, hasMcp: boolean, branches: Branches): string {
+function instruction({ spec, permissions, branches, setup, mcpTools = [] }: ConversationInput): string {
+  const hasShell = permissions.tools.includes('Bash');
   const named = agentCheckpoints(spec);
   const [ownGrants = []] = permissions.grants;
   const [ownDenials = []] = permissions.denials;
   const lines = [
-    'Read every file in inputs.files, then do the work within the budget.',
-    permissions.tools.includes('Bash') &&
-      `You are on the branch ${branches.own}. Its base is ${branches.base}, at commit ${branches.baseCommit.slice(0, 12)}. The repository's setup has run, but build output can be older than the code: rebuild before you run it.`,
-    'The bot itself runs each "`command` exits 0" line of done_when.',
-    'It also raises before_commit, before_destructive_edit and before_network_access itself: do not stop for those.',
+    `${spec.inputs.files.length > 0 ? 'Read every file in inputs.files, then do' : 'Do'} the work within the budget.`,
+    hasShell &&
+      `You are on the branch ${branches.own}. Its base is ${branches.base}, at commit ${branches.baseCommit.slice(0, 12)}.`,
+    hasShell &&
+      setup.length > 0 &&
+      `This setup has run. Use what it installed, and rebuild before you run build output, which can be older than the code:\n${fenced(setup.join('\n'))}`,
+    checkCommands(spec.done_when).length > 0 && 'The bot itself runs each "`command` exits 0" line of done_when.',
+    'The bot raises before_commit, before_destructive_edit and before_network_access where they apply: do not stop for those.',
     named.length > 0 &&
       `Before you take the step that a checkpoint guards (${named.join(', ')}), say exactly what you are about to do, print \`HITL_CHECKPOINT: <name>\` on a line of its own, and stop with no tool call. You will be told the decision.`,
     ownGrants.some((rule) => rule.pattern) && `Your role allows only: ${ownGrants.map(showRule).join(', ')}.`,
-    hasMcp &&
+    mcpTools.length > 0 &&
       'The mcp__ tools are yours too. They run outside your workspace, and the bot itself asks a person before a call that needs it.',
     ownDenials.length > 0 && `Your role denies: ${ownDenials.map(showRule).join(', ')}.`,
   ];

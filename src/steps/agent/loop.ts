@@ -120,6 +120,7 @@ async function begin(ctx: WorkspaceJob, guide: string | undefined): Promise<Agen
     ...{ definition, permissions, model, guide, notes },
     spec: withRecordPaths(run, spec),
     branches: branchesOf(run),
+    setup: run.origin.setup,
     mcpTools: mcpTools.value,
   });
   await ctx.record(

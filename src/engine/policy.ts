@@ -1,6 +1,6 @@
 // Who may decide what, and what a decision allows. Pure.
-import { type Checkpoint, type CheckpointRequest, type Choice, hostsOf } from '../domain/checkpoint.ts';
-import type { Problem } from '../domain/event.ts';
+import { type Checkpoint, type CheckpointRequest, type Choice, type Decision, hostsOf } from '../domain/checkpoint.ts';
+import type { Problem, StopReason } from '../domain/event.ts';
 import { type Run, requesterOf } from '../domain/run.ts';
 
 export type ApprovalPolicy = {
@@ -59,5 +59,17 @@ export const canUndo = ({ current, decision }: Checkpoint): boolean => current &
 /** After any other rejection the agent is told, and continues. */
 export const rejectionStopsWork = ({ request }: Checkpoint): boolean =>
   ['spec', 'commit', 'result', 'spending', 'question'].includes(request.payload.kind);
+
+/** Set where a rejection keeps an agent from starting or continuing, which cancels its run. */
+export function cancelReason(
+  { payload }: Pick<CheckpointRequest, 'payload'>,
+  decision?: Decision,
+): StopReason | undefined {
+  if (decision?.choice !== 'reject') return undefined;
+  const by = decision.by.name;
+  if (payload.kind === 'spending') return { kind: 'spending-rejected', by };
+  if (payload.kind !== 'spec') return undefined;
+  return { kind: 'agent-rejected', by, phaseId: payload.proposals[0]?.spec.phase_id ?? '' };
+}
 
 export const acceptsSteering = ({ state }: Run): boolean => state.status === 'live' || state.status === 'cancelled';

@@ -11,6 +11,7 @@ import type { Repository } from '../workspace/repository.ts';
 import { RunCheckpoints, requestForError } from './checkpoints.ts';
 import { cancelRun } from './commands/cancel.ts';
 import type { StepContext, WorkflowTraits } from './context.ts';
+import { cancelReason } from './policy.ts';
 import { collectGarbage } from './repository/garbage.ts';
 import { removeRunFolder, withRepository } from './repository/run-folder.ts';
 import type { StepResult } from './result.ts';
@@ -119,9 +120,7 @@ class Reconciler {
     await this.writer.write(async (tx) => {
       if ((await cancelRun(this.engine, tx, this.writer.run.id, cancellation)).ok) return;
       // A failed run cannot be resumed, so the card that stopped the push of its work is asked again.
-      const stoppers = this.checkpoints.all.filter(
-        ({ request, decision }) => decision?.choice === 'reject' && ['spec', 'spending'].includes(request.payload.kind),
-      );
+      const stoppers = this.checkpoints.all.filter(({ request, decision }) => cancelReason(request, decision));
       await this.checkpoints.release(tx, ...stoppers.map(({ request }) => request.key));
     });
     throw new Superseded();

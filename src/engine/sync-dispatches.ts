@@ -9,6 +9,7 @@ import { enqueueAgent } from '../store/agent-queue.ts';
 import { saveDispatch } from '../store/dispatches.ts';
 import { getPost, post, redrawCard } from '../store/posts.ts';
 import type { Needs } from './context.ts';
+import { cancelReason } from './policy.ts';
 import { done, rejected, type StepResult } from './result.ts';
 
 type Context = Needs<'run' | 'store' | 'traits' | 'dispatches' | 'checkpoints' | 'write'>;
@@ -54,8 +55,8 @@ async function relayCheckpoint(
     const key = failed ? checkpointKey.attempt(request.key, dispatch.id, dispatch.epoch) : request.key;
     const asked = await checkpoints.ask(key, () => request);
     if (asked.kind !== 'done') return asked;
-    const { choice, by } = asked.value;
-    if (payload.kind === 'spending' && choice === 'reject') return rejected({ kind: 'spending-rejected', by: by.name });
+    const reason = cancelReason(request, asked.value);
+    if (reason) return rejected(reason);
   }
   const working: Dispatch = { ...dispatch, state: { status: 'working' } };
   await write(async (tx) => {

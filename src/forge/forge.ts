@@ -51,7 +51,7 @@ export type Forge = {
    */
   listFeedback(pull: Pull, earlier?: string[]): Promise<{ unresolved: Feedback[]; unreadable: string[] }>;
   /** Built from the operator's settings, never taken from a response, so that no link leads off the host. */
-  pullLink(number: number): string;
+  pullLink(number: number, part?: Feedback['kind']): string;
 };
 
 export type ForgeAdapter = {

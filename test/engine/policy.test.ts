@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { choicesFor, decisionProblem } from '../../src/engine/policy.ts';
+import { cancelReason, choicesFor, decisionProblem } from '../../src/engine/policy.ts';
 import { member, runOf } from '../store/rows.ts';
 
 const strict = { otherThanRequester: true, alwaysAllow: ['U0ADMIN'] };
@@ -18,6 +18,15 @@ test('by default a requester approves their own run, and nobody allows a host fo
   const usual = { otherThanRequester: false, alwaysAllow: [] };
   expect(problem(member.id, 'approve', usual)).toBeUndefined();
   expect(problem(member.id, 'always', usual)).toBe('may-not-allow-always');
+});
+
+test.each([
+  ['spending', 'reject', 'spending-rejected'],
+  ['spec', 'reject', 'agent-rejected'],
+  ['spending', 'approve', undefined],
+  ['network', 'reject', undefined],
+])('at %s, the reason that %s gives to cancel is %s', (kind, choice, reason) => {
+  expect(cancelReason({ payload: { kind, proposals: [] } }, { choice, by: member })?.kind).toBe(reason);
 });
 
 test.each([

@@ -17,7 +17,7 @@ export async function connectForge(page: string, credentials: Credentials): Prom
       openOrUpdate: (input) => openOrUpdate(api, input),
       setDraft: (pull, draft) => setDraft(api, pull, draft),
       listFeedback: (pull, earlier = []) => listFeedback(api, pull, earlier),
-      pullLink: (number) => `${page}/pull/${number}`,
+      pullLink: (number, part) => `${page}/pull/${number}${part === 'ci' ? '/checks' : ''}`,
     };
   };
   return withSignal();

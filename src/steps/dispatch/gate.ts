@@ -4,6 +4,7 @@ import { checkpointKey, specIdentity } from '../../domain/checkpoint-key.ts';
 import type { Warning } from '../../domain/event.ts';
 import type { Proposal } from '../../domain/proposal.ts';
 import type { Needs, ReadContext } from '../../engine/context.ts';
+import { cancelReason } from '../../engine/policy.ts';
 import { done, rejected, type StepResult, waiting } from '../../engine/result.ts';
 import { outsideLimits } from '../../pipeline/limits.ts';
 import { hostsToApprove } from '../network/access.ts';
@@ -40,7 +41,8 @@ export function missingApproval(checkpoints: Checkpoint[], proposal: Proposal, a
 export async function passGate(ctx: Context, proposal: Proposal, attempt: number): Promise<StepResult> {
   const warning = missingApproval(ctx.checkpoints.all, proposal, attempt);
   if (!warning) return done();
-  const asked = await askToDispatch(ctx, { proposals: [{ ...proposal, doubts: undefined }], warnings: [warning] });
-  if (asked.kind !== 'done' || asked.value.choice !== 'reject') return waiting();
-  return rejected({ kind: 'agent-rejected', by: asked.value.by.name, phaseId: proposal.spec.phase_id });
+  const card = { proposals: [{ ...proposal, doubts: undefined }], warnings: [warning] };
+  const asked = await askToDispatch(ctx, card);
+  const reason = asked.kind === 'done' && cancelReason({ payload: { kind: 'spec', ...card } }, asked.value);
+  return reason ? rejected(reason) : waiting();
 }

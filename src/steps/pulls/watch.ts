@@ -93,7 +93,7 @@ async function poll(
   for (const group of groups
     .filter(({ length }) => length > 0)
     .slice(0, MAX_OPEN_FINDINGS - known.length + resolved.length)) {
-    found.push(await readFinding(services, group, { number, url: forge.pullLink(number) }));
+    found.push(await readFinding(services, group, { number, url: forge.pullLink(number, group[0]?.kind) }));
   }
 
   await services.store.transaction(async (tx) => {

@@ -3,7 +3,6 @@ import type { Warning } from '../../domain/event.ts';
 import type { Wording } from './phrases.ts';
 
 const PATHS_NAMED = 20;
-const ESCALATED = 'Auto-approve leaves this to a person:';
 
 function listOf(paths: string[]): string {
   const more = paths.length - PATHS_NAMED;
@@ -13,12 +12,13 @@ function listOf(paths: string[]): string {
 const undone = (paths: string[], branch: string) =>
   `The next push undoes its changes to ${listOf(paths)} on ${branch}.`;
 
+/** progress.md quotes these in a section that is keyed by its text, so a new wording is recorded a second time. */
 const objectionIn = ({ objection, path, why }: Extract<Warning, { kind: 'review-overruled' }>) =>
   ({
     'check-fails': 'a check fails',
     'no-check': 'no check covered this code',
-    'branch-history': "the branch holds work that needs a person's review",
-    flagged: `${path} needs a person's review (${why})`,
+    'branch-history': "the branch holds work that needs a person's eye",
+    flagged: `${path} needs a person's eye (${why})`,
     binary: `${path} is binary, so the diff does not show it`,
     'diff-too-long': 'the diff is longer than it was shown',
   })[objection];
@@ -53,8 +53,8 @@ export const WARNINGS: Wording<Warning> = {
   'judge-skipped': ({ agent }) => `The ${agent} did not finish, and was skipped.`,
   'criterion-unproven': ({ criterion }) => `Not met. The verifier gave no evidence for: ${criterion}`,
   'work-of-failed-run': ({ reason }, describe) => `This run failed. ${describe(reason)}`,
-  'review-escalated': ({ detail }) => `${ESCALATED} ${detail}`,
-  'review-overruled': (event) => `${ESCALATED} The reviewer would approve, but ${objectionIn(event)}.`,
+  'review-escalated': ({ detail }) => `Auto-approve leaves this to a person: ${detail}`,
+  'review-overruled': (event) => `The reviewer would approve, but ${objectionIn(event)}.`,
 
   // These complete "Look closely at FILE: …".
   'looks-like-credential': 'adds something shaped like a credential',

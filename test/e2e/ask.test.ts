@@ -7,8 +7,8 @@ import { startTeam } from '../support/team.ts';
 
 const lines = (count) => Array.from({ length: count }, (_, i) => `Fact ${i + 1}: prices are in cents.`).join('\n');
 
-async function asked(question, script) {
-  const team = await startTeam({ script });
+async function asked(question, script, options) {
+  const team = await startTeam({ script, ...options });
   await team.slack.command(`ask ${question}`);
   await team.approve('before_subagent_dispatch');
   return team;
@@ -72,4 +72,11 @@ test('a question can be cancelled and resumed, and its agent can ask back, with 
   await rests(team);
   expect(team.model.requests.at(-1).last).toContain('Net');
   expect(team.remote.branches()).toEqual(['main']);
+});
+
+test('where setup fails, the agent is told so, and still answers', async () => {
+  const repository = { setup: ['echo no $((6 * 7)) registry; exit 1'] };
+  const team = await asked('Why does the install fail?', finish({ summary: 'The registry is down.' }), { repository });
+  expect(team.slack.textOf(await team.ends())).toContain('The registry is down.');
+  expect(JSON.stringify(team.model.requests[0].body.messages)).toContain('no 42 registry');
 });

@@ -53,3 +53,14 @@ test.each([
   expect((await team.run()).state.status).toBe(status);
   expect((await team.openCards())[0]?.request.name).toBe(checkpoint);
 });
+
+test('each rejection of one return is recorded once', async () => {
+  const team = await dispatch('1', { autoApprove: true });
+  await team.choose('approve');
+  await team.agentReturns();
+  await team.agentReturns({ decision: 'reject', reason: 'It does not add up.' });
+  await team.choose('push');
+  await team.choose('reject');
+  await team.reconcile();
+  expect((await team.records()).flatMap(({ part }) => part?.title ?? [])).toEqual(['Review', 'Rejected']);
+});

@@ -34,12 +34,16 @@ export async function freshCheckout(ctx: CheckContext, workspace: Workspace, com
   return done();
 }
 
-/** Waits for a person if setup fails, unless conflict markers may be why: the agent is there to resolve those. */
+/**
+ * Waits for a person if setup fails, unless conflict markers may be why, which the agent is there to resolve, or the run
+ * is read-only and needs no passing check. Then the failure is for the agent.
+ */
 async function setUpStart(ctx: CheckContext, workspace: Workspace, setup: StartingSetup): Promise<SetupResult> {
   const { start } = ctx.run.code;
   const reset = () => freshCheckout(ctx, workspace, start.commit, setup);
   const ran = await runSetup(ctx, workspace, { ...setup, trusted: true }, reset);
-  return ran.kind === 'done' && ran.value && start.conflicts.length === 0 ? waitForSetupFix(ctx, ran.value) : ran;
+  const needsFix = start.conflicts.length === 0 && !ctx.run.origin.readOnly;
+  return ran.kind === 'done' && ran.value && needsFix ? waitForSetupFix(ctx, ran.value) : ran;
 }
 
 /** Runs setup unless an environment is there already. Jobs that need the same one wait for the first. */

@@ -12,8 +12,7 @@ import { reviewerSpec } from '../dispatch/specs.ts';
 import type { CommitCard } from './commit-card.ts';
 import { judgeNotes, NOTE_DIFF_CHARS, type Submission } from './submission.ts';
 
-/** `escalation` is for the card, if a person gets one after all. */
-type AutoReview = { decision: 'approve' | 'reject' | 'escalate'; reason: string; at: number; escalation: Warning };
+type AutoReview = { decision: 'approve' | 'reject' | 'escalate'; reason: string; at: number };
 
 /** The reviewer's decision, as far as the bot lets it count. */
 export async function autoReview(
@@ -40,8 +39,7 @@ export async function autoReview(
   const { at, result } = reviewed.value.outcome;
   const { decision = 'escalate', reason = result.summary } = result.status === 'complete' ? result : {};
   const objection = decision === 'approve' && objectionTo(await card(), ctx.describe);
-  if (objection) return done({ decision: 'escalate', reason: ctx.describe(objection), at, escalation: objection });
-  return done({ decision, reason, at, escalation: { kind: 'review-escalated', detail: reason } });
+  return done(objection ? { decision: 'escalate', reason: ctx.describe(objection), at } : { decision, reason, at });
 }
 
 function notesOn({ about, returned, summary, risks }: Submission, { request, patch }: CommitCard): Note[] {

@@ -47,7 +47,7 @@ export async function review(
   if (autoApprove && warnings.length === 0) {
     const reviewed = await autoReview(ctx, work, key, card);
     if (reviewed.kind !== 'done') return reviewed;
-    const { decision, reason, at, escalation } = reviewed.value;
+    const { decision, reason, at } = reviewed.value;
     parts.push({ title: 'Review', lines: [`${decision}: ${reason}`] });
     // To resume, or to ask for a push, after the reviewer's rejection is to ask for a person's decision.
     const appealed = decision === 'reject' && (at < run.resumedAt || checkpoints.decidedSince('push', at));
@@ -55,7 +55,7 @@ export async function review(
     if (decision !== 'escalate' && !overruled) {
       return done({ approved: decision === 'approve', by: REVIEWER, at, key, parts, reviewerReason: reason });
     }
-    warnings.push(escalation);
+    warnings.push({ kind: 'review-escalated', detail: reason });
   }
 
   // An agent may ask for this card itself, before the return that names its risks.

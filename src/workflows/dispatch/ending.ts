@@ -64,9 +64,13 @@ export async function sendBack(
   const byReviewer = verdict.reviewerReason !== undefined;
   const reason: StopReason = byReviewer ? given : { kind: 'rejected-by', by: verdict.by.name, what: 'dispatch' };
   const why = sentence(verdict.changes === undefined ? ctx.describe(reason) : `Sent back by ${verdict.by.name}`);
-  const parts = verdict.parts.map((part) => partRecord(ctx, returned, part));
-  await ctx.record([resultRecord(ctx, returned, 'blocked'), ...parts]);
-  await ctx.record(unpushedEntries(ctx, why));
+  const revise = questionKey(ctx, returned, 'revise');
+  // The question follows the records. A part's key is made from its words, so an upgrade could otherwise repeat one.
+  if (verdict.changes !== undefined || !ctx.checkpoints.find(revise)) {
+    const parts = verdict.parts.map((part) => partRecord(ctx, returned, part));
+    await ctx.record([resultRecord(ctx, returned, 'blocked'), ...parts]);
+    await ctx.record(unpushedEntries(ctx, why));
+  }
 
   let changes = verdict.changes === undefined ? undefined : { by: verdict.by, text: verdict.changes };
   if (!changes) {
@@ -75,7 +79,7 @@ export async function sendBack(
     const asked = await askAboutReturn(ctx, returned, question);
     if (asked.kind !== 'done') return asked;
     if (!('text' in asked.value)) {
-      await ctx.write((tx) => ctx.checkpoints.release(tx, questionKey(ctx, returned, 'revise')));
+      await ctx.write((tx) => ctx.checkpoints.release(tx, revise));
       return done();
     }
     changes = asked.value;

@@ -2,24 +2,26 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sqliteFile } from '../../src/config/storage.ts';
 import { HOUR_MS, later } from '../support/clock.ts';
+import { createDatabase } from '../support/postgres.ts';
 import { RECORDS } from '../support/rig.ts';
 import { startTeam } from '../support/team.ts';
 import { FIXTURES, fixtureFile, restoreFixture } from '../upgrade/restore.ts';
 import { addLedger, caps, cardOf, offline, PHASES, play, RUNS, scriptFor } from '../upgrade/stories.ts';
 
 test.each(FIXTURES)('runs that waited in each state under %s are finished', { timeout: 300_000 }, async (fixture) => {
+  const server = process.env.TEST_POSTGRES_URL;
   const team = await startTeam({
     start: false,
     files: {},
     script: scriptFor(true),
     config: { caps },
-    env: await offline(),
+    env: { DATABASE_URL: server ? await createDatabase(server, 'template0') : '', ...(await offline()) },
   });
   addLedger(team);
   team.remote.git('fetch', fixtureFile(fixture, 'remote.bundle'), 'refs/heads/*:refs/heads/*');
   team.slack.messages.push(...JSON.parse(readFileSync(fixtureFile(fixture, 'slack.json'), 'utf8')));
   mkdirSync(team.env.TEAM_DATA_DIR);
-  await restoreFixture(team.env.DATABASE_URL ?? sqliteFile(team.env.TEAM_DATA_DIR), fixture);
+  await restoreFixture(team.env.DATABASE_URL || sqliteFile(team.env.TEAM_DATA_DIR), fixture, team.root);
   const stoppedAt = Math.ceil(Number(team.slack.messages.at(-1).ts) * 1000);
   await team.start(later(team, stoppedAt + HOUR_MS - Date.now()));
 

@@ -31,10 +31,10 @@ export async function query(url: string, text: string) {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
-/** A new, empty database on the server at this URL. */
-export async function createDatabase(serverUrl: string) {
+/** A new database on the server at this URL. `template0` is always empty. */
+export async function createDatabase(serverUrl: string, template = 'template1') {
   const name = `team_${randomBytes(6).toString('hex')}`;
-  await query(serverUrl, `create database ${name}`);
+  await query(serverUrl, `create database ${name} template ${template}`);
   return new URL(name, serverUrl).href;
 }
 
@@ -59,7 +59,14 @@ export async function startPostgres() {
   const url = `postgres://team@127.0.0.1:${port}/postgres`;
 
   async function launch() {
-    const light = ['fsync=off', 'autovacuum=off', 'jit=off', 'full_page_writes=off'];
+    const light = [
+      'fsync=off',
+      'autovacuum=off',
+      'jit=off',
+      'full_page_writes=off',
+      'wal_level=minimal',
+      'max_wal_senders=0',
+    ];
     const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'max_connections=300', ...light];
     const args = ['-D', dir, '-p', String(port), ...settings.flatMap((setting) => ['-c', setting])];
     const server = spawn(program('postgres'), args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });

@@ -6,6 +6,7 @@ import { sqliteFile } from '../../src/config/storage.ts';
 import { migrations } from '../../src/store/migrations.ts';
 import { startRig } from '../support/rig.ts';
 import { rests } from '../support/store.ts';
+import { ROOT } from './restore.ts';
 import { addLedger, caps, FILES, offline, PHASES, play, RUNS, scriptFor, shows } from './stories.ts';
 
 const folder = join(import.meta.dirname, '../fixtures/upgrade', Object.keys(migrations).at(-1));
@@ -64,7 +65,7 @@ try {
     .map((message) => JSON.stringify({ ...message, blocks: message.blocks.filter(({ type }) => type === 'actions') }));
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, 'slack.json'), `[\n${messages.join(',\n')}\n]\n`);
-  writeFileSync(join(folder, 'database.sql'), dump(sqliteFile(team.env.TEAM_DATA_DIR)));
+  writeFileSync(join(folder, 'database.sql'), dump(sqliteFile(team.env.TEAM_DATA_DIR)).replaceAll(team.root, ROOT));
   team.remote.git('bundle', 'create', join(folder, 'remote.bundle'), '--branches');
 } finally {
   await team.close();

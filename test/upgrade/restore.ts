@@ -12,6 +12,9 @@ const FOLDER = join(import.meta.dirname, '../fixtures/upgrade');
 /** Each is named after its schema version. A later program that wrote more into the same tables adds `+something`. */
 export const FIXTURES = readdirSync(FOLDER);
 
+/** Stands for the rig's folder, which is part of the address of each run's repository. */
+export const ROOT = '{root}';
+
 export const fixtureFile = (fixture: string, name: string) => join(FOLDER, fixture, name);
 
 /** Gives `fill` a database, at a PostgreSQL URL or in a SQLite file, that has the tables of this version. */
@@ -32,8 +35,8 @@ export async function createAtVersion(address: string, version: string, fill) {
 }
 
 /** The fixture's rows, by table. They are in SQLite's SQL, so SQLite reads them. */
-export function fixtureRows(fixture: string) {
-  const statements = readFileSync(fixtureFile(fixture, 'database.sql'), 'utf8');
+export function fixtureRows(fixture: string, root = ROOT) {
+  const statements = readFileSync(fixtureFile(fixture, 'database.sql'), 'utf8').replaceAll(ROOT, root);
   const tables = new Map(
     [...statements.matchAll(/^insert into (\w+) (\(.*?\)) values/gm)].map((match) => match.slice(1)),
   );
@@ -49,5 +52,5 @@ export const insertRows = (rows) => async (db) => {
   for (const table of Object.keys(rows)) await db.insertInto(table).values(rows[table]).execute();
 };
 
-export const restoreFixture = (address: string, fixture: string) =>
-  createAtVersion(address, fixture.split('+')[0], insertRows(fixtureRows(fixture)));
+export const restoreFixture = (address: string, fixture: string, root?: string) =>
+  createAtVersion(address, fixture.split('+')[0], insertRows(fixtureRows(fixture, root)));

@@ -141,7 +141,7 @@ export function specsOf({ payload, about }: CheckpointRequest): AgentSpec[] {
 /** The hosts that an approval allows. */
 export const hostsOf = (payload: CheckpointPayload): string[] => ('hosts' in payload && payload.hosts) || [];
 
-/** Only the questions that a finished agent has left hold nothing up. */
+/** Only the questions that a finished agent has left do not block the run. */
 export const blocksWork = ({ payload }: CheckpointRequest) => payload.kind !== 'question' || payload.reply !== 'record';
 
 export const approves = ({ choice }: Choice) => choice === 'approve' || choice === 'always';

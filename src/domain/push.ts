@@ -20,7 +20,6 @@ const summarySchema = z.object({
   risks: strings.optional(),
   approvedBy: z.string(),
 });
-export type PushSummary = z.infer<typeof summarySchema>;
 
 /** What a card shows of the pull request. `unwatched`: still open when polling ended. */
 const linkSchema = z.discriminatedUnion('state', [

@@ -52,7 +52,7 @@ export async function dispatchesOf(db: Db, runId: string): Promise<Dispatch[]> {
   return rows.map(toDispatch);
 }
 
-/** Raises the epoch of a dispatch that has work to do, which shuts out whoever held it before. */
+/** Raises the epoch of a dispatch that has work to do, so that an earlier job's writes are refused. */
 export async function claimDispatch(db: Db, id: string): Promise<Dispatch | undefined> {
   const query = db.updateTable('dispatches').set({ epoch: sql`epoch + 1` });
   const row = await query.where('id', '=', id).where('status', '=', 'working').returningAll().executeTakeFirst();

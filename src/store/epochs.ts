@@ -9,7 +9,7 @@ type Fenced = 'runs' | 'dispatches';
 /** Ends a job whose row was cancelled, resumed or claimed by another. Nothing is wrong, and nothing is left to do. */
 export class Superseded extends Error {}
 
-/** Shuts out every job of a run, on any machine, and takes its agents out of the queue. */
+/** Stops every job of a run, on any machine, and takes its agents out of the queue. */
 export async function raiseEpochs(tx: Tx, runId: string): Promise<void> {
   await tx.db.updateTable('runs').set({ epoch: sql`epoch + 1` }).where('id', '=', runId).execute();
   await tx.db.updateTable('dispatches').set({ epoch: sql`epoch + 1` }).where('run_id', '=', runId).execute();

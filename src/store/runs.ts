@@ -97,7 +97,7 @@ export async function wakeRun(tx: Tx, id: string): Promise<Run | undefined> {
   return row && toRun(row);
 }
 
-/** Raises the epoch, which shuts out whoever held the run before. */
+/** Raises the epoch, so that an earlier job's writes are refused. */
 export async function claimRun(db: Db, id: string): Promise<{ run: Run; due: number } | undefined> {
   const query = db.updateTable('runs').set({ epoch: sql`epoch + 1` });
   const row = await query.where('id', '=', id).returningAll().executeTakeFirst();

@@ -40,7 +40,7 @@ test('parallel workers pass the cap by one request each at most, and one approva
     return { ...write(`${id}.txt`, id), usage: { ...usage, output_tokens: id === 'a' ? 100_000 : 1 } };
   };
   // The others answer only once the costly reply has been counted.
-  const later = async (turn) => (await team.checkpoint('spending_cap')) && worker(turn);
+  const later = async (turn) => (await team.until(() => team.raised('spending_cap')[0])) && worker(turn);
   const team = await startTeam({
     config: { caps: { run_usd: 1 } },
     script: runScript(

@@ -18,7 +18,7 @@ test('a change to auth brings in both reviewers, and a defect of either is fixed
   });
   await team.approve('before_commit');
   expect(await team.pushed(team.runBranch, 'login.txt')).toBe('Three attempts.\n');
-  expect(requestsOf(team, 'fix-1')[0].spec.done_when).toEqual(['This is mended: No limit on attempts']);
+  expect(requestsOf(team, 'fix-1')[0].spec.done_when).toEqual(['This is fixed: No limit on attempts']);
   for (const [name, role, tier] of [
     ['verify-2', 'verifier', 'sonnet'],
     ['verify-2-code', 'code-reviewer', 'opus'],

@@ -11,11 +11,11 @@ export const REVIEW = { body: 'Please say in README.md that every amount is in c
 const appends = (line: string, path: string, summary: string) =>
   steps(bash(`echo '${line}' >> ${path}`), finish({ summary, artifacts: [path] }), needsKey);
 
-const mendCi = appends('- Invoices have changed.', 'CHANGELOG.md', 'Added the line to the changelog that CI missed.');
+const fixCi = appends('- Invoices have changed.', 'CHANGELOG.md', 'Added the line to the changelog that CI missed.');
 const answerReview = appends('Every amount is in cents.', 'README.md', 'The README now names the unit.');
 
 /** By the goal that the Fix button gives. */
 export function fixFor(goal: string): Script | undefined {
-  if (goal.startsWith('Mend what makes CI fail')) return mendCi;
+  if (goal.startsWith('Fix what makes CI fail')) return fixCi;
   return goal.startsWith('Make the changes that the review') ? answerReview : undefined;
 }

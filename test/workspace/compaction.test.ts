@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, test, vi } from 'vitest';
-import { commitsOnRecord, packBytes, packsOf, replacePacks } from '../../src/store/packs.ts';
+import { packBytes, packsOf, referencedCommits, replacePacks } from '../../src/store/packs.ts';
 import { addRun, newFolder, open } from '../store/databases.ts';
 import { has } from '../support/programs.ts';
 import { git, work, world, write } from './git-world.ts';
@@ -116,7 +116,7 @@ test('a file that version 0.1 made shrinks when its rows go', async () => {
   new Database(file).exec('pragma auto_vacuum = none; vacuum').close();
 
   const store = await open(file);
-  expect(await commitsOnRecord(store.db, 'r1')).toEqual({ commits: new Set(), working: false });
+  expect(await referencedCommits(store.db, 'r1')).toEqual({ commits: new Set(), working: false });
   await replacePacks(store, 'r1', 10, Buffer.from('small'));
   await vi.waitFor(() => expect(statSync(file).size + statSync(`${file}-wal`).size).toBeLessThan(2 * MB), 30_000);
 });

@@ -117,9 +117,8 @@ test('every import in src follows the rules', () => {
   expect(files.flatMap((file) => forbiddenImports(file, sources[file]))).toEqual([]);
 });
 
-test('no files in src, and no folders at any depth, import each other in a circle', () => {
-  const inSrc = Object.entries(sources).filter(([file]) => folderOf(file) !== 'playground');
-  expect(cyclesIn(Object.fromEntries(inSrc))).toEqual([]);
+test('no files, and no folders at any depth, import each other in a circle', () => {
+  expect(cyclesIn(sources)).toEqual([]);
 });
 
 test.each([

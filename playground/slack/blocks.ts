@@ -12,14 +12,8 @@ import {
   textInput,
   url,
 } from './elements.ts';
-import { lengthOf } from './pieces.ts';
-import { decodeOrRefuse, parseOrRefuse, Violation } from './refusal.ts';
 
-const MAX_MARKDOWN_CHARS = 12_000;
-const MAX_TABLE_CHARS = 10_000;
-/** Undocumented: the size at which users report `msg_blocks_too_long`. */
-const MAX_MESSAGE_CHARS = 13_200;
-const MAX_VIEW_BYTES = 250_000;
+export const MAX_MARKDOWN_CHARS = 12_000;
 
 const block = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), block_id: id, ...shape });
@@ -107,7 +101,7 @@ const messageBlock = z.discriminatedUnion('type', [
   }),
 ]);
 
-const messageBlocks = z.array(messageBlock).max(50).superRefine(distinct('block_id'));
+export const messageBlocks = z.array(messageBlock).max(50).superRefine(distinct('block_id'));
 
 const viewShape = {
   blocks: z.array(z.discriminatedUnion('type', onEverySurface)).max(100).superRefine(distinct('block_id')),
@@ -116,9 +110,9 @@ const viewShape = {
   external_id: z.string().max(255).optional(),
 };
 
-const home = z.strictObject({ type: z.literal('home'), ...viewShape });
+export const home = z.strictObject({ type: z.literal('home'), ...viewShape });
 
-const modal = z
+export const modal = z
   .strictObject({
     type: z.literal('modal'),
     title: plainText(24),
@@ -135,26 +129,3 @@ const modal = z
 
 export type Block = z.infer<typeof messageBlock>;
 export type Modal = z.infer<typeof modal>;
-
-export function parseBlocks(value: unknown): Block[] {
-  const blocks = parseOrRefuse(messageBlocks, decodeOrRefuse(value, 'invalid_blocks_format'), 'invalid_blocks');
-  const totals = [
-    { what: 'markdown', max: MAX_MARKDOWN_CHARS, code: 'invalid_blocks' },
-    { what: 'table', max: MAX_TABLE_CHARS, code: 'invalid_blocks' },
-    { what: 'all', max: MAX_MESSAGE_CHARS, code: 'msg_blocks_too_long' },
-  ];
-  for (const { what, max, code } of totals) {
-    const length = lengthOf(blocks.filter(({ type }) => what === 'all' || type === what));
-    if (length > max) throw new Violation(code, `${what} blocks hold ${length} characters; the limit is ${max}`);
-  }
-  return blocks;
-}
-
-export const parseModal = (value: unknown): Modal => parseView(modal, value);
-export const parseHome = (value: unknown) => parseView(home, value);
-
-function parseView<View>(schema: z.ZodType<View>, value: unknown): View {
-  const view = parseOrRefuse(schema, decodeOrRefuse(value, 'invalid_arguments'), 'invalid_arguments');
-  if (Buffer.byteLength(JSON.stringify(view)) > MAX_VIEW_BYTES) throw new Violation('view_too_large');
-  return view;
-}

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { parseBlocks } from './blocks.ts';
 import { users } from './directory.ts';
 import { flag, type Methods, method, visibleChannel, writableChannel } from './method.ts';
+import { parseBlocks } from './parse-blocks.ts';
 import { rates } from './rate-limits.ts';
 import { decodeOrRefuse, parseOrRefuse, Refusal, Violation } from './refusal.ts';
 import type { Draft, Message, Team } from './team.ts';

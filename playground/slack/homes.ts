@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { parseHome } from './blocks.ts';
 import { profileOf } from './directory.ts';
 import type { MessageEvents } from './events.ts';
 import { type Methods, method } from './method.ts';
+import { parseHome } from './parse-blocks.ts';
 import { rates } from './rate-limits.ts';
 import { Refusal, Violation } from './refusal.ts';
 import type { Team, View } from './team.ts';

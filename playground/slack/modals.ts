@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { type Modal, parseModal } from './blocks.ts';
+import type { Modal } from './blocks.ts';
 import { type Methods, method } from './method.ts';
+import { parseModal } from './parse-blocks.ts';
 import { rates } from './rate-limits.ts';
 import { parseOrRefuse, Refusal, Violation } from './refusal.ts';
 import type { Team, View } from './team.ts';

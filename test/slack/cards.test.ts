@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseBlocks, parseModal } from '../../playground/slack/blocks.ts';
+import { parseBlocks, parseModal } from '../../playground/slack/parse-blocks.ts';
 import { buttonsOf, mentionsOf, textOf } from '../../playground/slack/reading.ts';
 import { asProse } from '../../src/domain/event.ts';
 import { LIMITS } from '../../src/slack/blocks/limits.ts';

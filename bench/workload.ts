@@ -23,7 +23,14 @@ export function repository({ files = 500, lines = 40, phases = 40, phaseLines = 
 export const MIX = [
   (i) => call('Read', { file_path: modulePath(i) }),
   (i) => call('Grep', { pattern: `step${i}_7\\b`, output_mode: 'content' }),
-  (i) => call('Edit', { file_path: modulePath(i), old_string: `marker-${i}-3;`, new_string: `changed-${i}-3;` }),
+  // In the form to which the SDK would rewrite it, as the model stand-in refuses a reply that comes back changed.
+  (i) =>
+    call('Edit', {
+      replace_all: false,
+      file_path: modulePath(i),
+      old_string: `marker-${i}-3;`,
+      new_string: `changed-${i}-3;`,
+    }),
   (i) => call('Bash', { command: `wc -l ${modulePath(i)} && ls src | head -5` }),
   (i) => call('Read', { file_path: modulePath(i + 50) }),
 ];
